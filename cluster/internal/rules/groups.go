@@ -1,0 +1,43 @@
+package rules
+
+import (
+	"maps"
+	"sync"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// groups lists every file's share of the tables.
+func groups() []group {
+	return []group{
+		// Pods and what makes them.
+
+		// Everything else.
+	}
+}
+
+var (
+	tablesOnce sync.Once
+	allTables  group
+)
+
+// tables joins the groups on first use, so that importing the package costs nothing.
+func tables() *group {
+	tablesOnce.Do(func() {
+		allTables = group{
+			kinds:   map[runtimeschema.GroupKind]*Kind{},
+			static:  map[string]fields{},
+			derived: map[string]func(object.Map){},
+			gated:   map[string]map[string]int{},
+		}
+		for _, g := range groups() {
+			maps.Copy(allTables.kinds, g.kinds)
+			maps.Copy(allTables.static, g.static)
+			maps.Copy(allTables.derived, g.derived)
+			maps.Copy(allTables.gated, g.gated)
+		}
+	})
+	return &allTables
+}

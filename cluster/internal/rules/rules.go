@@ -1,0 +1,118 @@
+// Package rules holds what the API server does to each built-in kind beyond merging: defaults,
+// preparation and validation. Each API group has a file, or several, and one entry in groups.
+//
+// Every function here is given content that has been through the typed object, so each value has
+// its schema's shape and zeros are already dropped or kept.
+package rules
+
+import (
+	"time"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// Write is one create or update on its way to the store.
+type Write struct {
+	Kind *schema.Kind
+	// Object is what will be stored. Rules change it in place.
+	Object object.Map
+	// Old is what is stored now, at Object's version, and nil on create. Rules never change it.
+	Old object.Map
+	// Subresource is "status" or empty. A scale arrives as an update of the object.
+	Subresource string
+	Now         time.Time
+	// Claimed reports whether another object holds a claim; see [Kind.Claims].
+	Claimed func(claim string) bool
+	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
+	Warn func(text string)
+}
+
+// Kind is the behaviour of one kind. Every field may be left zero.
+//
+// A write runs: defaults, Decoded, ownership tracking, mutating hooks, the split between status
+// and the rest, gated fields, Prepare, Generation, Validate, the trip through storage, defaults.
+type Kind struct {
+	// Name validates metadata.name. Nil asks for a DNS subdomain.
+	Name apivalidation.ValidateNameFunc
+	// CreateOnUpdate lets an update create the object.
+	CreateOnUpdate bool
+	// NeedsResourceVersion refuses an update that has none.
+	NeedsResourceVersion bool
+	// OrphansByDefault makes a delete without a propagation policy add the orphan finalizer.
+	OrphansByDefault bool
+
+	// Decoded does what conversion to the server's internal form and back does, such as folding a
+	// Secret's stringData. An update is tracked after it, and an apply before.
+	Decoded func(obj object.Map)
+
+	// KeepsStatusOnCreate stores the status that a create sends, though there is a subresource.
+	KeepsStatusOnCreate bool
+	// StatusKeeps lists what a write to status can neither change nor own. Nil means spec.
+	StatusKeeps [][]string
+
+	// Prepare fills in and clears what the server decides. It also runs for status.
+	Prepare func(w *Write)
+	// Generation reports whether an update raises metadata.generation, which then starts at 1.
+	// It is nil for a kind that has none.
+	Generation func(w *Write) bool
+	// Validate checks all but the metadata that every kind has; obj is the root of w.Object.
+	Validate func(w *Write, obj node)
+	// ValidateStatus runs in place of Validate for a write to status.
+	ValidateStatus func(w *Write, obj node)
+
+	// Claims lists what a stored object holds that no other may, such as an address.
+	Claims func(obj object.Map) []string
+	// Convert changes obj, in place, into its form at another version of the kind.
+	Convert func(obj object.Map, version string)
+	// StorageVersion is the version that a kind with Convert is stored at.
+	StorageVersion string
+}
+
+// group is one file's share of the tables. Types are keyed by [schema.Type.Name].
+type group struct {
+	kinds map[runtimeschema.GroupKind]*Kind
+	// static gives the value of each field that is unset, wherever the type appears.
+	static map[string]fields
+	// derived runs after a type's static defaults, and before those of the values inside it.
+	derived map[string]func(value object.Map)
+	// gated gives, for a field behind a feature gate, the first minor release where that is on.
+	gated map[string]map[string]int
+}
+
+// fields maps a field's name to normal content.
+type fields map[string]any
+
+// For returns the rules of a kind, and false if none were written for it.
+func For(kind runtimeschema.GroupKind) (*Kind, bool) {
+	rules, found := tables().kinds[kind]
+	if !found {
+		return &Kind{}, false
+	}
+	return rules, true
+}
+
+// changed returns a Generation rule that counts a change at any of the paths.
+func changed(paths ...[]string) func(*Write) bool {
+	return func(w *Write) bool {
+		for _, path := range paths {
+			if !semanticEqual(typeAt(w.Kind.Root, path), w.Object.Get(path...), w.Old.Get(path...)) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+// specChanged is the commonest Generation rule.
+func specChanged(w *Write) bool { return changed([]string{"spec"})(w) }
+
+func typeAt(t *schema.Type, path []string) *schema.Type {
+	for _, key := range path {
+		t = t.Child(key)
+	}
+	return t
+}

@@ -1,0 +1,95 @@
+package object
+
+// Copy returns a deep copy of normal content.
+func Copy(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		return CopyMap(value)
+	case []any:
+		if value == nil {
+			return value
+		}
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = Copy(item)
+		}
+		return list
+	default:
+		return value
+	}
+}
+
+// CopyMap is [Copy] for an object.
+func CopyMap(m map[string]any) map[string]any {
+	if m == nil {
+		return nil
+	}
+	out := make(map[string]any, len(m))
+	for key, value := range m {
+		out[key] = Copy(value)
+	}
+	return out
+}
+
+// Equal reports whether two pieces of normal content are the same JSON. 1 equals 1.0.
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		if !ok || len(a) != len(b) {
+			return false
+		}
+		for key, value := range a {
+			if other, found := b[key]; !found || !Equal(value, other) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		b, ok := b.([]any)
+		if !ok || len(a) != len(b) {
+			return false
+		}
+		for i := range a {
+			if !Equal(a[i], b[i]) {
+				return false
+			}
+		}
+		return true
+	case Map:
+		return Equal(map[string]any(a), map[string]any(asEitherMap(b)))
+	case int64:
+		if b, ok := b.(float64); ok {
+			return float64(a) == b
+		}
+	case float64:
+		if b, ok := b.(int64); ok {
+			return a == float64(b)
+		}
+	}
+	return a == b
+}
+
+func asEitherMap(value any) Map {
+	if m, ok := value.(Map); ok {
+		return m
+	}
+	return AsMap(value)
+}
+
+// IsEmpty reports whether value is null, or an object or a list with nothing in it.
+func IsEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	default:
+		return value == nil
+	}
+}
+
+// IsZero reports whether value is empty, false, 0 or "".
+func IsZero(value any) bool {
+	return IsEmpty(value) || value == false || value == "" || value == int64(0) || value == float64(0)
+}

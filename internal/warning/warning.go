@@ -1,0 +1,21 @@
+// Package warning carries a request's warnings to whoever made it, as the Warning header does.
+package warning
+
+import (
+	"context"
+	"fmt"
+)
+
+type handlerKey struct{}
+
+// WithHandler returns a context whose warnings go to handle, and no longer to an outer handler.
+func WithHandler(ctx context.Context, handle func(text string)) context.Context {
+	return context.WithValue(ctx, handlerKey{}, handle)
+}
+
+// Add hands a warning to the context's handler, if it has one.
+func Add(ctx context.Context, format string, args ...any) {
+	if handle, _ := ctx.Value(handlerKey{}).(func(string)); handle != nil {
+		handle(fmt.Sprintf(format, args...))
+	}
+}
