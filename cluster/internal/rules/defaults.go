@@ -72,3 +72,12 @@ func eachStruct(t *schema.Type, value any, visit func(*schema.Type, object.Map))
 		}
 	}
 }
+
+// fillMissing sets each of the fields that value lacks. It keeps zeros, so it suits pointers.
+func fillMissing(value object.Map, fallbacks fields) {
+	for name, fallback := range fallbacks {
+		if value[name] == nil {
+			value[name] = object.Copy(fallback)
+		}
+	}
+}

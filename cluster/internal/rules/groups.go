@@ -13,6 +13,7 @@ import (
 func groups() []group {
 	return []group{
 		// Pods and what makes them.
+		podSpecs(), apps(),
 
 		// Everything else.
 	}

@@ -1,0 +1,97 @@
+package rules
+
+import (
+	"strconv"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// templateGeneration is the annotation that counts the changes to a DaemonSet's template.
+const templateGeneration = "deprecated.daemonset.template.generation"
+
+func apps() group {
+	return group{
+		kinds: map[runtimeschema.GroupKind]*Kind{
+			{Group: "apps", Kind: "Deployment"}: {
+				// The controller copies annotations to the ReplicaSet, so it must see them change.
+				Generation: changed([]string{"spec"}, []string{"metadata", "annotations"}),
+			},
+			{Group: "apps", Kind: "StatefulSet"}: {Generation: specChanged},
+			{Group: "apps", Kind: "ReplicaSet"}:  {Generation: specChanged},
+			{Group: "apps", Kind: "DaemonSet"}: {
+				Decoded:    func(obj object.Map) { setTemplateGeneration(obj, templateGenerationOf(obj)) },
+				Prepare:    prepareDaemonSet,
+				Generation: specChanged,
+			},
+			{Group: "apps", Kind: "ControllerRevision"}: {},
+		},
+		static: map[string]fields{
+			"apps.v1.DeploymentSpec":          {"replicas": int64(1), "revisionHistoryLimit": int64(10), "progressDeadlineSeconds": int64(600)},
+			"apps.v1.DeploymentStrategy":      {"type": "RollingUpdate"},
+			"apps.v1.ReplicaSetSpec":          {"replicas": int64(1)},
+			"apps.v1.DaemonSetSpec":           {"revisionHistoryLimit": int64(10)},
+			"apps.v1.DaemonSetUpdateStrategy": {"type": "RollingUpdate"},
+			"apps.v1.StatefulSetSpec": {
+				"replicas": int64(1), "revisionHistoryLimit": int64(10), "podManagementPolicy": "OrderedReady",
+				"persistentVolumeClaimRetentionPolicy": map[string]any{},
+			},
+			"apps.v1.StatefulSetPersistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
+		},
+		derived: map[string]func(object.Map){
+			"apps.v1.DeploymentStrategy":        defaultRollingUpdate(fields{"maxUnavailable": "25%", "maxSurge": "25%"}),
+			"apps.v1.DaemonSetUpdateStrategy":   defaultRollingUpdate(fields{"maxUnavailable": int64(1), "maxSurge": int64(0)}),
+			"apps.v1.StatefulSetUpdateStrategy": defaultStatefulSetStrategy,
+			"apps.v1.StatefulSetSpec":           defaultClaimTemplates,
+		},
+	}
+}
+
+func defaultRollingUpdate(limits fields) func(object.Map) {
+	return func(strategy object.Map) {
+		if strategy.String("type") == "RollingUpdate" {
+			fillMissing(strategy.Ensure("rollingUpdate"), limits)
+		}
+	}
+}
+
+// defaultStatefulSetStrategy adds rollingUpdate only where it also chooses the type.
+func defaultStatefulSetStrategy(strategy object.Map) {
+	if strategy.String("type") == "" {
+		strategy["type"] = "RollingUpdate"
+		strategy.Ensure("rollingUpdate")
+	}
+	if rolling := strategy.Map("rollingUpdate"); rolling != nil && strategy.String("type") == "RollingUpdate" {
+		fillMissing(rolling, fields{"partition": int64(0)})
+	}
+}
+
+func defaultClaimTemplates(spec object.Map) {
+	for _, claim := range spec.Maps("volumeClaimTemplates") {
+		claim["apiVersion"], claim["kind"] = "v1", "PersistentVolumeClaim"
+		if claim.String("status", "phase") == "" {
+			claim.Ensure("status")["phase"] = "Pending"
+		}
+	}
+}
+
+func templateGenerationOf(obj object.Map) int64 {
+	generation, _ := strconv.ParseInt(obj.String("metadata", "annotations", templateGeneration), 10, 64)
+	return generation
+}
+
+func setTemplateGeneration(obj object.Map, generation int64) {
+	obj.Ensure("metadata", "annotations")[templateGeneration] = strconv.FormatInt(generation, 10)
+}
+
+func prepareDaemonSet(w *Write) {
+	switch {
+	case w.Old == nil:
+		setTemplateGeneration(w.Object, max(1, templateGenerationOf(w.Object)))
+	case changed([]string{"spec", "template"})(w):
+		setTemplateGeneration(w.Object, templateGenerationOf(w.Old)+1)
+	default:
+		setTemplateGeneration(w.Object, templateGenerationOf(w.Old))
+	}
+}
