@@ -17,37 +17,15 @@ func Default(kind *schema.Kind, obj object.Map) {
 		if derive := all.derived[t.Name]; derive != nil {
 			derive(value)
 		}
+		if later, found := all.later[t.Name]; found && kind.Minor >= later.since {
+			later.derive(value)
+		}
 	})
 }
 
 // isUnset reports whether the server cannot tell value from a field that was left out.
 func isUnset(field *schema.Field, value any) bool {
 	return value == nil || !field.Pointer && object.IsZero(value)
-}
-
-// DropGated removes the fields whose feature gate is off, unless the stored object uses them.
-func DropGated(w *Write) {
-	type gate struct{ typeName, field string }
-	eachGated := func(obj object.Map, visit func(gate, object.Map)) {
-		all := tables()
-		eachStruct(w.Kind.Root, map[string]any(obj), func(t *schema.Type, value object.Map) {
-			for name, since := range all.gated[t.Name] {
-				if w.Kind.Minor < since && value[name] != nil {
-					visit(gate{t.Name, name}, value)
-				}
-			}
-		})
-	}
-	var inUse map[gate]bool
-	eachGated(w.Object, func(g gate, holder object.Map) {
-		if inUse == nil {
-			inUse = map[gate]bool{}
-			eachGated(w.Old, func(g gate, _ object.Map) { inUse[g] = true })
-		}
-		if !inUse[g] {
-			delete(holder, g.field)
-		}
-	})
 }
 
 // eachStruct visits every struct in value, parents first, so that what a visit adds is visited too.

@@ -1,6 +1,10 @@
 package rules
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -52,6 +56,26 @@ func semanticEqual(t *schema.Type, a, b any) bool {
 	default:
 		return object.Equal(a, b)
 	}
+}
+
+// firstDifference gives the path, below a and b, of the first field in which they differ. It ends
+// at a map, whose keys are users' text.
+func firstDifference(t *schema.Type, a, b any) string {
+	if left, right := object.AsMap(a), object.AsMap(b); t != nil && left != nil && right != nil {
+		for _, name := range slices.Sorted(maps.Keys(t.Fields)) {
+			if child := t.Child(name); !semanticEqual(child, left[name], right[name]) {
+				return "." + name + firstDifference(child, left[name], right[name])
+			}
+		}
+	}
+	left, _ := a.([]any)
+	right, _ := b.([]any)
+	for i := 0; i < len(left) && len(left) == len(right); i++ {
+		if !semanticEqual(t.Item(), left[i], right[i]) {
+			return fmt.Sprintf("[%d]%s", i, firstDifference(t.Item(), left[i], right[i]))
+		}
+	}
+	return ""
 }
 
 func quantityOf(value any) (resource.Quantity, bool) {

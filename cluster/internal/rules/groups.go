@@ -31,12 +31,14 @@ func tables() *group {
 			kinds:   map[runtimeschema.GroupKind]*Kind{},
 			static:  map[string]fields{},
 			derived: map[string]func(object.Map){},
+			later:   map[string]laterDefault{},
 			gated:   map[string]map[string]int{},
 		}
 		for _, g := range groups() {
 			maps.Copy(allTables.kinds, g.kinds)
 			maps.Copy(allTables.static, g.static)
 			maps.Copy(allTables.derived, g.derived)
+			maps.Copy(allTables.later, g.later)
 			maps.Copy(allTables.gated, g.gated)
 		}
 	})

@@ -3,6 +3,7 @@ package rules
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -16,11 +17,48 @@ func (k *Kind) Check(w *Write) field.ErrorList {
 	if w.Subresource == "status" {
 		validate = k.ValidateStatus
 	}
-	var errs field.ErrorList
-	if validate != nil {
-		validate(w, node{value: map[string]any(w.Object), t: w.Kind.Root, errs: &errs})
+	if validate == nil {
+		return nil
 	}
+	errs := faultsOf(w, validate)
+	if w.Old == nil || !slices.ContainsFunc(errs, isGrandfathered) {
+		return errs
+	}
+	unchanged := *w
+	unchanged.Object, unchanged.Warn = w.Old, func(string) {}
+	broken := map[string]bool{}
+	for _, err := range faultsOf(&unchanged, validate) {
+		broken[err.Origin] = isGrandfathered(err)
+	}
+	return slices.DeleteFunc(errs, func(err *field.Error) bool { return broken[err.Origin] })
+}
+
+func faultsOf(w *Write, validate func(*Write, node)) field.ErrorList {
+	var errs field.ErrorList
+	validate(w, node{value: map[string]any(w.Object), t: w.Kind.Root, errs: &errs})
 	return errs
+}
+
+// grandfatheredRule starts the Origin of a fault that [node.grandfathered] found.
+const grandfatheredRule = "grandfathered: "
+
+func isGrandfathered(err *field.Error) bool { return strings.HasPrefix(err.Origin, grandfatheredRule) }
+
+// grandfathered runs the check of a rule that is younger than objects in use. The server waives
+// such a rule for an object that already breaks it.
+func (n node) grandfathered(rule string, check func()) {
+	before := len(*n.errs)
+	check()
+	for _, err := range (*n.errs)[before:] {
+		err.Origin = grandfatheredRule + rule
+	}
+}
+
+// passes runs a check and reports whether it found nothing.
+func (n node) passes(check func(node)) bool {
+	before := len(*n.errs)
+	check(n)
+	return len(*n.errs) == before
 }
 
 // node is a place in the object under validation, present or not, where faults can be reported.
@@ -63,6 +101,17 @@ func (n node) spelled(path *field.Path) node {
 func (n node) fields() object.Map { return object.AsMap(n.value) }
 func (n node) present() bool      { return n.value != nil }
 func (n node) zero() bool         { return object.IsZero(n.value) }
+
+// has, str and flag read a field without the cost of descending to it.
+func (n node) has(name string) bool   { return n.fields()[name] != nil }
+func (n node) str(name string) string { return n.fields().String(name) }
+func (n node) flag(name string) bool  { return n.fields().Bool(name) }
+
+// size is the length of a list.
+func (n node) size() int {
+	list, _ := n.value.([]any)
+	return len(list)
+}
 
 func (n node) text() string {
 	text, _ := n.value.(string)
@@ -129,6 +178,14 @@ func (n node) notNegative() {
 // immutable reports a value that differs from the stored one.
 func (n node) immutable(old any) {
 	if !n.equals(old) {
-		n.invalid("is immutable; delete the object and create it again to change it")
+		n.invalid("is immutable%s; delete the object and create it again to change it", n.whereChanged(old))
 	}
+}
+
+// whereChanged names, for a message, the first field inside n that differs from old.
+func (n node) whereChanged(old any) string {
+	if inside := firstDifference(n.t, n.value, old); inside != "" {
+		return fmt.Sprintf(" (%s%s changed)", n.path, inside)
+	}
+	return ""
 }

@@ -44,6 +44,9 @@ type Kind struct {
 	NeedsResourceVersion bool
 	// OrphansByDefault makes a delete without a propagation policy add the orphan finalizer.
 	OrphansByDefault bool
+	// GracePeriod gives the seconds that an object stays after a delete. asked is the request's
+	// gracePeriodSeconds. It is nil for a kind that goes at once.
+	GracePeriod func(obj object.Map, asked *int64) int64
 
 	// Decoded does what conversion to the server's internal form and back does, such as folding a
 	// Secret's stringData. An update is tracked after it, and an apply before.
@@ -79,8 +82,16 @@ type group struct {
 	static map[string]fields
 	// derived runs after a type's static defaults, and before those of the values inside it.
 	derived map[string]func(value object.Map)
+	// later holds the derived defaults that older releases lack.
+	later map[string]laterDefault
 	// gated gives, for a field behind a feature gate, the first minor release where that is on.
 	gated map[string]map[string]int
+}
+
+// laterDefault is a derived default and the first minor release that has it.
+type laterDefault struct {
+	since  int
+	derive func(value object.Map)
 }
 
 // fields maps a field's name to normal content.

@@ -1,0 +1,64 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+const (
+	// lastVerified is the newest minor release whose rules were compared with a real server.
+	lastVerified = 34
+	// stillOff stands in the gated table for a gate that no known release turns on.
+	stillOff = 38
+)
+
+// gate names a field in the gated table.
+type gate struct{ typeName, field string }
+
+// DropGated removes the fields whose feature gate is off, unless the stored object uses them. It
+// warns of those, and of fields that only a release newer than the verified ones lets through.
+func DropGated(w *Write) {
+	var inUse map[gate]bool
+	warnings := map[string]bool{}
+	eachGated(w.Kind, w.Object, func(g gate, since int, holder object.Map) {
+		if inUse == nil {
+			inUse = map[gate]bool{}
+			eachGated(w.Kind, w.Old, func(g gate, _ int, _ object.Map) { inUse[g] = true })
+		}
+		switch {
+		case inUse[g]:
+		case w.Kind.Minor < since:
+			delete(holder, g.field)
+			warnings[droppedWarning(w, g.field)] = true
+		default:
+			warnings[uncheckedWarning(w, g.field)] = true
+		}
+	})
+	for _, text := range slices.Sorted(maps.Keys(warnings)) {
+		w.Warn(text)
+	}
+}
+
+// eachGated visits the fields in use whose gate is off, or is on in no verified release.
+func eachGated(kind *schema.Kind, obj object.Map, visit func(g gate, since int, holder object.Map)) {
+	gated := tables().gated
+	eachStruct(kind.Root, map[string]any(obj), func(t *schema.Type, value object.Map) {
+		for name, since := range gated[t.Name] {
+			if since > min(kind.Minor, lastVerified) && value[name] != nil {
+				visit(gate{t.Name, name}, since, value)
+			}
+		}
+	})
+}
+
+func droppedWarning(w *Write, what string) string {
+	return fmt.Sprintf("%s is dropped, because its feature gate is off by default in Kubernetes 1.%d", what, w.Kind.Minor)
+}
+
+func uncheckedWarning(w *Write, what string) string {
+	return fmt.Sprintf("what Kubernetes 1.%d does with %s was not compared with a real server, which may default it further or refuse it", w.Kind.Minor, what)
+}
