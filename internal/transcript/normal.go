@@ -1,0 +1,211 @@
+// Package transcript says what two transcripts of one scenario must agree on, and stores them.
+//
+// A step is normal content with the keys ok, written, deleted, returned, patches, output and
+// errors. All of it is compared, apart from what differs between two runs on one real server.
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// What stands in the place of a value that the server made up. The value must still be there.
+const (
+	someUID       = "<uid>"
+	someTime      = "<time>"
+	someAllocated = "<allocated>"
+	someVersion   = "<version>"
+)
+
+const toolingAnnotation = "applyset.kubernetes.io/tooling"
+
+// Given is all that a scenario's author wrote. A value found in it was not made up by the server,
+// so it is compared exactly, even where it looks like a UID, a time or an allocated address.
+type Given string
+
+// Normal returns a copy of a stored object without what differs between two runs.
+func (g Given) Normal(content map[string]any) map[string]any {
+	obj := object.AsMap(g.maskGenerated(content))
+	meta := obj.Map("metadata")
+	delete(meta, "resourceVersion")
+	for _, key := range []string{"creationTimestamp", "deletionTimestamp"} {
+		if meta.String(key) != "" { // the server's own, whatever a manifest says
+			meta[key] = someTime
+		}
+	}
+	if tooling := meta.String("annotations", toolingAnnotation); tooling != "" {
+		tool, _, _ := strings.Cut(tooling, "/")
+		meta.Map("annotations")[toolingAnnotation] = tool + "/" + someVersion
+	}
+	if id := IdentityOf(obj); id.Group == "" && id.Kind == "Service" {
+		g.maskAllocated(obj.Map("spec"))
+	}
+	if SettlesLater(obj) {
+		dropControllerWrites(obj)
+	}
+	sortManagedFields(meta.List("managedFields"))
+	return obj
+}
+
+// SettlesLater reports whether the server itself writes to the object after a request has ended,
+// as it does to the status of a CustomResourceDefinition.
+func SettlesLater(obj object.Map) bool { return obj.String("kind") == "CustomResourceDefinition" }
+
+func dropControllerWrites(crd object.Map) {
+	delete(crd, "status")
+	if entries := crd.List("metadata", "managedFields"); entries != nil {
+		crd.Map("metadata")["managedFields"] = slices.DeleteFunc(entries, func(entry any) bool {
+			return object.AsMap(entry).String("manager") == "kube-apiserver"
+		})
+	}
+}
+
+// sortManagedFields undoes the server's order, which is by the second of each write.
+func sortManagedFields(entries []any) {
+	for _, entry := range entries {
+		delete(object.AsMap(entry), "time")
+	}
+	slices.SortStableFunc(entries, func(a, b any) int {
+		for _, key := range []string{"manager", "operation", "subresource", "apiVersion"} {
+			if order := cmp.Compare(object.AsMap(a).String(key), object.AsMap(b).String(key)); order != 0 {
+				return order
+			}
+		}
+		return 0
+	})
+}
+
+func (g Given) maskGenerated(value any) any {
+	return mapScalars(value, func(scalar any) any {
+		text, _ := scalar.(string)
+		switch {
+		case isUID(text) && !strings.Contains(string(g), text):
+			return someUID
+		case isTime(text) && !strings.Contains(string(g), text):
+			return someTime
+		default:
+			return scalar
+		}
+	})
+}
+
+func (g Given) maskAllocated(spec object.Map) {
+	mask := func(value any) any {
+		if value == "None" || g.hasNumber(fmt.Sprint(value)) {
+			return value
+		}
+		return someAllocated
+	}
+	maskKey := func(holder object.Map, key string) {
+		if value, found := holder[key]; found && !object.IsZero(value) {
+			holder[key] = mapScalars(value, mask)
+		}
+	}
+	for _, key := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
+		maskKey(spec, key)
+	}
+	for _, port := range spec.Maps("ports") {
+		maskKey(port, "nodePort")
+	}
+}
+
+// hasNumber reports whether the author wrote this port or address, and not just a longer one.
+func (g Given) hasNumber(number string) bool {
+	continues := func(i int) bool { return i >= 0 && i < len(g) && (g[i] == '.' || isDigit(g[i])) }
+	for from := 0; from < len(g); from++ {
+		offset := strings.Index(string(g[from:]), number)
+		if offset < 0 {
+			break
+		}
+		if from += offset; !continues(from-1) && !continues(from+len(number)) {
+			return true
+		}
+	}
+	return false
+}
+
+// mapScalars returns a copy of value with each scalar changed.
+func mapScalars(value any, change func(any) any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(value))
+		for key, item := range value {
+			out[key] = mapScalars(item, change)
+		}
+		return out
+	case []any:
+		out := make([]any, len(value))
+		for i, item := range value {
+			out[i] = mapScalars(item, change)
+		}
+		return out
+	default:
+		return change(value)
+	}
+}
+
+func isUID(text string) bool { return fits(text, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx") }
+
+func isTime(text string) bool {
+	const seconds = "9999-99-99T99:99:99"
+	if fraction := len(text) - len(seconds+".Z"); fraction > 0 {
+		return fits(text, seconds+"."+strings.Repeat("9", fraction)+"Z")
+	}
+	return fits(text, seconds+"Z")
+}
+
+// fits matches text against a picture in which 9 is any digit and x any lower-case hex digit.
+func fits(text, picture string) bool {
+	if len(text) != len(picture) {
+		return false
+	}
+	for i := range len(text) {
+		c, want := text[i], picture[i]
+		matches := c == want
+		if want == '9' || want == 'x' {
+			matches = isDigit(c) || want == 'x' && 'a' <= c && c <= 'f'
+		}
+		if !matches {
+			return false
+		}
+	}
+	return true
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// Identity names an object at whichever version.
+type Identity struct{ Group, Kind, Namespace, Name string }
+
+// IdentityOf takes an object, or a reference that has its namespace and name at the top.
+func IdentityOf(obj object.Map) Identity {
+	meta := obj
+	if obj.Has("metadata") {
+		meta = obj.Map("metadata")
+	}
+	apiVersion := obj.String("apiVersion")
+	group := apiVersion[:max(0, strings.LastIndex(apiVersion, "/"))]
+	return Identity{group, obj.String("kind"), meta.String("namespace"), meta.String("name")}
+}
+
+// Compare orders identities by group, kind, namespace and name.
+func (id Identity) Compare(other Identity) int {
+	return cmp.Or(cmp.Compare(id.Group, other.Group), cmp.Compare(id.Kind, other.Kind),
+		cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Name, other.Name))
+}
+
+// String gives a form such as "Deployment.apps default/web".
+func (id Identity) String() string {
+	kind, name := id.Kind, id.Name
+	if id.Group != "" {
+		kind += "." + id.Group
+	}
+	if id.Namespace != "" {
+		name = id.Namespace + "/" + name
+	}
+	return kind + " " + name
+}
