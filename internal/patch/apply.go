@@ -1,0 +1,136 @@
+// Package patch makes and applies strategic merge, JSON merge and JSON patches.
+//
+// The results are those of the libraries that Kubernetes uses. This package adds what they lack:
+// a check beforehand for the inputs that make them panic, errors that name the field and quote no
+// value, and a linear fast path for strategic patches of regular lists.
+//
+// All content is normal, as package object defines it, and is never changed.
+package patch
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	jsonpatch "github.com/evanphx/json-patch"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/mergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// MaxBytes is the most that the server reads of a request, and lets a JSON patch copy.
+const MaxBytes = 3 << 20
+
+// Apply returns content as the server would have it after the patch, before it decodes the result.
+// The result shares no memory with content. An error has the server's status, and unwraps to an
+// *apierrors.StatusError and to an [*object.FieldError].
+func Apply(kind *schema.Kind, content map[string]any, patchType types.PatchType, data []byte) (map[string]any, error) {
+	patched, failure := apply(kind, content, patchType, data)
+	if failure != nil {
+		return nil, failure.asStatus(content)
+	}
+	return patched, nil
+}
+
+func apply(kind *schema.Kind, content map[string]any, patchType types.PatchType, data []byte) (_ map[string]any, failure *fault) {
+	defer recoverInto(&failure)
+	switch {
+	case len(data) > MaxBytes:
+		return nil, faultf(http.StatusRequestEntityTooLarge, "", "the patch has %d bytes, and the limit for a request is %d (3 MiB)", len(data), MaxBytes)
+	case patchType == types.JSONPatchType:
+		return applyOperations(content, data)
+	case patchType != types.MergePatchType && patchType != types.StrategicMergePatchType:
+		return nil, faultf(http.StatusUnsupportedMediaType, "", "%q is not the type of a strategic merge, JSON merge or JSON patch", patchType)
+	case patchType == types.StrategicMergePatchType && kind.Custom != nil:
+		return nil, faultf(http.StatusUnsupportedMediaType, "", "a custom resource takes no strategic merge patch: send a JSON merge patch")
+	}
+	patch, failure := parse(data, "the patch")
+	if failure != nil {
+		return nil, failure
+	}
+	if patchType == types.MergePatchType {
+		return applyMerge(content, data)
+	}
+	return applyStrategic(kind.Root, object.CopyMap(content), patch)
+}
+
+// applyStrategic may change content and patch.
+func applyStrategic(root *schema.Type, content, patch map[string]any) (map[string]any, *fault) {
+	if merged, regular := mergeRegular(root, content, patch); regular {
+		return merged, nil
+	}
+	found := inspect(root, patch, content)
+	if found.fatal != nil {
+		return nil, found.fatal
+	}
+	merged, err := strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(content, patch, patchMeta{root})
+	if err != nil {
+		failure := found.explain()
+		failure.code = strategicCode(err)
+		return nil, failure
+	}
+	return merged, nil
+}
+
+// strategicCode is the code that the server answers each of the library's errors with.
+func strategicCode(err error) int32 {
+	switch {
+	case errors.Is(err, mergepatch.ErrBadPatchFormatForPrimitiveList),
+		errors.Is(err, mergepatch.ErrBadPatchFormatForRetainKeys),
+		errors.Is(err, mergepatch.ErrBadPatchFormatForSetElementOrderList):
+		return http.StatusBadRequest
+	case errors.Is(err, mergepatch.ErrNoListOfLists):
+		return http.StatusUnprocessableEntity
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+func applyMerge(content map[string]any, data []byte) (map[string]any, *fault) {
+	document, failure := encode(content)
+	if failure != nil {
+		return nil, failure
+	}
+	patched, err := jsonpatch.MergePatch(document[0], data)
+	if err != nil {
+		return nil, faultf(http.StatusBadRequest, "", "the patch is not a JSON object")
+	}
+	return parse(patched, "the patched object")
+}
+
+// parse reads a JSON object. Like the server, it takes null for an empty one.
+func parse(data []byte, role string) (map[string]any, *fault) {
+	value, err := object.ParseJSON(data)
+	if err == nil {
+		value, err = object.Normalize(value)
+	}
+	content, isMap := value.(map[string]any)
+	switch {
+	case err != nil:
+		return nil, faultf(http.StatusBadRequest, "", "%s cannot be read as JSON: %v", role, err)
+	case value == nil:
+		return map[string]any{}, nil
+	case !isMap:
+		return nil, faultf(http.StatusBadRequest, "", "%s is %s, and must be a JSON object", role, object.TypeName(value))
+	}
+	return content, nil
+}
+
+// encode turns each piece of content into JSON. nil becomes an empty object.
+func encode(contents ...map[string]any) ([][]byte, *fault) {
+	documents := make([][]byte, len(contents))
+	for i, content := range contents {
+		if content == nil {
+			content = map[string]any{}
+		}
+		var err error
+		if documents[i], err = json.Marshal(content); err != nil {
+			return nil, &fault{code: http.StatusBadRequest, problem: fmt.Sprintf("the object has no JSON form: %v", err)}
+		}
+	}
+	return documents, nil
+}

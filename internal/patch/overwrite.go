@@ -1,0 +1,89 @@
+package patch
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// conflictInMaps finds a field that two patches set differently. The library can only say whether
+// there is one, and panics on lists that hold null or repeat a value; those count as conflicts.
+func conflictInMaps(t *schema.Type, ours, theirs map[string]any) (path string, found bool) {
+	if !object.Equal(ours[directiveKey], theirs[directiveKey]) || !isScalar(ours[directiveKey]) {
+		return "", true
+	}
+	for _, key := range slices.Sorted(maps.Keys(ours)) {
+		other, both := theirs[key]
+		if !both || key == retainKeysKey || strings.HasPrefix(key, orderPrefix) {
+			continue
+		}
+		if below, found := conflictIn(memberOf(t, key), ours[key], other); found {
+			return "." + strings.TrimPrefix(key, removePrefix+"/") + below, true
+		}
+	}
+	return "", false
+}
+
+func conflictIn(field member, ours, theirs any) (path string, found bool) {
+	ourList, oursIsList := ours.([]any)
+	theirList, theirsIsList := theirs.([]any)
+	switch {
+	case isScalar(ours):
+		return "", !object.Equal(ours, theirs)
+	case field.typ == nil || object.TypeName(ours) != object.TypeName(theirs):
+		return "", true
+	case oursIsList && theirsIsList:
+		return conflictInLists(field, ourList, theirList)
+	case field.replaces():
+		return "", false
+	default:
+		return conflictInMaps(field.typ, object.AsMap(ours), object.AsMap(theirs))
+	}
+}
+
+func conflictInLists(field member, ours, theirs []any) (path string, found bool) {
+	all := slices.Concat(ours, theirs)
+	if len(all) == 0 || all[0] == nil || is[[]any](all[0]) || mixed(all) {
+		return "", true
+	}
+	switch {
+	case field.merges() && isScalar(all[0]):
+		return "", false
+	case field.merges():
+		return conflictInItems(field, ours, theirs)
+	case len(ours) != len(theirs):
+		return "", true
+	case isScalar(all[0]):
+		ours, theirs = slices.Compact(sortedAsText(slices.Clone(ours))), slices.Compact(sortedAsText(slices.Clone(theirs)))
+		return "", len(ours) > len(theirs) || !slices.Equal(ours, theirs[:len(ours)])
+	}
+	for i := range ours {
+		if _, found := conflictInMaps(field.typ.Item(), object.AsMap(ours[i]), object.AsMap(theirs[i])); found {
+			return "", true
+		}
+	}
+	return "", false
+}
+
+// conflictInItems compares the items that share a key. Of several with one key, the last counts.
+func conflictInItems(field member, ours, theirs []any) (path string, found bool) {
+	byKey := func(list []any) map[string]object.Map {
+		items := make(map[string]object.Map, len(list))
+		for _, item := range list {
+			items[field.step(field.keyOf(item))] = object.AsMap(item)
+		}
+		return items
+	}
+	ourItems, theirItems := byKey(ours), byKey(theirs)
+	for _, step := range slices.Sorted(maps.Keys(ourItems)) {
+		if other, both := theirItems[step]; both {
+			if below, found := conflictInMaps(field.typ.Item(), ourItems[step], other); found {
+				return step + below, true
+			}
+		}
+	}
+	return "", false
+}
