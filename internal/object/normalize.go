@@ -14,6 +14,9 @@ import (
 // MaxDepth is how deeply content may nest. It also ends a walk of content that contains itself.
 const MaxDepth = 1000
 
+// maxExactFloat is the number up to which a float64 holds every integer.
+const maxExactFloat = 1 << 53
+
 // Content returns a normal copy of obj's content. role says which argument obj is, for errors.
 func Content(role string, obj *unstructured.Unstructured) (map[string]any, error) {
 	if obj == nil || len(obj.Object) == 0 {
@@ -56,6 +59,9 @@ func normalize(value any, depth int) (any, *FieldError) {
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil, &FieldError{Problem: fmt.Sprintf("%v is not a JSON number", v)}
+		}
+		if v == math.Trunc(v) && math.Abs(v) <= maxExactFloat {
+			return int64(v), nil
 		}
 		return value, nil
 	case map[string]any:

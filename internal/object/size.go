@@ -1,0 +1,36 @@
+package object
+
+import "encoding/json"
+
+// maxEscapedByte is the most that JSON spends on one byte of a string, as in \u003c.
+const maxEscapedByte = 6
+
+// LargerThan reports whether the JSON of normal content is longer than limit bytes. It encodes
+// only content that is near the limit.
+func LargerThan(value any, limit int) bool {
+	switch least := leastSize(value); {
+	case least > limit:
+		return true
+	case least*maxEscapedByte*maxEscapedByte <= limit: // also covers the digits of numbers
+		return false
+	}
+	data, err := json.Marshal(value)
+	return err != nil || len(data) > limit
+}
+
+func leastSize(value any) int {
+	size := 1
+	switch value := value.(type) {
+	case string:
+		size += len(value)
+	case map[string]any:
+		for key, item := range value {
+			size += len(key) + len(`"":`) + leastSize(item)
+		}
+	case []any:
+		for _, item := range value {
+			size += leastSize(item)
+		}
+	}
+	return size
+}
