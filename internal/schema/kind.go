@@ -22,12 +22,30 @@ type Kind struct {
 	derived sync.Map
 }
 
+// Resource is what discovery says of a kind, and the name of its type.
+type Resource struct {
+	GVK          runtimeschema.GroupVersionKind
+	Plural       string
+	Singular     string
+	ShortNames   []string
+	Namespaced   bool
+	Subresources []string // sorted
+	TypeName     string   // empty for a custom resource
+}
+
+// Kind returns the kind that r names, made of root.
+func (r Resource) Kind(root *Type, minor int) *Kind {
+	return &Kind{GVK: r.GVK, Resource: r.Plural, Namespaced: r.Namespaced, Subresources: r.Subresources, Root: root, Minor: minor}
+}
+
 // Custom is what a CustomResourceDefinition says of one of its versions.
 type Custom struct {
 	// Schema is the version's openAPIV3Schema, for validation.
 	Schema map[string]any
 	// StorageVersion is the version that objects are stored at, as in "v1".
 	StorageVersion string
+	// Version returns the kind at any version that the definition lists, served or not, or nil.
+	Version func(name string) *Kind
 	// Scale is nil without that subresource.
 	Scale *Scale
 	// HasRules and HasWebhook tell of CEL rules and a conversion webhook, which are not run.

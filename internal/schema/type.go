@@ -36,18 +36,27 @@ const (
 
 // Type describes a value. Types may refer to themselves.
 type Type struct {
-	// Name is the OpenAPI name without "io.k8s.api.", as in "core.v1.Probe". It is empty for an
-	// inline type and in a custom resource, apart from its metadata.
+	// Name is the OpenAPI name without "io.k8s.api.", as in "core.v1.Probe" (see [ShortName]). It
+	// is empty for an inline type and in a custom resource, apart from its metadata. Two types have
+	// one name where a field overrides the topology of the type that it refers to.
 	Name   string
 	Shape  Shape
 	Format string // such as "int32"
 
 	Fields map[string]*Field // of a Struct
 	Elem   *Type             // of a Map or a List
+	// Variant is the struct that an Any holds when it is a map or a list of maps. Only the items,
+	// additionalProperties and the like of a CustomResourceDefinition's schema have one.
+	Variant *Type
 
-	// Topology and Keys are the ones in force, after the server's fallbacks.
+	// Topology and Keys are the ones in force, after the server's fallbacks. An Any is Atomic
+	// (RawExtension) or else Granular: its maps merge by key and its lists are atomic.
 	Topology Topology
 	Keys     []string
+
+	// Open says that server-side apply takes keys that a Struct does not declare, as a Granular
+	// Any: it has no fields, or it or an ancestor preserves unknown ones. They may yet be pruned.
+	Open bool
 
 	PreserveUnknown  bool
 	EmbeddedResource bool
@@ -92,3 +101,6 @@ func (t *Type) Item() *Type {
 	}
 	return t.Elem
 }
+
+// IsScalar reports whether a value of the type is always a string, a number or a boolean.
+func (t *Type) IsScalar() bool { return t.Shape >= String }
