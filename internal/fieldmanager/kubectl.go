@@ -1,0 +1,104 @@
+package fieldmanager
+
+import (
+	"encoding/json"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/api/validation"
+
+	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// The server eases the move from client-side apply, and back, for one manager.
+const (
+	kubectl        = "kubectl"
+	lastAppliedKey = "kubectl.kubernetes.io/last-applied-configuration"
+)
+
+// forgive returns the conflicts that remain once kubectl may take each field that still has the
+// value in the last-applied annotation, or nil.
+func (m Manager) forgive(conflict *ConflictError, live operand) error {
+	last, usable := m.lastApplied(live)
+	if !usable {
+		return conflict
+	}
+	changed, err := m.differences(last, live)
+	if err != nil {
+		return conflict
+	}
+	declared := fieldset.TreeOf(m.Kind.Root, last.content)
+	remaining := &ConflictError{}
+	for i, path := range conflict.paths {
+		if !declared.Has(path) || changed.Has(path) {
+			remaining.add(conflict.Fields[i], path, conflict.spellings[i])
+		}
+	}
+	if len(remaining.Fields) == 0 {
+		return nil
+	}
+	return remaining
+}
+
+func (m Manager) lastApplied(live operand) (last operand, usable bool) {
+	parsed, err := object.ParseJSON([]byte(object.Map(live.content).String("metadata", "annotations", lastAppliedKey)))
+	content := object.AsMap(parsed)
+	if err != nil || live.Duplicates || content.String("apiVersion") != m.apiVersion() || content.String("kind") != m.Kind.GVK.Kind {
+		return operand{}, false
+	}
+	last, err = m.operand(content, fieldset.Strict)
+	return last, err == nil
+}
+
+// differences returns the fields that were added, removed or modified between two objects.
+func (m Manager) differences(before, after operand) (fieldset.Tree, error) {
+	run := m.newRun(before, nil)
+	comparison, err := run.typed(m.Kind, before.content).Compare(run.typed(m.Kind, after.content))
+	if err != nil {
+		return nil, err
+	}
+	return fieldset.FromSet(comparison.Modified.Union(comparison.Added).Union(comparison.Removed)), nil
+}
+
+// refreshLastApplied keeps an annotation that is there up to date, or drops it if it no longer fits.
+func refreshLastApplied(merged, applied object.Map) map[string]any {
+	annotations := maps.Clone(merged.Map("metadata", "annotations"))
+	if annotations.String(lastAppliedKey) == "" {
+		return merged
+	}
+	annotations[lastAppliedKey] = lastAppliedText(applied)
+	size := 0
+	for key := range annotations {
+		size += len(key) + len(annotations.String(key))
+	}
+	if size > validation.TotalAnnotationSizeLimitB {
+		delete(annotations, lastAppliedKey)
+	}
+	return withAnnotations(merged, annotations)
+}
+
+func lastAppliedText(applied object.Map) string {
+	annotations := maps.Clone(applied.Map("metadata", "annotations"))
+	delete(annotations, lastAppliedKey)
+	for key, value := range annotations {
+		if value == nil {
+			annotations[key] = ""
+		}
+	}
+	text, _ := json.Marshal(withAnnotations(applied, annotations)) // normal content always encodes
+	return string(text) + "\n"
+}
+
+// withAnnotations returns content with these annotations. Nil ones leave no key.
+func withAnnotations(content, annotations object.Map) map[string]any {
+	metadata := maps.Clone(content.Map("metadata"))
+	if metadata == nil {
+		return content
+	}
+	if delete(metadata, "annotations"); annotations != nil {
+		metadata["annotations"] = map[string]any(annotations)
+	}
+	out := maps.Clone(content)
+	out["metadata"] = map[string]any(metadata)
+	return out
+}

@@ -1,0 +1,189 @@
+// Package fieldmanager does what the API server's field manager does: it merges an applied object
+// into a live one, and records in managedFields who wrote what.
+//
+// It takes normal content and never changes it. A result may share memory with the inputs.
+//
+// structured-merge-diff decides what merges, what conflicts and what is pruned. To spare it the
+// walk over all that a write cannot affect, it is shown only the rest: see view.go.
+package fieldmanager
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// ErrVersionGone is what [Manager.Convert] gives for a version that the server does not know. The
+// entries at that version are dropped.
+var ErrVersionGone = errors.New("the API version is gone")
+
+// Manager tracks the writes to one kind, or to one of its subresources.
+type Manager struct {
+	Kind        *schema.Kind
+	Subresource string
+	// Now is the time for the entries that change.
+	Now time.Time
+	// Reset lists the fields that this request cannot own, such as {{"status"}}. They still merge:
+	// it is for the caller to put back their live values.
+	Reset [][]string
+	// Convert takes content to another API version, for the entries there, and back again. It must
+	// not change content. If it is nil, all versions have the same shape.
+	Convert func(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error)
+
+	// whole turns off the fast paths, for the tests that compare them with the library.
+	whole bool
+}
+
+// Apply merges applied into live for the named manager. On create, live is the kind's [Empty] object.
+//
+// The error is a [*ConflictError]; an [*object.FieldError] where an object does not fit the schema;
+// a BadRequest status where applied is of another kind or has managedFields; or one from Convert.
+func (m Manager) Apply(live, applied map[string]any, manager string, force bool) (map[string]any, error) {
+	entries, err := fieldset.RawEntries(live)
+	if err != nil {
+		return nil, fmt.Errorf("live object: %w", err)
+	}
+	if err := m.checkRequest(applied); err != nil {
+		return nil, err
+	}
+	right, err := m.operand(applied, fieldset.Strict)
+	if err != nil {
+		return nil, err
+	}
+	left, err := m.operand(live, fieldset.Lenient)
+	if err != nil {
+		return nil, fmt.Errorf("live object: %w", err)
+	}
+	if len(entries) == 0 {
+		if entries, err = m.beforeFirstApply(left); err != nil {
+			return nil, err
+		}
+	}
+	applier := m.entry(manager, fieldset.Apply)
+	merged, after, err := m.apply(left, right, entries, applier, force)
+	var conflict *ConflictError
+	if manager == kubectl && errors.As(err, &conflict) {
+		if err = m.forgive(conflict, left); err == nil {
+			merged, after, err = m.apply(left, right, entries, applier, true)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if manager == kubectl {
+		merged = refreshLastApplied(merged, right.content)
+	}
+	fieldset.Sort(after)
+	return fieldset.WithEntries(merged, after), nil
+}
+
+func (m Manager) checkRequest(applied object.Map) error {
+	apiVersion, kind := applied.String("apiVersion"), applied.String("kind")
+	if apiVersion != m.apiVersion() || kind != m.Kind.GVK.Kind {
+		return apierrors.NewBadRequest(fmt.Sprintf("the applied object has apiVersion %q and kind %q, not %q and %q",
+			apiVersion, kind, m.apiVersion(), m.Kind.GVK.Kind))
+	}
+	if applied.List("metadata", "managedFields") != nil {
+		return apierrors.NewBadRequest(object.Name(applied) + ": metadata.managedFields must be nil in an applied object: remove it")
+	}
+	return nil
+}
+
+// beforeFirstApply gives an owner to what an object without managedFields holds already.
+func (m Manager) beforeFirstApply(live operand) ([]fieldset.Entry, error) {
+	empty := operand{content: Empty(m.Kind)}
+	return m.update(empty, live, nil, m.entry("before-first-apply", fieldset.Update))
+}
+
+// Update returns next with managedFields that record the named manager's changes to live. Where
+// they cannot be worked out it returns next without any, as the server does.
+func (m Manager) Update(live, next map[string]any, manager string) map[string]any {
+	tracked, err := m.TryUpdate(live, next, manager)
+	if err != nil {
+		return fieldset.WithEntries(next, nil)
+	}
+	return tracked
+}
+
+// TryUpdate is [Manager.Update], with an error where that would drop the managedFields.
+//
+// On the main resource next's own managedFields count: an empty list or [{}] clears them, and
+// entries that decode replace live's. An object that has a uid and no entries stays untracked.
+func (m Manager) TryUpdate(live, next map[string]any, manager string) (map[string]any, error) {
+	entries := m.startingEntries(live, next)
+	if len(entries) == 0 && object.Map(live).String("metadata", "uid") != "" {
+		return fieldset.WithEntries(next, nil), nil
+	}
+	right, err := m.operand(next, fieldset.Lenient)
+	if err != nil {
+		return nil, err
+	}
+	left, err := m.operand(live, fieldset.Lenient)
+	if err != nil {
+		return nil, fmt.Errorf("live object: %w", err)
+	}
+	if entries, err = m.update(left, right, entries, m.entry(manager, fieldset.Update)); err != nil {
+		return nil, err
+	}
+	entries = capUpdaters(entries)
+	fieldset.Sort(entries)
+	return fieldset.WithEntries(right.content, entries), nil
+}
+
+func (m Manager) startingEntries(live, next object.Map) []fieldset.Entry {
+	given := next.List("metadata", "managedFields")
+	if m.Subresource == "" && given != nil {
+		if len(given) == 0 || len(given) == 1 && blankEntry(given[0]) {
+			return nil
+		}
+		if !object.Equal(given, live.Get("metadata", "managedFields")) {
+			if entries, err := fieldset.Entries(next); err == nil {
+				return entries
+			}
+		}
+	}
+	entries, _ := fieldset.RawEntries(live) // the server takes corrupt entries for none
+	return entries
+}
+
+// blankEntry reports whether an entry decodes to the zero value of the server's Go type.
+func blankEntry(item any) bool {
+	entry := object.AsMap(item)
+	sets := func(field string) bool { return entry[field] != nil && entry[field] != "" }
+	fields := []string{"manager", "operation", "apiVersion", "time", "fieldsType", "fieldsV1", "subresource"}
+	return (entry != nil || item == nil) && !slices.ContainsFunc(fields, sets)
+}
+
+// operand is an object that fits the schema, less its managedFields.
+type operand struct {
+	content map[string]any
+	fieldset.Traits
+}
+
+func (m Manager) operand(content map[string]any, strictness fieldset.Strictness) (operand, error) {
+	content = fieldset.WithEntries(content, nil)
+	traits, err := fieldset.Check(m.Kind.Root, content, strictness)
+	return operand{content, traits}, err
+}
+
+func (m Manager) entry(manager string, operation fieldset.Operation) fieldset.Entry {
+	if manager == "" {
+		manager = "unknown"
+	}
+	return fieldset.Entry{Manager: manager, Operation: operation, APIVersion: m.apiVersion(), Subresource: m.Subresource, Time: m.Now}
+}
+
+func (m Manager) apiVersion() string { return m.Kind.GVK.GroupVersion().String() }
+
+// Decodes reports whether the server can read content's managedFields.
+func Decodes(content map[string]any) bool {
+	_, err := fieldset.Entries(content)
+	return err == nil
+}

@@ -1,0 +1,163 @@
+package fieldmanager
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v4/merge"
+	smd "sigs.k8s.io/structured-merge-diff/v4/schema"
+	"sigs.k8s.io/structured-merge-diff/v4/typed"
+	"sigs.k8s.io/structured-merge-diff/v4/value"
+
+	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// run is one call of the library: it takes objects and entries there and back.
+type run struct {
+	Manager
+	version fieldpath.APIVersion
+	live    map[string]any
+	entries []fieldset.Entry
+	// given holds the set that each entry went to the library with.
+	given []*fieldpath.Set
+	// kinds tells which version each object that the library holds is at.
+	kinds map[*smd.Schema]*schema.Kind
+	// convertError is kept here because the library flattens errors to text.
+	convertError error
+}
+
+func (m Manager) newRun(live operand, entries []fieldset.Entry) *run {
+	return &run{
+		Manager: m, version: fieldpath.APIVersion(m.apiVersion()), live: live.content,
+		entries: distinct(entries), kinds: map[*smd.Schema]*schema.Kind{},
+	}
+}
+
+// distinct keeps the last of the entries that share an identity, as the server does.
+func distinct(entries []fieldset.Entry) []fieldset.Entry {
+	index := make(map[fieldset.Identity]int, len(entries))
+	out := make([]fieldset.Entry, 0, len(entries))
+	for _, entry := range entries {
+		if i, seen := index[entry.Identity()]; seen {
+			out[i] = entry
+			continue
+		}
+		index[entry.Identity()] = len(out)
+		out = append(out, entry)
+	}
+	return out
+}
+
+func (r *run) name(index int) string { return strconv.Itoa(index) }
+
+// sets decodes the entries for the library, but for those at a version that is gone.
+func (r *run) sets() (fieldpath.ManagedFields, error) {
+	sets := make(fieldpath.ManagedFields, len(r.entries)+1)
+	r.given = make([]*fieldpath.Set, len(r.entries))
+	for i, entry := range r.entries {
+		_, kind, err := r.convert(r.live, r.Kind, entry.APIVersion)
+		if errors.Is(err, ErrVersionGone) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if r.given[i], err = entry.Fields.Set(kind.Root); err != nil {
+			return nil, fmt.Errorf("live object: %w", fieldset.Corrupt(r.live, i, "fieldsV1", err.Error()))
+		}
+		sets[r.name(i)] = fieldpath.NewVersionedSet(r.given[i], fieldpath.APIVersion(entry.APIVersion), entry.Operation == fieldset.Apply)
+	}
+	return sets, nil
+}
+
+// survivors returns the entries, the writer's aside, that still own something.
+func (r *run) survivors(sets fieldpath.ManagedFields) []fieldset.Entry {
+	entries := make([]fieldset.Entry, 0, len(sets)+1)
+	for i, entry := range r.entries {
+		set, kept := sets[r.name(i)]
+		if !kept {
+			continue
+		}
+		if set.Set() != r.given[i] && !set.Set().Equals(r.given[i]) {
+			entry.Fields = fieldset.FromSet(set.Set())
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+func (r *run) typed(kind *schema.Kind, content map[string]any) *typed.TypedValue {
+	wrapped := fieldset.Typed(kind, value.NewValueInterface(content))
+	r.kinds[wrapped.Schema()] = kind
+	return wrapped
+}
+
+func (r *run) updater() *merge.Updater {
+	builder := merge.UpdaterBuilder{Converter: converter{r}}
+	if len(r.Reset) == 0 {
+		return builder.BuildUpdater()
+	}
+	reset := fieldpath.NewSet()
+	for _, names := range r.Reset {
+		path := make(fieldpath.Path, len(names))
+		for i := range names {
+			path[i].FieldName = &names[i]
+		}
+		reset.Insert(path)
+	}
+	filter := fieldpath.NewExcludeSetFilter(reset)
+	builder.IgnoreFilter = map[fieldpath.APIVersion]fieldpath.Filter{r.version: filter}
+	// The server knows a custom resource's reset fields only at the version of the request.
+	if r.Kind.Custom == nil {
+		for _, entry := range r.entries {
+			builder.IgnoreFilter[fieldpath.APIVersion(entry.APIVersion)] = filter
+		}
+	}
+	return builder.BuildUpdater()
+}
+
+func (r *run) failure(err error) error {
+	if r.convertError != nil {
+		return r.convertError
+	}
+	return &object.FieldError{Object: object.Name(r.live), Problem: "cannot be merged: " + err.Error()}
+}
+
+// convert takes content of a kind to an API version.
+func (r *run) convert(content map[string]any, kind *schema.Kind, apiVersion string) (map[string]any, *schema.Kind, error) {
+	if r.Convert == nil || apiVersion == kind.GVK.GroupVersion().String() {
+		return content, kind, nil
+	}
+	converted, kind, err := r.Convert(content, apiVersion)
+	if err == nil {
+		// The server is as strict here as with a manifest.
+		_, err = fieldset.Check(kind.Root, converted, fieldset.Strict)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("converting to %s, at which a manager owns fields: %w", apiVersion, err)
+	}
+	return converted, kind, nil
+}
+
+// converter is a run as the library's merge.Converter.
+type converter struct{ *run }
+
+func (c converter) Convert(from *typed.TypedValue, version fieldpath.APIVersion) (*typed.TypedValue, error) {
+	kind := c.kinds[from.Schema()]
+	if c.Manager.Convert == nil || string(version) == kind.GVK.GroupVersion().String() {
+		return from, nil
+	}
+	content, kind, err := c.convert(object.AsMap(from.AsValue().Unstructured()), kind, string(version))
+	if err != nil {
+		if !c.IsMissingVersionError(err) {
+			c.convertError = err
+		}
+		return from, err
+	}
+	return c.typed(kind, content), nil
+}
+
+func (converter) IsMissingVersionError(err error) bool { return errors.Is(err, ErrVersionGone) }
