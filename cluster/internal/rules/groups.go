@@ -16,6 +16,7 @@ func groups() []group {
 		podSpecs(), apps(),
 
 		// Everything else.
+		configData(), namespaces(), services(),
 	}
 }
 

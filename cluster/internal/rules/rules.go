@@ -67,8 +67,14 @@ type Kind struct {
 	// ValidateStatus runs in place of Validate for a write to status.
 	ValidateStatus func(w *Write, obj node)
 
-	// Claims lists what a stored object holds that no other may, such as an address.
+	// Claims lists what a stored object holds that no other may, such as an address. A claim
+	// may also be a fact about the cluster, which any number of objects attest.
 	Claims func(obj object.Map) []string
+	// Allocate fills in what the object will claim. It runs before Prepare, and not for status. Its
+	// error is an API status and the whole answer: validation does not run.
+	Allocate func(w *Write) error
+	// Served removes, in place, what is stored but left out of every answer.
+	Served func(obj object.Map)
 	// Convert changes obj, in place, into its form at another version of the kind.
 	Convert func(obj object.Map, version string)
 	// StorageVersion is the version that a kind with Convert is stored at.
