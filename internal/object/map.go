@@ -62,6 +62,18 @@ func (m Map) Strings(path ...string) []string {
 	return texts
 }
 
+// StringMap returns the entries of the object at the path whose values are strings.
+func (m Map) StringMap(path ...string) map[string]string {
+	entries := m.Map(path...)
+	texts := make(map[string]string, len(entries))
+	for key, value := range entries {
+		if text, ok := value.(string); ok {
+			texts[key] = text
+		}
+	}
+	return texts
+}
+
 // Ensure returns the object at the path, first making it and its parents where they are missing.
 // m must not be nil.
 func (m Map) Ensure(path ...string) Map {

@@ -19,3 +19,9 @@ func Add(ctx context.Context, format string, args ...any) {
 		handle(fmt.Sprintf(format, args...))
 	}
 }
+
+// Handled reports whether anyone would hear a warning.
+func Handled(ctx context.Context) bool {
+	handle, _ := ctx.Value(handlerKey{}).(func(string))
+	return handle != nil
+}

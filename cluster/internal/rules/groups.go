@@ -12,6 +12,8 @@ import (
 // groups lists every file's share of the tables.
 func groups() []group {
 	return []group{
+		apiExtensions(),
+
 		// Pods and what makes them.
 		podSpecs(), apps(),
 

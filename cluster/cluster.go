@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/internal/warning"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// Options configure a cluster. The zero value is a plain cluster of the default release.
+type Options struct {
+	// Catalog holds the kinds that are served. Nil means openapi.Builtin().
+	Catalog *openapi.Catalog
+	// Now is the clock. Nil means time.Now.
+	Now func() time.Time
+	// NewUID names each new object. Nil derives UIDs from names, so that they repeat between runs.
+	NewUID func() types.UID
+	// Mutating hooks run in order, and may change the object.
+	Mutating []Hook
+	// Validating hooks run in order, after validation. What they change is discarded.
+	Validating []Hook
+}
+
+// Cluster stores objects as an API server does. Make one with [New].
+//
+// It is safe for concurrent use, provided that the functions in its [Options] are. No method
+// changes its arguments, and results share no memory with the store.
+type Cluster struct {
+	options Options
+	store   store
+}
+
+// New returns a cluster that holds the namespaces default and kube-system.
+func New(options Options) *Cluster {
+	if options.Catalog == nil {
+		options.Catalog = openapi.Builtin()
+	}
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	options.Mutating = slices.Clone(options.Mutating)
+	options.Validating = slices.Clone(options.Validating)
+
+	c := &Cluster{options: options}
+	c.store.open(options.Catalog)
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem} {
+		c.store.put(c.systemNamespace(name))
+	}
+	return c
+}
+
+// Fork returns a cluster that starts with the same objects and options. Neither sees the other's
+// later writes. It takes constant time.
+func (c *Cluster) Fork() *Cluster {
+	if c.ready(context.Background()) != nil {
+		return &Cluster{}
+	}
+	fork := &Cluster{options: c.options}
+	c.store.copyTo(&fork.store)
+	return fork
+}
+
+// Catalog returns the kinds that are served now, those of stored CustomResourceDefinitions included.
+func (c *Cluster) Catalog(ctx context.Context) (*openapi.Catalog, error) {
+	if err := c.ready(ctx); err != nil {
+		return nil, err
+	}
+	return c.store.currentCatalog(), nil
+}
+
+// WithWarnings returns a context whose requests report their warnings to handle: what the server
+// would send in a Warning header, and what is not modelled. Without it they are dropped.
+func WithWarnings(ctx context.Context, handle func(text string)) context.Context {
+	return warning.WithHandler(ctx, handle)
+}
+
+// ready says why no request can be served, if that is so.
+func (c *Cluster) ready(ctx context.Context) error {
+	switch {
+	case c == nil || c.options.Catalog == nil:
+		return badRequest("the cluster was not made by cluster.New")
+	case ctx == nil:
+		return badRequest("the context is nil")
+	default:
+		return ctx.Err()
+	}
+}
+
+// warnOnce gives a warning unless this cluster has already delivered the same text.
+func (c *Cluster) warnOnce(ctx context.Context, text string) {
+	if warning.Handled(ctx) && c.store.firstMention(text) {
+		warning.Add(ctx, "%s", text)
+	}
+}
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

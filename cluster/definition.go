@@ -1,0 +1,104 @@
+package cluster
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// cleanupFinalizer holds a deleted definition until its objects are gone.
+const cleanupFinalizer = "customresourcecleanup.apiextensions.k8s.io"
+
+var definitionKind = runtimeschema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+
+func definedKind(definition object.Map) runtimeschema.GroupKind {
+	return runtimeschema.GroupKind{Group: definition.String("spec", "group"), Kind: definition.String("spec", "names", "kind")}
+}
+
+// redefined returns the catalog after a definition has changed. Either side may be nil.
+func redefined(catalog *openapi.Catalog, old, next object.Map) (*openapi.Catalog, error) {
+	if old != nil && next != nil && object.Equal(old["spec"], next["spec"]) {
+		return catalog, nil
+	}
+	if old != nil {
+		catalog = catalog.Without(definedKind(old))
+	}
+	if next == nil {
+		return catalog, nil
+	}
+	return catalog.WithCRDs(&unstructured.Unstructured{Object: next})
+}
+
+// unusableDefinition refuses a definition that passed validation but that the catalog cannot take.
+func unusableDefinition(k key, err error) error {
+	path, problem := "spec", err.Error()
+	var fault *object.FieldError
+	if errors.As(err, &fault) && fault.Path != "" {
+		path, problem = strings.TrimPrefix(fault.Path, "."), fault.Problem
+	}
+	return invalid(k.GroupKind, k.name, field.ErrorList{field.Invalid(field.NewPath(path), field.OmitValueType{}, problem)})
+}
+
+// definition returns the record of a custom kind's definition, which is vacant if it came with the catalog.
+func (r *request) definition() *record {
+	return r.cluster.store.get(key{GroupKind: definitionKind, name: r.groupResource().String()})
+}
+
+// deleteDefined deletes a definition's objects, as the API server itself does, and reports
+// whether finalizers hold any of them.
+func (r *request) deleteDefined(definition object.Map) (held bool, err error) {
+	kind := definedKind(definition)
+	versions := r.catalog.Versions(kind)
+	for _, stored := range r.cluster.store.list(kind, "") {
+		switch {
+		case r.dryRun:
+		case len(versions) == 0:
+			err = r.cluster.store.commit(stored, stored.vacated())
+		default:
+			name := types.NamespacedName{Namespace: stored.key.namespace, Name: stored.key.name}
+			_, err = r.cluster.serve(r.ctx, call{gvk: kind.WithVersion(versions[0]), name: name}, func(r *request) (object.Map, error) {
+				if !r.stored.exists() {
+					return nil, nil
+				}
+				live, err := r.live()
+				if err != nil {
+					return nil, err
+				}
+				return nil, r.finish(live, metav1.DeleteOptions{})
+			})
+		}
+		if err != nil {
+			return false, err
+		}
+		held = held || len(versions) > 0 && len(stored.content.List("metadata", "finalizers")) > 0
+	}
+	return held, nil
+}
+
+// releaseDefinition lets a deleted definition go once its last object has.
+func (r *request) releaseDefinition() error {
+	for {
+		stored := r.definition()
+		finalizers := stored.content.Strings("metadata", "finalizers")
+		if !slices.Contains(finalizers, cleanupFinalizer) || len(r.cluster.store.list(r.key.GroupKind, "")) > 0 {
+			return nil
+		}
+		next := stored.vacated()
+		if len(finalizers) > 1 {
+			next = &record{key: stored.key, content: object.CopyMap(stored.content), deletions: stored.deletions}
+			setFinalizer(next.content, cleanupFinalizer, false)
+		}
+		if err := r.cluster.store.commit(stored, next); !errors.Is(err, errStale) {
+			return err
+		}
+	}
+}

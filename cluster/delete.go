@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// Delete removes an object. One that has finalizers, or a Pod on a node, only gets a
+// deletionTimestamp; the write that removes the last finalizer removes the object.
+//
+// Nothing collects garbage, so dependents stay, and so do the finalizers that the Orphan and
+// Foreground policies add. Deleting a CustomResourceDefinition deletes its objects.
+func (c *Cluster) Delete(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) error {
+	if err := invalidOptions("DeleteOptions", metavalidation.ValidateDeleteOptions(&options)); err != nil {
+		return err
+	}
+	_, err := c.serve(ctx, call{gvk: gvk, name: key, dryRun: len(options.DryRun) > 0}, func(r *request) (object.Map, error) {
+		live, err := r.existing()
+		if err != nil {
+			return nil, err
+		}
+		if _, err := r.mutate(Delete, nil, live); err != nil {
+			return nil, err
+		}
+		if err := r.checkPreconditions(options.Preconditions, live); err != nil {
+			return nil, err
+		}
+		if err := r.admit(Delete, nil, live); err != nil {
+			return nil, err
+		}
+		return nil, r.finish(live, options)
+	})
+	return err
+}
+
+func (r *request) checkPreconditions(want *metav1.Preconditions, live object.Map) error {
+	if want == nil {
+		return nil
+	}
+	if stored := live.String("metadata", "uid"); want.UID != nil && string(*want.UID) != stored {
+		return r.conflict("the request is for uid %q, but the object has uid %s", *want.UID, stored)
+	}
+	if stored := live.String("metadata", "resourceVersion"); want.ResourceVersion != nil && *want.ResourceVersion != stored {
+		return r.conflict("the request is for resourceVersion %q, but the object is at %s", *want.ResourceVersion, stored)
+	}
+	return nil
+}
+
+// finish removes an admitted object, or marks it if something holds it.
+func (r *request) finish(live object.Map, options metav1.DeleteOptions) error {
+	next := object.Map(object.CopyMap(live))
+	r.setCollectorFinalizers(next, options)
+	grace := r.gracePeriod(live, options)
+	switch r.key.GroupKind {
+	case namespaceKind:
+		if err := r.terminate(next); err != nil {
+			return err
+		}
+	case definitionKind:
+		held, err := r.deleteDefined(live)
+		if err != nil {
+			return err
+		}
+		setFinalizer(next, cleanupFinalizer, held)
+		r.markDeleted(next, grace)
+	default:
+		r.markDeleted(next, grace)
+	}
+	if grace == 0 && !r.isHeld(next) {
+		return r.remove()
+	}
+	_, err := r.save(next)
+	return err
+}
+
+// setCollectorFinalizers records the propagation policy for a garbage collector to act on.
+func (r *request) setCollectorFinalizers(obj object.Map, options metav1.DeleteOptions) {
+	policy := metav1.DeletePropagationBackground
+	finalizers := obj.Strings("metadata", "finalizers")
+	orphan := options.OrphanDependents //nolint:staticcheck // deprecated, and still honoured by the server
+	switch {
+	case options.PropagationPolicy != nil:
+		policy = *options.PropagationPolicy
+	case orphan != nil:
+		if *orphan {
+			policy = metav1.DeletePropagationOrphan
+		}
+	case slices.Contains(finalizers, metav1.FinalizerDeleteDependents):
+		policy = metav1.DeletePropagationForeground
+	case slices.Contains(finalizers, metav1.FinalizerOrphanDependents), r.model.rules().OrphansByDefault:
+		policy = metav1.DeletePropagationOrphan
+	}
+	setFinalizer(obj, metav1.FinalizerOrphanDependents, policy == metav1.DeletePropagationOrphan)
+	setFinalizer(obj, metav1.FinalizerDeleteDependents, policy == metav1.DeletePropagationForeground)
+}
+
+func setFinalizer(obj object.Map, name string, wanted bool) {
+	finalizers := obj.Strings("metadata", "finalizers")
+	switch has := slices.Contains(finalizers, name); {
+	case has == wanted:
+		return
+	case wanted:
+		finalizers = append(finalizers, name)
+	default:
+		finalizers = slices.DeleteFunc(finalizers, func(other string) bool { return other == name })
+	}
+	obj.Map("metadata")["finalizers"] = object.List(finalizers...)
+}
+
+// gracePeriod is how many seconds a node gets to stop a Pod. A later delete can only shorten it.
+func (r *request) gracePeriod(live object.Map, options metav1.DeleteOptions) int64 {
+	period, asked := r.model.rules().GracePeriod, options.GracePeriodSeconds
+	if asked != nil && *asked < 0 {
+		shortest := int64(1)
+		asked = &shortest
+	}
+	switch pending := live.Int("metadata", "deletionGracePeriodSeconds"); {
+	case period == nil:
+		return 0
+	case !live.Has("metadata", "deletionTimestamp"):
+		return period(live, asked)
+	case asked == nil:
+		return pending
+	default:
+		return min(*asked, pending)
+	}
+}
+
+func (r *request) markDeleted(obj object.Map, grace int64) {
+	metadata := obj.Map("metadata")
+	first := !metadata.Has("deletionTimestamp")
+	if generation := metadata.Int("generation"); first && generation > 0 {
+		metadata["generation"] = generation + 1
+	}
+	if first || grace < metadata.Int("deletionGracePeriodSeconds") {
+		metadata["deletionTimestamp"] = timestamp(r.now.Add(time.Duration(grace) * time.Second))
+	}
+	metadata["deletionGracePeriodSeconds"] = grace
+}
+
+func (r *request) isHeld(obj object.Map) bool {
+	return len(obj.List("metadata", "finalizers")) > 0 || r.key.GroupKind == namespaceKind && len(obj.List("spec", "finalizers")) > 0
+}
+
+// lastFinalizerGone reports whether an update lets a deleted object go.
+func (r *request) lastFinalizerGone(next, live object.Map) bool {
+	return live.Has("metadata", "deletionTimestamp") && live.Int("metadata", "deletionGracePeriodSeconds") == 0 && !r.isHeld(next)
+}
+
+func (r *request) remove() error {
+	if r.dryRun {
+		return nil
+	}
+	if err := r.commit(r.stored.vacated()); err != nil || r.kind.Custom == nil {
+		return err
+	}
+	return r.releaseDefinition()
+}

@@ -1,0 +1,24 @@
+// Package cluster is the write path of kube-apiserver over a store in memory.
+//
+// Every write goes through one pipeline, in the server's order:
+//
+//  1. The request is merged with the stored object, if it is a patch or an apply.
+//  2. The result is decoded as the kind's typed object would be, or pruned by its
+//     CustomResourceDefinition, and gets its defaults.
+//  3. managedFields are brought up to date.
+//  4. The mutating hooks run. Nobody owns what they add.
+//  5. The server's own fields are set: status is kept apart from the rest, and the generation,
+//     addresses and the like are filled in.
+//  6. The object is validated, and then the validating hooks run.
+//  7. It is stored, unless this is a dry run or nothing changed.
+//
+// A refused request leaves the store as it was. Its error is an apimachinery status error with the
+// server's code, reason and causes, so apierrors.IsNotFound and its kin work. It may also wrap an
+// openapi.FieldError, an openapi.UnknownKindError or an ssa.ConflictError.
+//
+// An object or key of a namespaced kind that names no namespace is in "default".
+//
+// There are no controllers, so nothing creates Pods, fills in status or collects garbage. There are
+// no admission plugins but the one that requires a namespace, and no CEL rule or conversion webhook
+// is run. Where such a limit touches a request, the cluster warns; see [WithWarnings].
+package cluster

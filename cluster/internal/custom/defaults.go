@@ -1,0 +1,39 @@
+package custom
+
+import (
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// Default fills in, in place, each field that is missing, or null where that is not allowed, and
+// has a default. A default is defaulted in turn.
+func Default(kind *schema.Kind, obj object.Map) {
+	withDefaults(kind.Custom.Schema, map[string]any(obj))
+}
+
+func withDefaults(s node, value any) any {
+	if s == nil {
+		return value
+	}
+	if value == nil && !s.nullable() {
+		value = object.Copy(s["default"])
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, property := range s.get().Map("properties") {
+			if fallback := object.AsMap(property)["default"]; fallback != nil {
+				if _, found := value[key]; !found {
+					value[key] = object.Copy(fallback)
+				}
+			}
+		}
+		for key, child := range value {
+			value[key] = withDefaults(s.child(key), child)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = withDefaults(s.items(), item)
+		}
+	}
+	return value
+}

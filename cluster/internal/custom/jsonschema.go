@@ -1,0 +1,202 @@
+package custom
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// compiled returns a kind's schema in the form that the server's own validator takes.
+func compiled(kind *schema.Kind) *spec.Schema {
+	return schema.Derived(kind, func(kind *schema.Kind) *spec.Schema { return compile(kind.Custom.Schema) })
+}
+
+// compile takes over only the keywords that the server enforces. The validator panics on others, such as $ref.
+func compile(s node) *spec.Schema {
+	if s == nil {
+		return nil
+	}
+	raw, out := s.get(), &spec.Schema{}
+	if name := raw.String("type"); name != "" {
+		out.Type = spec.StringOrArray{name}
+	}
+	if raw.Bool("x-kubernetes-int-or-string") {
+		out.Type = spec.StringOrArray{"integer", "string"}
+	}
+	if format := raw.String("format"); isCheckedFormat(raw.String("type"), format) {
+		out.Format = format
+	}
+	out.Nullable, out.Pattern, out.Enum, out.Required = s.nullable(), raw.String("pattern"), raw.List("enum"), raw.Strings("required")
+	out.Minimum, out.Maximum, out.MultipleOf = number[float64](s["minimum"]), number[float64](s["maximum"]), number[float64](s["multipleOf"])
+	out.ExclusiveMinimum, out.ExclusiveMaximum = raw.Bool("exclusiveMinimum"), raw.Bool("exclusiveMaximum")
+	out.MinLength, out.MaxLength = number[int64](s["minLength"]), number[int64](s["maxLength"])
+	out.MinItems, out.MaxItems = number[int64](s["minItems"]), number[int64](s["maxItems"])
+	out.MinProperties, out.MaxProperties = number[int64](s["minProperties"]), number[int64](s["maxProperties"])
+
+	out.AllOf, out.AnyOf, out.OneOf = compileAll(raw.Maps("allOf")), compileAll(raw.Maps("anyOf")), compileAll(raw.Maps("oneOf"))
+	out.Not = compile(node(raw.Map("not")))
+	if items := compile(s.items()); items != nil {
+		out.Items = &spec.SchemaOrArray{Schema: items}
+	}
+	if additional := s["additionalProperties"]; additional != nil {
+		out.AdditionalProperties = &spec.SchemaOrBool{Allows: additional != false, Schema: compile(node(object.AsMap(additional)))}
+	}
+	out.Properties = map[string]spec.Schema{}
+	for name, property := range raw.Map("properties") {
+		if child := compile(node(object.AsMap(property))); child != nil {
+			out.Properties[name] = *child
+		}
+	}
+	if s.listType() == "map" {
+		out.AddExtension(listKeys, raw.Strings(listKeys))
+	}
+	return out
+}
+
+const listKeys = "x-kubernetes-list-map-keys"
+
+func compileAll(schemas []object.Map) []spec.Schema {
+	var all []spec.Schema
+	for _, s := range schemas {
+		if s != nil {
+			all = append(all, *compile(node(s)))
+		}
+	}
+	return all
+}
+
+func number[T int64 | float64](value any) *T {
+	var converted T
+	switch value := value.(type) {
+	case int64:
+		converted = T(value)
+	case float64:
+		converted = T(value)
+	default:
+		return nil
+	}
+	return &converted
+}
+
+func isCheckedFormat(typeName, format string) bool {
+	switch typeName {
+	case "integer":
+		return format == "int32" || format == "int64"
+	case "number":
+		return format == "float" || format == "double"
+	default:
+		return strfmt.Default.ContainsName(format)
+	}
+}
+
+// storedValue is what stood in a value's place before an update, where that can be told.
+type storedValue struct {
+	value any
+	known bool
+}
+
+func checkSchema(s *spec.Schema, path string, value any, old storedValue) field.ErrorList {
+	var errs field.ErrorList
+	for _, err := range (&ratchet{s, path, old}).Validate(value).Errors {
+		errs = append(errs, fieldError(err, path))
+	}
+	return errs
+}
+
+// ratchet is a validator that passes a value which did not change.
+type ratchet struct {
+	schema *spec.Schema
+	path   string
+	old    storedValue
+}
+
+func (r *ratchet) SetPath(path string)            { r.path = path }
+func (r *ratchet) Applies(any, reflect.Kind) bool { return true }
+
+func (r *ratchet) Validate(value any) *validate.Result {
+	if r.old.known && object.Equal(value, r.old.value) {
+		return &validate.Result{}
+	}
+	oldItem := r.itemsBefore(value)
+	return validate.NewSchemaValidator(r.schema, nil, r.path, strfmt.Default, func(options *validate.SchemaValidatorOptions) {
+		options.NewValidatorForField = func(name string, s *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
+			old, known := object.AsMap(r.old.value)[name]
+			return &ratchet{s, path, storedValue{old, known}}
+		}
+		options.NewValidatorForIndex = func(index int, s *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
+			return &ratchet{s, path, oldItem(index)}
+		}
+	}).Validate(value)
+}
+
+// itemsBefore finds what each item of a list was. Only the items of a keyed list can be told.
+func (r *ratchet) itemsBefore(value any) func(index int) storedValue {
+	keys, _ := r.schema.Extensions[listKeys].([]string)
+	items, _ := value.([]any)
+	oldItems, _ := r.old.value.([]any)
+	if len(keys) == 0 || len(oldItems) == 0 {
+		return func(int) storedValue { return storedValue{} }
+	}
+	byKey := make(map[string]any, len(oldItems))
+	for _, item := range slices.Backward(oldItems) {
+		byKey[identity(keyFields(item, keys))] = item
+	}
+	return func(index int) storedValue {
+		old, known := byKey[identity(keyFields(items[index], keys))]
+		return storedValue{old, known}
+	}
+}
+
+// fieldError gives one of the validator's errors the reason and field that the server does.
+func fieldError(err error, root string) *field.Error {
+	pathOf := func(name string) *field.Path {
+		if name = strings.TrimPrefix(name, "."); name == "" {
+			return nil
+		}
+		return field.NewPath(name)
+	}
+	var fault *openapierrors.Validation
+	if !errors.As(err, &fault) {
+		return field.Invalid(pathOf(root), field.OmitValueType{}, err.Error())
+	}
+	path, value := pathOf(fault.Name), fault.Value
+	if value == nil || isContainer(value) {
+		value = field.OmitValueType{}
+	}
+	detail := strings.TrimPrefix(fault.Error(), fault.Name+" in body ")
+	switch fault.Code() {
+	case openapierrors.RequiredFailCode:
+		return field.Required(path, "")
+	case openapierrors.EnumFailCode:
+		return field.NotSupported(path, value, allowedValues(fault.Values))
+	case openapierrors.TooLongFailCode:
+		return &field.Error{Type: field.ErrorTypeTooLong, Field: path.String(), BadValue: field.OmitValueType{}, Detail: detail}
+	case openapierrors.MaxItemsFailCode, openapierrors.TooManyPropertiesCode:
+		return &field.Error{Type: field.ErrorTypeTooMany, Field: path.String(), BadValue: value, Detail: detail}
+	case openapierrors.InvalidTypeCode:
+		return field.TypeInvalid(path, field.OmitValueType{}, detail)
+	default:
+		return field.Invalid(path, value, detail)
+	}
+}
+
+func allowedValues(values []any) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		if texts[i] = fmt.Sprint(value); isContainer(value) {
+			texts[i] = identity(value)
+		}
+	}
+	return texts
+}

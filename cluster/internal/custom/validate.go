@@ -1,0 +1,152 @@
+package custom
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// Validate checks an object against its schema. old is nil on create; on update, a value that did
+// not change may stay invalid, so that a stricter schema does not lock stored objects.
+func Validate(kind *schema.Kind, obj, old object.Map) field.ErrorList {
+	errs := checkSchema(compiled(kind), "", map[string]any(obj), storedValue{map[string]any(old), old != nil})
+	walk(kind.Custom.Schema, map[string]any(obj), nil, func(s node, value any, path *field.Path) {
+		if resource := object.AsMap(value); s.isResource() && resource != nil && path != nil {
+			errs = append(errs, checkResource(resource, path)...)
+		}
+	})
+	if scale := kind.Custom.Scale; scale != nil {
+		errs = append(errs, checkReplicas(obj, scale.SpecReplicas)...)
+	}
+	return finish(kind, obj, old, errs)
+}
+
+// ValidateStatus is [Validate] for a write to the status subresource.
+func ValidateStatus(kind *schema.Kind, obj, old object.Map) field.ErrorList {
+	var errs field.ErrorList
+	status, hasSchema := compiled(kind).Properties["status"]
+	if value, found := obj["status"]; found && hasSchema {
+		errs = checkSchema(&status, "status", value, storedValue{old["status"], old.Has("status")})
+	}
+	return finish(kind, obj, old, errs)
+}
+
+func finish(kind *schema.Kind, obj, old object.Map, errs field.ErrorList) field.ErrorList {
+	if scale := kind.Custom.Scale; scale != nil {
+		errs = append(errs, checkReplicas(obj, scale.StatusReplicas)...)
+	}
+	if repeats := repeatedItems(kind, obj); len(repeats) > 0 && len(repeatedItems(kind, old)) == 0 {
+		errs = append(errs, repeats...)
+	}
+	slices.SortStableFunc(errs, func(a, b *field.Error) int {
+		return cmp.Or(strings.Compare(a.Field, b.Field), strings.Compare(a.Detail, b.Detail))
+	})
+	if kind.Custom.HasRules && slices.ContainsFunc(errs, stopsRules) {
+		errs = append(errs, field.Invalid(nil, field.OmitValueType{}, "the server runs the CEL rules only once these faults are mended"))
+	}
+	return errs
+}
+
+func stopsRules(err *field.Error) bool {
+	return slices.Contains([]field.ErrorType{
+		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
+	}, err.Type)
+}
+
+// walk visits each map and list that has a schema.
+func walk(s node, value any, path *field.Path, visit func(node, any, *field.Path)) {
+	if s == nil || !isContainer(value) {
+		return
+	}
+	visit(s, value, path)
+	entries, _ := value.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if s.get().Has("properties", key) {
+			walk(s.child(key), entries[key], path.Child(key), visit)
+		} else {
+			walk(s.child(key), entries[key], path.Key(key), visit)
+		}
+	}
+	items, _ := value.([]any)
+	for i, item := range items {
+		walk(s.items(), item, path.Index(i), visit)
+	}
+}
+
+// repeatedItems reports the second of the items of a set or a keyed list that are the same.
+func repeatedItems(kind *schema.Kind, obj object.Map) field.ErrorList {
+	var errs field.ErrorList
+	walk(kind.Custom.Schema, map[string]any(obj), nil, func(s node, value any, path *field.Path) {
+		if s.listType() != "set" && s.listType() != "map" {
+			return
+		}
+		items, _ := value.([]any)
+		seen := make(map[string]int, len(items))
+		for i, item := range items {
+			if s.listType() == "map" {
+				item = keyFields(item, s.get().Strings(listKeys))
+			}
+			id := identity(item)
+			if seen[id]++; seen[id] == 2 {
+				errs = append(errs, field.Duplicate(path.Index(i), item))
+			}
+		}
+	})
+	return errs
+}
+
+func keyFields(item any, keys []string) map[string]any {
+	picked := object.Map{}
+	for _, key := range keys {
+		picked.Take(object.AsMap(item), key)
+	}
+	return picked
+}
+
+func identity(value any) string {
+	text, _ := json.Marshal(value) // normal content always encodes
+	return string(text)
+}
+
+func checkResource(resource object.Map, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	check := func(name string, wellFormed func(string) bool) {
+		if !resource.Has(name) {
+			errs = append(errs, field.Required(path.Child(name), "an embedded resource needs it"))
+		} else if text := resource.String(name); text == "" || !wellFormed(text) {
+			errs = append(errs, field.Invalid(path.Child(name), text, "is not a valid "+name))
+		}
+	}
+	check("apiVersion", func(text string) bool {
+		_, err := runtimeschema.ParseGroupVersion(text)
+		return err == nil
+	})
+	check("kind", func(text string) bool { return len(validation.IsDNS1035Label(strings.ToLower(text))) == 0 })
+
+	metadata := path.Child("metadata")
+	errs = append(errs, metavalidation.ValidateLabels(resource.StringMap("metadata", "labels"), metadata.Child("labels"))...)
+	errs = append(errs, apivalidation.ValidateAnnotations(resource.StringMap("metadata", "annotations"), metadata.Child("annotations"))...)
+	return append(errs, apivalidation.ValidateFinalizers(resource.Strings("metadata", "finalizers"), metadata.Child("finalizers"))...)
+}
+
+func checkReplicas(obj object.Map, path []string) field.ErrorList {
+	value := obj.Get(path...)
+	if count, isInteger := value.(int64); value == nil || isInteger && count >= 0 && count <= math.MaxInt32 {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(field.NewPath("."+strings.Join(path, ".")), value,
+		fmt.Sprintf("the scale subresource needs an integer from 0 to %d", math.MaxInt32))}
+}

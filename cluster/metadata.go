@@ -1,0 +1,211 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+const (
+	lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+
+	// A generated name fits a DNS label, and its suffix has no vowels so that it spells no word.
+	maxNamePrefix  = 58
+	nameSuffixSize = 5
+	nameAlphabet   = "bcdfghjklmnpqrstvwxz2456789"
+)
+
+// clearSystemFields drops what only the server may set on a new object.
+func clearSystemFields(obj object.Map) {
+	for _, name := range []string{"uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"} {
+		obj.Remove("metadata", name)
+	}
+}
+
+// keepSystemFields carries over what an update cannot change by leaving it out.
+func keepSystemFields(next, live object.Map) {
+	metadata, old := next.Map("metadata"), live.Map("metadata")
+	delete(metadata, "selfLink")
+	for _, name := range []string{"generation", "resourceVersion", "creationTimestamp"} {
+		metadata.Take(old, name)
+	}
+	for _, name := range []string{"uid", "deletionGracePeriodSeconds"} {
+		if !metadata.Has(name) {
+			metadata.Take(old, name)
+		}
+	}
+	if old.Has("deletionTimestamp") {
+		metadata.Take(old, "deletionTimestamp")
+	}
+}
+
+func (r *request) newUID() string {
+	if newUID := r.cluster.options.NewUID; newUID != nil {
+		return string(newUID())
+	}
+	return derivedUID(r.stored)
+}
+
+func derivedUID(vacant *record) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %d", vacant.key.Group, vacant.key, vacant.deletions))
+	sum[6], sum[8] = sum[6]&0x0f|0x40, sum[8]&0x3f|0x80 // the version and variant of a random UUID
+	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+}
+
+// generateName gives obj a free name that starts with its generateName, if it has that.
+func (r *request) generateName(obj object.Map) {
+	prefix := obj.String("metadata", "generateName")
+	if prefix == "" {
+		return
+	}
+	prefix = prefix[:min(len(prefix), maxNamePrefix)]
+	for attempt := r.cluster.store.currentRevision(); ; attempt++ {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%s %d", prefix, attempt))
+		suffix := sum[:nameSuffixSize]
+		for i, b := range suffix {
+			suffix[i] = nameAlphabet[int(b)%len(nameAlphabet)]
+		}
+		named := r.key
+		named.name = prefix + string(suffix)
+		if stored := r.cluster.store.get(named); !stored.exists() {
+			obj.Map("metadata")["name"] = named.name
+			r.see(stored)
+			return
+		}
+	}
+}
+
+func (r *request) dropRepeatedOwners(obj object.Map) {
+	owners := obj.List("metadata", "ownerReferences")
+	if len(owners) < 2 {
+		return
+	}
+	seen := map[string][]any{}
+	unique := slices.DeleteFunc(slices.Clone(owners), func(owner any) bool {
+		uid := object.AsMap(owner).String("uid")
+		repeated := slices.ContainsFunc(seen[uid], func(other any) bool { return object.Equal(owner, other) })
+		if repeated {
+			r.warn(fmt.Sprintf("%s: .metadata.ownerReferences has the owner %s twice; one is dropped", r.key, uid))
+		} else {
+			seen[uid] = append(seen[uid], owner)
+		}
+		return repeated
+	})
+	obj.Map("metadata")["ownerReferences"] = unique
+}
+
+func (r *request) validateMetadata(obj, live object.Map) field.ErrorList {
+	path, metadata := field.NewPath("metadata"), objectMeta(obj)
+	validName := r.model.rules().Name
+	if live != nil { // the name cannot have changed
+		validName = func(string, bool) []string { return nil }
+	} else if validName == nil {
+		validName = apivalidation.NameIsDNSSubdomain
+	}
+	errs := apivalidation.ValidateObjectMeta(metadata, r.kind.Namespaced, validName, path)
+	if live != nil {
+		old := objectMeta(live)
+		metadata.ResourceVersion, old.ResourceVersion = "checked", "checked"
+		errs = append(errs, apivalidation.ValidateObjectMetaUpdate(metadata, old, path)...)
+	}
+	if size := len(metadata.Annotations[lastAppliedAnnotation]); size > apivalidation.TotalAnnotationSizeLimitB/2 {
+		for _, err := range errs {
+			if err.Type == field.ErrorTypeTooLong && err.Field == "metadata.annotations" {
+				err.Detail += fmt.Sprintf("; last-applied-configuration alone has %d, and a server-side apply needs none", size)
+			}
+		}
+	}
+	return inOrderOnce(errs)
+}
+
+// inOrderOnce makes the faults of a walk over maps repeatable.
+func inOrderOnce(errs field.ErrorList) field.ErrorList {
+	byText := make(map[string]*field.Error, len(errs))
+	for _, err := range errs {
+		byText[err.Error()] = err
+	}
+	var ordered field.ErrorList
+	for _, text := range slices.Sorted(maps.Keys(byText)) {
+		ordered = append(ordered, byText[text])
+	}
+	return ordered
+}
+
+// objectMeta returns what validation reads of decoded metadata. Field sets are left out: they are
+// large, and the field manager has decoded them already.
+func objectMeta(obj object.Map) *metav1.ObjectMeta {
+	m := obj.Map("metadata")
+	metadata := &metav1.ObjectMeta{
+		Name: m.String("name"), GenerateName: m.String("generateName"), Namespace: m.String("namespace"),
+		UID: types.UID(m.String("uid")), Generation: m.Int("generation"),
+		Labels: m.StringMap("labels"), Annotations: m.StringMap("annotations"), Finalizers: m.Strings("finalizers"),
+	}
+	if m.Has("deletionTimestamp") {
+		metadata.DeletionTimestamp = &metav1.Time{}
+		_ = metadata.DeletionTimestamp.UnmarshalQueryParameter(m.String("deletionTimestamp")) // decoded, so well-formed
+	}
+	if seconds, ok := m["deletionGracePeriodSeconds"].(int64); ok {
+		metadata.DeletionGracePeriodSeconds = &seconds
+	}
+	for _, owner := range m.Maps("ownerReferences") {
+		controller := owner.Bool("controller")
+		metadata.OwnerReferences = append(metadata.OwnerReferences, metav1.OwnerReference{
+			APIVersion: owner.String("apiVersion"), Kind: owner.String("kind"), Name: owner.String("name"),
+			UID: types.UID(owner.String("uid")), Controller: &controller,
+		})
+	}
+	for _, entry := range m.Maps("managedFields") {
+		metadata.ManagedFields = append(metadata.ManagedFields, metav1.ManagedFieldsEntry{
+			Manager: entry.String("manager"), Operation: metav1.ManagedFieldsOperationType(entry.String("operation")),
+			FieldsType: entry.String("fieldsType"), Subresource: entry.String("subresource"),
+		})
+	}
+	return metadata
+}
+
+// validateFinalizerNames holds for built-in kinds only.
+func validateFinalizerNames(obj object.Map) field.ErrorList {
+	standard := []string{namespaceFinalizer, metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
+	var errs field.ErrorList
+	for i, name := range obj.Strings("metadata", "finalizers") {
+		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
+			errs = append(errs, field.Invalid(field.NewPath("metadata", "finalizers").Index(i), name,
+				"needs a domain, as in example.com/"+name))
+		}
+	}
+	return errs
+}
+
+// equalButForTimes reports whether two objects differ at most in when their managers last wrote,
+// and so in the order of the entries.
+func equalButForTimes(a, b object.Map) bool {
+	left, right := a.Maps("metadata", "managedFields"), b.Maps("metadata", "managedFields")
+	if len(left) != len(right) || !equalExcept(a, b, "metadata") || !equalExcept(a.Map("metadata"), b.Map("metadata"), "managedFields") {
+		return false
+	}
+	for i, entry := range left {
+		same := func(other object.Map) bool {
+			return entry["manager"] == other["manager"] && equalExcept(entry, other, "time")
+		}
+		if !same(right[i]) && !slices.ContainsFunc(right, same) {
+			return false
+		}
+	}
+	return true
+}
+
+func equalExcept(a, b object.Map, except string) bool {
+	a, b = maps.Clone(a), maps.Clone(b)
+	delete(a, except)
+	delete(b, except)
+	return object.Equal(a, b)
+}

@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"fmt"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/fieldmanager"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/typed"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// builtinModel treats a kind that the server has a Go type for.
+type builtinModel struct {
+	catalog   *openapi.Catalog
+	kind      *schema.Kind
+	kindRules *rules.Kind
+	known     bool
+}
+
+func (m builtinModel) rules() *rules.Kind { return m.kindRules }
+
+func (m builtinModel) unmodelled() []string {
+	if m.known {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: the server's defaults and validation for this kind are not modelled, only its merge",
+		m.kind.GVK.GroupKind())}
+}
+
+type emptyObject object.Map
+
+func (m builtinModel) empty() object.Map {
+	return object.Map(schema.Derived(m.kind, func(kind *schema.Kind) emptyObject {
+		empty, _, _ := typed.Decode(kind, typeMeta(kind)) // has nothing that could misfit
+		return empty
+	}))
+}
+
+func typeMeta(kind *schema.Kind) object.Map {
+	return object.Map{"apiVersion": kind.GVK.GroupVersion().String(), "kind": kind.GVK.Kind}
+}
+
+func (m builtinModel) decode(content object.Map) (object.Map, []string, error) {
+	obj, unknown, err := typed.Decode(m.kind, content)
+	if err != nil {
+		return nil, nil, err
+	}
+	rules.Default(m.kind, obj)
+	if m.kindRules.Decoded != nil {
+		m.kindRules.Decoded(obj)
+	}
+	return obj, unknown, nil
+}
+
+func (m builtinModel) decodeMerged(content object.Map) (object.Map, error) {
+	obj, _, err := m.decode(content)
+	return obj, err
+}
+
+func (m builtinModel) convert(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error) {
+	target, err := m.kindAt(apiVersion)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", fieldmanager.ErrVersionGone, err)
+	}
+	if object.Map(content).String("apiVersion") == apiVersion {
+		return content, target, nil
+	}
+	source, err := m.kindAt(object.Map(content).String("apiVersion"))
+	if err != nil {
+		return nil, nil, err
+	}
+	obj, _, err := typed.Decode(source, content)
+	if err != nil {
+		return nil, nil, err
+	}
+	if m.kindRules.Convert != nil {
+		m.kindRules.Convert(obj, target.GVK.Version)
+	}
+	obj["apiVersion"] = apiVersion
+	converted, _, err := typed.Decode(target, obj)
+	return converted, target, err
+}
+
+func (m builtinModel) kindAt(apiVersion string) (*schema.Kind, error) {
+	gvk := runtimeschema.FromAPIVersionAndKind(apiVersion, m.kind.GVK.Kind)
+	if gvk == m.kind.GVK {
+		return m.kind, nil
+	}
+	kind, err := m.catalog.Kind(gvk)
+	return schema.Of(kind), err
+}
+
+func (m builtinModel) statusKeeps() [][]string {
+	if m.kindRules.StatusKeeps == nil {
+		return [][]string{{"spec"}}
+	}
+	return m.kindRules.StatusKeeps
+}
+
+func (m builtinModel) prepare(w *rules.Write) {
+	switch {
+	case w.Subresource == statusSubresource:
+		for _, path := range m.statusKeeps() {
+			w.Object.Take(w.Old, path...)
+		}
+	case !m.kind.HasSubresource(statusSubresource):
+	case w.Old != nil:
+		w.Object.Take(w.Old, "status")
+	case !m.kindRules.KeepsStatusOnCreate:
+		w.Object.Take(m.empty(), "status")
+	}
+	rules.DropGated(w)
+	if m.kindRules.Prepare != nil {
+		m.kindRules.Prepare(w)
+	}
+	if raises := m.kindRules.Generation; raises != nil && w.Subresource == "" && (w.Old == nil || raises(w)) {
+		raiseGeneration(w)
+	}
+}
+
+func raiseGeneration(w *rules.Write) {
+	w.Object.Map("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
+}
+
+func (m builtinModel) validate(w *rules.Write) field.ErrorList {
+	errs := m.kindRules.Check(w)
+	if w.Subresource == "" && m.kind.GVK.GroupKind() != definitionKind {
+		errs = append(errs, validateFinalizerNames(w.Object)...)
+	}
+	return errs
+}
+
+func (m builtinModel) storable(obj object.Map) (object.Map, error) {
+	apiVersion := obj.String("apiVersion")
+	if version := m.kindRules.StorageVersion; version != "" {
+		apiVersion = runtimeschema.GroupVersion{Group: m.kind.GVK.Group, Version: version}.String()
+	}
+	converted, kind, err := m.convert(obj, apiVersion)
+	if err != nil {
+		return nil, err
+	}
+	return m.settle(kind, converted)
+}
+
+// settle gives what the server reads back after it has stored content.
+func (m builtinModel) settle(kind *schema.Kind, content object.Map) (object.Map, error) {
+	decoded, _, err := typed.Decode(kind, content)
+	if err != nil {
+		return nil, err
+	}
+	stored := typed.Stored(kind, decoded)
+	rules.Default(kind, stored)
+	return stored, nil
+}
+
+func (m builtinModel) read(stored *record) (object.Map, error) {
+	content := stored.content
+	if stored.loadedAs != nil {
+		kind, err := m.kindAt(content.String("apiVersion"))
+		if err != nil {
+			return nil, err
+		}
+		if content, err = m.settle(kind, content); err != nil {
+			return nil, err
+		}
+	}
+	if content.String("apiVersion") == m.kind.GVK.GroupVersion().String() {
+		return content, nil
+	}
+	converted, _, err := m.convert(content, m.kind.GVK.GroupVersion().String())
+	return converted, err
+}
+
+func (m builtinModel) scale() *schema.Scale {
+	return &schema.Scale{
+		SpecReplicas:   []string{"spec", "replicas"},
+		StatusReplicas: []string{"status", "replicas"},
+		LabelSelector:  []string{"spec", "selector"},
+	}
+}

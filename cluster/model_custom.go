@@ -1,0 +1,140 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/cluster/internal/custom"
+	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// customModel treats a kind that a CustomResourceDefinition describes.
+type customModel struct{ kind *schema.Kind }
+
+func (m customModel) rules() *rules.Kind { return &rules.Kind{NeedsResourceVersion: true} }
+
+func (m customModel) unmodelled() []string {
+	var gaps []string
+	if m.kind.Custom.HasRules {
+		gaps = append(gaps, fmt.Sprintf("%s has CEL validation rules, which are not run: the server may refuse what is accepted here",
+			m.kind.GVK.GroupKind()))
+	}
+	if m.kind.Custom.HasWebhook {
+		gaps = append(gaps, fmt.Sprintf("%s has a conversion webhook, which is not called: its versions are taken to have one shape",
+			m.kind.GVK.GroupKind()))
+	}
+	return gaps
+}
+
+func (m customModel) empty() object.Map { return typeMeta(m.kind) }
+
+func (m customModel) decode(content object.Map) (object.Map, []string, error) {
+	obj := object.CopyMap(content)
+	unknown, err := custom.Coerce(m.kind, obj)
+	if err != nil {
+		return nil, nil, err
+	}
+	custom.Default(m.kind, obj)
+	return obj, unknown, nil
+}
+
+// decodeMerged does not coerce, so a null that the merge leaves behind reaches validation.
+func (m customModel) decodeMerged(content object.Map) (object.Map, error) {
+	obj := object.CopyMap(content)
+	custom.Default(m.kind, obj)
+	err := custom.DecodeMetadata(m.kind, obj)
+	return obj, err
+}
+
+func (m customModel) convert(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error) {
+	target := m.kindAt(apiVersion)
+	if target == nil {
+		return nil, nil, &object.FieldError{
+			Object: object.Name(content), Path: ".metadata.managedFields",
+			Problem: fmt.Sprintf("an entry is at %s, which the CustomResourceDefinition no longer lists; "+
+				"remove that entry, or list the version again", apiVersion),
+		}
+	}
+	converted := maps.Clone(content)
+	converted["apiVersion"] = apiVersion
+	return converted, target, nil
+}
+
+func (m customModel) kindAt(apiVersion string) *schema.Kind {
+	gvk := runtimeschema.FromAPIVersionAndKind(apiVersion, m.kind.GVK.Kind)
+	switch {
+	case gvk == m.kind.GVK:
+		return m.kind
+	case gvk.Group == m.kind.GVK.Group:
+		return m.kind.Custom.Version(gvk.Version)
+	default:
+		return nil
+	}
+}
+
+func (m customModel) statusKeeps() [][]string { return [][]string{{"metadata"}, {"spec"}} }
+
+func (m customModel) prepare(w *rules.Write) {
+	if w.Subresource == statusSubresource {
+		kept := object.Map(object.CopyMap(w.Old))
+		kept.Take(w.Object, "status")
+		kept.Take(w.Object, "metadata", "managedFields")
+		w.Object = kept
+		return
+	}
+	if m.kind.HasSubresource(statusSubresource) {
+		w.Object.Take(w.Old, "status")
+	}
+	if w.Old == nil || !equalExcept(w.Object, w.Old, "metadata") {
+		raiseGeneration(w)
+	}
+}
+
+func (m customModel) validate(w *rules.Write) field.ErrorList {
+	if text := m.kind.Custom.DeprecationWarning; text != "" {
+		w.Warn(text)
+	}
+	if w.Subresource == statusSubresource {
+		return custom.ValidateStatus(m.kind, w.Object, w.Old)
+	}
+	return custom.Validate(m.kind, w.Object, w.Old)
+}
+
+func (m customModel) storable(obj object.Map) (object.Map, error) {
+	storage := m.kind.Custom.Version(m.kind.Custom.StorageVersion)
+	if storage == nil || m.kind.Custom.HasWebhook { // pruning what a webhook would have moved loses it
+		storage = m.kind
+	}
+	return coerced(storage, obj)
+}
+
+func coerced(kind *schema.Kind, content object.Map) (object.Map, error) {
+	obj := object.CopyMap(content)
+	obj["apiVersion"] = kind.GVK.GroupVersion().String()
+	_, err := custom.Coerce(kind, obj)
+	return obj, err
+}
+
+// read applies today's schema, which may not be the one that the object was stored under.
+func (m customModel) read(stored *record) (object.Map, error) {
+	storage := m.kindAt(stored.content.String("apiVersion"))
+	if storage == nil {
+		storage = m.kind
+	}
+	obj, err := coerced(storage, stored.content)
+	if err != nil {
+		return nil, err
+	}
+	custom.Default(storage, obj)
+	if storage == m.kind {
+		return obj, nil
+	}
+	return coerced(m.kind, obj)
+}
+
+func (m customModel) scale() *schema.Scale { return m.kind.Custom.Scale }

@@ -1,0 +1,80 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// namespaceFinalizer holds a deleted namespace until a controller has emptied it.
+const namespaceFinalizer = "kubernetes"
+
+var namespaceKind = runtimeschema.GroupKind{Kind: "Namespace"}
+
+func namespaceKey(name string) key { return key{GroupKind: namespaceKind, name: name} }
+
+// systemNamespace is written out, and not sent down the pipeline, so that New runs no hook and
+// loads no schema.
+func (c *Cluster) systemNamespace(name string) *record {
+	const nameLabel = "kubernetes.io/metadata.name"
+	now, namespace := timestamp(c.options.Now()), &record{key: namespaceKey(name)}
+	owned := map[string]any{"f:labels": map[string]any{".": map[string]any{}, "f:" + nameLabel: map[string]any{}}}
+	namespace.content = object.Map{
+		"apiVersion": "v1", "kind": namespaceKind.Kind,
+		"metadata": map[string]any{
+			"name": name, "uid": derivedUID(namespace), "resourceVersion": "1", "creationTimestamp": now,
+			"labels": map[string]any{nameLabel: name},
+			"managedFields": []any{map[string]any{
+				"manager": "kube-apiserver", "operation": "Update", "apiVersion": "v1", "time": now,
+				"fieldsType": "FieldsV1", "fieldsV1": map[string]any{"f:metadata": owned},
+			}},
+		},
+		"spec":   map[string]any{"finalizers": object.List(namespaceFinalizer)},
+		"status": map[string]any{"phase": "Active"},
+	}
+	return namespace
+}
+
+// checkHome refuses a new object whose namespace or definition is missing or on its way out.
+func (r *request) checkHome() error {
+	if r.kind.Custom != nil && r.definition().content.Has("metadata", "deletionTimestamp") {
+		return apierrors.NewForbidden(r.groupResource(), r.key.name, errors.New("its CustomResourceDefinition is being deleted"))
+	}
+	if !r.kind.Namespaced {
+		return nil
+	}
+	switch home := r.cluster.store.get(namespaceKey(r.key.namespace)); {
+	case !home.exists() && !home.implied:
+		status := apierrors.NewNotFound(runtimeschema.GroupResource{Resource: "namespaces"}, r.key.namespace)
+		status.ErrStatus.Message += fmt.Sprintf("; create it before %s", r.key)
+		return status
+	case home.content.String("status", "phase") == "Terminating":
+		problem := fmt.Errorf("namespace %s is being deleted", r.key.namespace)
+		status := apierrors.NewForbidden(r.groupResource(), r.key.name, problem)
+		status.ErrStatus.Details.Causes = []metav1.StatusCause{
+			{Type: "NamespaceTerminating", Message: problem.Error(), Field: "metadata.namespace"},
+		}
+		return status
+	default:
+		return nil
+	}
+}
+
+// terminate marks a namespace as deleted, in place.
+func (r *request) terminate(namespace object.Map) error {
+	if slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, r.key.name) {
+		return apierrors.NewForbidden(r.groupResource(), r.key.name, errors.New("the cluster needs this namespace"))
+	}
+	if !namespace.Has("metadata", "deletionTimestamp") {
+		namespace.Map("metadata")["deletionTimestamp"] = timestamp(r.now)
+		namespace.Ensure("status")["phase"] = "Terminating"
+	}
+	r.warn(fmt.Sprintf("%s stays Terminating here; in a real cluster a controller then deletes it with everything in it", r.key))
+	return nil
+}

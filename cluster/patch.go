@@ -1,0 +1,161 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/patch"
+)
+
+// Patch changes an object, or its "status" or "scale" subresource, and returns it as stored. The
+// patch is a JSON patch, a merge patch, a strategic merge patch or a server-side apply.
+func (c *Cluster) Patch(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, patchType types.PatchType, data []byte, options metav1.PatchOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	if len(data) > maxRequestBytes {
+		return nil, tooLarge(gvk.Kind + " " + key.Name)
+	}
+	asked := call{gvk: gvk, name: key, subresources: subresource}
+	if patchType == types.ApplyPatchType {
+		body, err := parseApplied(data, options.FieldValidation == metav1.FieldValidationStrict)
+		if err != nil {
+			return nil, badRequest("%s %s: %w", gvk.Kind, key.Name, err)
+		}
+		return c.apply(ctx, asked, body, options)
+	}
+	return c.patch(ctx, asked, patchType, options, func(r *request) (object.Map, error) {
+		return r.applyPatch(patchType, data)
+	})
+}
+
+// Apply is a server-side apply of obj, or of its "status" subresource. It creates the object if
+// there is none, and returns it as stored. A conflict is an ssa.ConflictError.
+func (c *Cluster) Apply(ctx context.Context, obj *unstructured.Unstructured, options metav1.ApplyOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	body, asked, err := bodyOf(obj)
+	if err != nil {
+		return nil, err
+	}
+	asked.subresources = subresource
+	return c.apply(ctx, asked, body, options.ToPatchOptions())
+}
+
+func (c *Cluster) patch(ctx context.Context, asked call, patchType types.PatchType, options metav1.PatchOptions, handle func(*request) (object.Map, error)) (*unstructured.Unstructured, error) {
+	if err := invalidOptions("PatchOptions", metavalidation.ValidatePatchOptions(&options, patchType)); err != nil {
+		return nil, err
+	}
+	if asked.name.Name == "" {
+		return nil, badRequest("%w", &object.FieldError{Object: asked.gvk.Kind, Path: ".metadata.name", Problem: "is required"})
+	}
+	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
+	return c.serve(ctx, asked, handle)
+}
+
+func (r *request) applyPatch(patchType types.PatchType, data []byte) (object.Map, error) {
+	if err := r.checkPatchType(patchType); err != nil {
+		return nil, err
+	}
+	view := r.view()
+	return r.modify(false, func(current object.Map) (object.Map, error) {
+		patched, err := patch.Apply(view.kind, current, patchType, data)
+		if err != nil {
+			return nil, unclassified(err)
+		}
+		if r.kind.Custom == nil { // the server knows a typed object's kind without being told
+			for name, value := range typeMeta(view.kind) {
+				if object.IsZero(patched[name]) && patched != nil {
+					patched = maps.Clone(patched)
+					patched[name] = value
+				}
+			}
+		}
+		next, err := r.decode(view.model, view.kind, patched)
+		if err != nil {
+			return nil, invalidPatch(err)
+		}
+		next = view.tracker.Update(current, next, r.manager)
+		return next, r.checkAddress(next)
+	})
+}
+
+func (r *request) checkPatchType(patchType types.PatchType) error {
+	var problem string
+	switch patchType {
+	case types.JSONPatchType, types.MergePatchType:
+		return nil
+	case types.StrategicMergePatchType:
+		if r.kind.Custom == nil {
+			return nil
+		}
+		problem = "a custom resource takes no strategic merge patch; send a merge patch or a JSON patch"
+	default:
+		problem = fmt.Sprintf("%q is no patch type", patchType)
+	}
+	return refuse(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType, fmt.Errorf("%s: %s", r.key, problem))
+}
+
+func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
+	force := options.Force != nil && *options.Force
+	return c.patch(ctx, asked, types.ApplyPatchType, options, func(r *request) (object.Map, error) {
+		view := r.view()
+		return r.modify(true, func(current object.Map) (object.Map, error) {
+			if err := checkApplied(view, body); err != nil {
+				return nil, badRequest("%w", err)
+			}
+			merged, err := view.tracker.Apply(current, body, r.manager, force)
+			if err != nil {
+				return nil, unclassified(err)
+			}
+			next, err := view.model.decodeMerged(merged)
+			if err != nil {
+				return nil, unclassified(err)
+			}
+			if uid := next.String("metadata", "uid"); uid != "" && !r.stored.exists() {
+				return nil, r.conflict("the manifest has uid %s and there is no such object; remove metadata.uid to create it", uid)
+			}
+			return next, r.checkAddress(next)
+		})
+	})
+}
+
+func checkApplied(view view, body object.Map) error {
+	if !object.IsEmpty(body.Get("metadata", "managedFields")) {
+		return &object.FieldError{
+			Object: object.Name(body), Path: ".metadata.managedFields",
+			Problem: "cannot be part of a server-side apply; remove it from the manifest",
+		}
+	}
+	return checkType(view.kind, body)
+}
+
+// parseApplied reads the body of an apply patch, which may be YAML.
+func parseApplied(data []byte, strict bool) (object.Map, error) {
+	value, err := object.ParseJSON(data)
+	if err != nil {
+		toJSON := yaml.YAMLToJSON
+		if strict {
+			toJSON = yaml.YAMLToJSONStrict
+		}
+		if data, err = toJSON(data); err != nil {
+			return nil, fmt.Errorf("the apply patch is neither JSON nor YAML: %w", err)
+		}
+		if value, err = object.ParseJSON(data); err != nil {
+			return nil, err
+		}
+	}
+	if value, err = object.Normalize(value); err != nil {
+		return nil, err
+	}
+	body := object.AsMap(value)
+	if body == nil {
+		return nil, fmt.Errorf("the apply patch must be an object, but is %s", object.TypeName(value))
+	}
+	return body, nil
+}

@@ -1,0 +1,174 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// etcdRequestBytes is etcd's default limit, which a cluster may raise.
+const etcdRequestBytes = 3 << 19
+
+// resourceVersionRule says what becomes of a resourceVersion in an object that is being created.
+type resourceVersionRule bool
+
+const (
+	refuseResourceVersion resourceVersionRule = true
+	ignoreResourceVersion resourceVersionRule = false
+)
+
+// create takes a decoded, tracked object through the rest of the pipeline.
+func (r *request) create(next object.Map, rule resourceVersionRule) (object.Map, error) {
+	if err := r.checkHome(); err != nil {
+		return nil, err
+	}
+	next, err := r.mutate(Create, next, nil)
+	if err != nil {
+		return nil, err
+	}
+	metadata := next.Map("metadata")
+	metadata["uid"], metadata["creationTimestamp"] = r.newUID(), timestamp(r.now)
+	if next, err = r.prepareAndValidate(Create, next, nil); err != nil {
+		return nil, err
+	}
+	if version, _ := resourceVersion(next); version != 0 && rule == refuseResourceVersion {
+		return nil, unclassified(&object.FieldError{
+			Object: r.key.String(), Path: ".metadata.resourceVersion", Problem: "must not be set on a new object; remove it",
+		})
+	}
+	if r.stored.exists() {
+		return nil, apierrors.NewAlreadyExists(r.groupResource(), r.key.name)
+	}
+	next.Remove("metadata", "resourceVersion")
+	return r.save(next)
+}
+
+// update takes a decoded, tracked and mutated object through the rest of the pipeline.
+func (r *request) update(next, live object.Map) (object.Map, error) {
+	if err := r.checkResourceVersion(next, live); err != nil {
+		return nil, err
+	}
+	keepSystemFields(next, live)
+	next, err := r.prepareAndValidate(Update, next, live)
+	if err != nil {
+		return nil, err
+	}
+	if r.lastFinalizerGone(next, live) {
+		return next, r.remove()
+	}
+	return r.save(next)
+}
+
+func resourceVersion(obj object.Map) (uint64, error) {
+	text := obj.String("metadata", "resourceVersion")
+	if text == "" {
+		return 0, nil
+	}
+	return strconv.ParseUint(text, 10, 64)
+}
+
+func (r *request) checkResourceVersion(next, live object.Map) error {
+	sent, stored := next.String("metadata", "resourceVersion"), live.String("metadata", "resourceVersion")
+	if sent == stored {
+		return nil
+	}
+	switch version, err := resourceVersion(next); {
+	case err != nil:
+		return unclassified(&object.FieldError{
+			Object: r.key.String(), Path: ".metadata.resourceVersion", Problem: "is not one that the server gave; remove it",
+		})
+	case version != 0:
+		return r.conflict("the request is for resourceVersion %s, but the object has been modified and is at %s; "+
+			"read it again, or remove metadata.resourceVersion from the manifest", sent, stored)
+	case r.model.rules().NeedsResourceVersion:
+		return invalid(runtimeschema.GroupKind{Group: r.key.Group, Kind: r.kind.Resource}, r.key.name, field.ErrorList{
+			field.Invalid(field.NewPath("metadata", "resourceVersion"), sent, "an update of this kind needs one"),
+		})
+	default:
+		return nil
+	}
+}
+
+func (r *request) prepareAndValidate(operation Operation, next, live object.Map) (object.Map, error) {
+	for _, gap := range r.model.unmodelled() {
+		r.cluster.warnOnce(r.ctx, gap)
+	}
+	r.dropRepeatedOwners(next)
+	w := &rules.Write{
+		Kind: r.kind, Object: next, Old: live, Now: r.now, Warn: r.warn,
+		Claimed: func(what string) bool { return r.cluster.store.claimedByOther(what, r.key) },
+	}
+	if r.subresource == statusSubresource {
+		w.Subresource = statusSubresource
+	}
+	r.model.prepare(w)
+	if errs := append(r.validateMetadata(w.Object, live), r.model.validate(w)...); len(errs) > 0 {
+		return nil, invalid(r.key.GroupKind, r.key.name, errs)
+	}
+	if r.subresource == scaleSubresource { // the hooks have seen the Scale
+		return w.Object, nil
+	}
+	return w.Object, r.admit(operation, w.Object, live)
+}
+
+// save stores obj, unless that would change nothing or this is a dry run, and returns it as read back.
+func (r *request) save(obj object.Map) (object.Map, error) {
+	content, err := r.model.storable(obj)
+	if err != nil {
+		return nil, unclassified(err)
+	}
+	switch same, err := r.alreadyStored(content); {
+	case err != nil:
+		return nil, unclassified(err)
+	case same:
+		return r.shown()
+	}
+	if object.LargerThan(map[string]any(content), etcdRequestBytes) {
+		r.warn(fmt.Sprintf("%s is about as large as etcd's default limit of 1.5 MiB, which is not modelled: "+
+			"the server may drop its managedFields or refuse it", r.key))
+	}
+	saved := &record{key: r.key, content: content, claims: claimsOf(r.model, content), deletions: r.stored.deletions, newer: r.stored.newer}
+	if !r.dryRun {
+		if err := r.commit(saved); err != nil {
+			return nil, err
+		}
+	}
+	r.stored = saved
+	return r.live()
+}
+
+func (r *request) commit(next *record) error {
+	err := r.cluster.store.commit(r.stored, next)
+	if err == nil || errors.Is(err, errStale) {
+		return err
+	}
+	return unusableDefinition(r.key, err)
+}
+
+func claimsOf(m model, content object.Map) []string {
+	if claims := m.rules().Claims; claims != nil {
+		return claims(content)
+	}
+	return nil
+}
+
+func (r *request) alreadyStored(content object.Map) (bool, error) {
+	stored := r.stored.content
+	if r.stored.loadedAs != nil { // a dump is as a client read it, which is not how it would be stored
+		live, err := r.live()
+		if err != nil {
+			return false, err
+		}
+		if stored, err = r.model.storable(live); err != nil {
+			return false, err
+		}
+	}
+	return stored != nil && equalButForTimes(content, stored), nil
+}

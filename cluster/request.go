@@ -1,0 +1,212 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/warning"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+const (
+	statusSubresource = "status"
+	scaleSubresource  = "scale"
+
+	// defaultManager stands in for the user agent, which names a write that has no field manager.
+	defaultManager = "kubeapply"
+
+	maxRequestBytes = 3 << 20
+)
+
+// call is what a client asks, apart from the body.
+type call struct {
+	gvk          runtimeschema.GroupVersionKind
+	name         types.NamespacedName
+	subresources []string
+	manager      string
+	dryRun       bool
+	validation   string
+}
+
+// request is one attempt at a call, on one state of the store.
+type request struct {
+	call
+	ctx         context.Context
+	cluster     *Cluster
+	catalog     *openapi.Catalog
+	kind        *schema.Kind
+	model       model
+	key         key
+	subresource string
+	stored      *record
+	now         time.Time
+	warnings    []string
+}
+
+// serve runs handle until it has worked on a state that no other request changed meanwhile.
+func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (object.Map, error)) (*unstructured.Unstructured, error) {
+	for {
+		r, err := c.route(ctx, asked)
+		if err != nil {
+			return nil, err
+		}
+		content, err := handle(r)
+		if errors.Is(err, errStale) {
+			continue
+		}
+		for _, text := range r.warnings {
+			warning.Add(ctx, "%s", text)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return copyOut(content), nil
+	}
+}
+
+// route finds the kind and the stored object that a call is about.
+func (c *Cluster) route(ctx context.Context, asked call) (*request, error) {
+	if err := c.ready(ctx); err != nil {
+		return nil, err
+	}
+	r := &request{call: asked, ctx: ctx, cluster: c, catalog: c.store.currentCatalog(), now: c.options.Now()}
+	var err error
+	if r.kind, err = findKind(r.catalog, asked.gvk); err != nil {
+		return nil, notServed(err)
+	}
+	if r.manager == "" {
+		r.manager = defaultManager
+	}
+	r.see(c.store.get(keyOf(r.kind, asked.name)))
+	return r, r.routeSubresource()
+}
+
+// see points the request at a record.
+func (r *request) see(stored *record) {
+	r.key, r.stored = stored.key, stored
+	if len(r.stored.newer) > 0 {
+		r.kind = widen(r.kind, r.stored.newer)
+	}
+	r.model = modelOf(r.catalog, r.kind)
+}
+
+func (r *request) routeSubresource() error {
+	r.subresource = strings.Join(r.subresources, "/")
+	switch {
+	case r.subresource == "":
+		return nil
+	case !r.kind.HasSubresource(r.subresource):
+		status := apierrors.NewNotFound(r.groupResource(), r.key.name)
+		status.ErrStatus.Message = fmt.Sprintf("%s has no subresource %q", r.key, r.subresource)
+		return status
+	case !slices.Contains([]string{statusSubresource, scaleSubresource}, r.subresource):
+		return badRequest("%s: the subresource %q is not modelled; status and scale are", r.key, r.subresource)
+	default:
+		return nil
+	}
+}
+
+// findKind also knows a kind by its lower-case name, as a client's discovery does. The server then
+// refuses the body for its spelling.
+func findKind(catalog *openapi.Catalog, gvk runtimeschema.GroupVersionKind) (*schema.Kind, error) {
+	kind, err := catalog.Kind(gvk)
+	if err != nil && gvk.Kind == strings.ToLower(gvk.Kind) {
+		for _, served := range catalog.Kinds() {
+			if served.GroupVersion() == gvk.GroupVersion() && strings.ToLower(served.Kind) == gvk.Kind {
+				kind, err = catalog.Kind(served)
+			}
+		}
+	}
+	return schema.Of(kind), err
+}
+
+func keyOf(kind *schema.Kind, name types.NamespacedName) key {
+	k := key{GroupKind: kind.GVK.GroupKind(), name: name.Name}
+	if kind.Namespaced {
+		if k.namespace = name.Namespace; k.namespace == "" {
+			k.namespace = metav1.NamespaceDefault
+		}
+	}
+	return k
+}
+
+func (r *request) groupResource() runtimeschema.GroupResource {
+	return runtimeschema.GroupResource{Group: r.kind.GVK.Group, Resource: r.kind.Resource}
+}
+
+func (r *request) warn(text string) {
+	if !slices.Contains(r.warnings, text) {
+		r.warnings = append(r.warnings, text)
+	}
+}
+
+// live returns the stored object as the write path sees it, or nil if there is none.
+func (r *request) live() (object.Map, error) {
+	if !r.stored.exists() {
+		return nil, nil
+	}
+	live, err := r.model.read(r.stored)
+	if err != nil {
+		return nil, unclassified(err)
+	}
+	return live, nil
+}
+
+// existing is live for a request that needs the object.
+func (r *request) existing() (object.Map, error) {
+	if !r.stored.exists() {
+		return nil, r.notFound()
+	}
+	return r.live()
+}
+
+// bodyOf returns a normal copy of an object that a client sends, and the call that it addresses.
+func bodyOf(obj *unstructured.Unstructured) (object.Map, call, error) {
+	content, err := object.Content("the request's object", obj)
+	if err != nil {
+		return nil, call{}, badRequest("%w", err)
+	}
+	if object.LargerThan(content, maxRequestBytes) {
+		return nil, call{}, tooLarge(object.Name(content))
+	}
+	asked, err := addressOf(content)
+	return content, asked, err
+}
+
+func addressOf(content object.Map) (call, error) {
+	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
+		value := content.Get(path...)
+		if _, isText := value.(string); !isText && (value != nil || len(path) == 1) {
+			return call{}, badRequest("%w", &object.FieldError{
+				Object: object.Name(content), Path: dotted(path),
+				Problem: "must be a string, but is " + object.TypeName(value),
+			})
+		}
+	}
+	version, err := runtimeschema.ParseGroupVersion(content.String("apiVersion"))
+	if err != nil {
+		return call{}, badRequest("%w", &object.FieldError{
+			Object: object.Name(content), Path: ".apiVersion", Problem: "must be VERSION or GROUP/VERSION",
+		})
+	}
+	return call{
+		gvk:  version.WithKind(content.String("kind")),
+		name: types.NamespacedName{Namespace: content.String("metadata", "namespace"), Name: content.String("metadata", "name")},
+	}, nil
+}
+
+func tooLarge(name string) error {
+	return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("%s: the limit is %d bytes (3 MiB) a request", name, maxRequestBytes))
+}

@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/fieldmanager"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// unsetReplicas is what the server puts in the Scale of a custom resource that has no replicas,
+// so that any value is a change.
+const unsetReplicas = int64(-1 << 31)
+
+type scaleKind struct{ *schema.Kind }
+
+// newScaleKind describes autoscaling/v1 Scale, which no catalog has because it is no resource.
+func newScaleKind(parent *schema.Kind) scaleKind {
+	text, count := &schema.Type{Shape: schema.String}, &schema.Type{Shape: schema.Integer, Format: "int32"}
+	structOf := func(fields ...*schema.Field) *schema.Type {
+		t := &schema.Type{Shape: schema.Struct, Fields: map[string]*schema.Field{}}
+		for _, f := range fields {
+			t.Fields[f.Name] = f
+		}
+		return t
+	}
+	optional := func(name string, t *schema.Type) *schema.Field {
+		return &schema.Field{Name: name, Type: t, OmitEmpty: true}
+	}
+	return scaleKind{&schema.Kind{
+		GVK: runtimeschema.GroupVersionKind{Group: "autoscaling", Version: "v1", Kind: "Scale"},
+		Root: structOf(
+			optional("apiVersion", text), optional("kind", text), optional("metadata", parent.Root.Child("metadata")),
+			optional("spec", structOf(optional("replicas", count))),
+			optional("status", structOf(&schema.Field{Name: "replicas", Type: count}, optional("selector", text))),
+		),
+		Namespaced: parent.Namespaced, Minor: parent.Minor,
+	}}
+}
+
+func (r *request) scaleView() view {
+	kind := schema.Derived(r.kind, newScaleKind).Kind
+	return view{
+		model:   builtinModel{r.catalog, kind, &rules.Kind{}, true},
+		kind:    kind,
+		tracker: fieldmanager.Manager{Kind: kind, Subresource: scaleSubresource, Now: r.now},
+	}
+}
+
+func (r *request) readScale(parent object.Map) (object.Map, error) {
+	if path := r.model.scale().SpecReplicas; !parent.Has(path...) {
+		return nil, refuse(http.StatusInternalServerError, metav1.StatusReasonInternalError,
+			&object.FieldError{Object: r.key.String(), Path: dotted(path), Problem: "is not set, so the object has no scale to show"})
+	}
+	return r.scaleOf(parent)
+}
+
+func (r *request) scaleOf(parent object.Map) (object.Map, error) {
+	paths, view := r.model.scale(), r.scaleView()
+	scale := typeMeta(view.kind)
+	for _, name := range []string{"name", "namespace", "uid", "resourceVersion", "creationTimestamp"} {
+		scale.Take(parent, "metadata", name)
+	}
+	scale.Ensure("spec")["replicas"] = unsetReplicas
+	if parent.Has(paths.SpecReplicas...) {
+		scale.Ensure("spec")["replicas"] = parent.Get(paths.SpecReplicas...)
+	}
+	scale.Ensure("status")["replicas"] = parent.Int(paths.StatusReplicas...)
+	if len(paths.LabelSelector) > 0 {
+		scale.Map("status")["selector"] = r.selectorText(parent, paths.LabelSelector)
+	}
+	decoded, _, err := view.model.decode(scale)
+	if err != nil {
+		return nil, unclassified(err)
+	}
+	return decoded, nil
+}
+
+// selectorText spells a selector, which is text, a map of labels or a LabelSelector.
+func (r *request) selectorText(parent object.Map, path []string) string {
+	if r.kind.Custom != nil {
+		return parent.String(path...)
+	}
+	t := r.kind.Root
+	for _, name := range path {
+		t = t.Child(name)
+	}
+	if t != nil && t.Shape == schema.Map {
+		return labels.Set(parent.StringMap(path...)).String()
+	}
+	var selector metav1.LabelSelector
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(parent.Map(path...), &selector) != nil {
+		return ""
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(&selector)
+	if err != nil {
+		return ""
+	}
+	return parsed.String()
+}
+
+// modifyScale changes an object's Scale, and writes the replicas and their owners back.
+func (r *request) modifyScale(live object.Map, apply change) (object.Map, error) {
+	current, err := r.scaleOf(live)
+	if err != nil {
+		return nil, err
+	}
+	var wanted object.Map
+	replicas := r.model.scale().SpecReplicas
+	tracker := fieldmanager.Manager{Kind: r.kind, Now: r.now, Convert: r.model.convert}
+	entries, err := tracker.Scale(live, replicas, func(entries []any) ([]any, error) {
+		setManagedFields(current, entries)
+		if wanted, err = r.changeScale(current, apply); err != nil {
+			return nil, err
+		}
+		return wanted.List("metadata", "managedFields"), nil
+	})
+	if err != nil {
+		return nil, unclassified(err)
+	}
+
+	next := object.Map(object.CopyMap(live))
+	last := len(replicas) - 1
+	next.Ensure(replicas[:last]...)[replicas[last]] = wanted.Int("spec", "replicas")
+	if version := wanted.String("metadata", "resourceVersion"); version != "" {
+		next.Map("metadata")["resourceVersion"] = version
+	}
+	setManagedFields(next, entries)
+	saved, err := r.update(next, live)
+	if err != nil {
+		return nil, err
+	}
+	return r.scaleOf(saved)
+}
+
+func (r *request) changeScale(current object.Map, apply change) (object.Map, error) {
+	wanted, err := apply(current)
+	if err != nil {
+		return nil, err
+	}
+	if wanted, err = r.mutate(Update, wanted, current); err != nil {
+		return nil, err
+	}
+	switch replicas := wanted.Int("spec", "replicas"); {
+	case replicas == unsetReplicas:
+		return nil, badRequest("%s: the scale has no spec.replicas", r.key)
+	case replicas < 0 && r.kind.Custom == nil:
+		return nil, invalid(r.scaleView().kind.GVK.GroupKind(), r.key.name, field.ErrorList{
+			field.Invalid(field.NewPath("spec", "replicas"), replicas, "cannot be negative"),
+		})
+	}
+	return wanted, r.admit(Update, wanted, current)
+}
+
+func setManagedFields(obj object.Map, entries []any) {
+	obj.Remove("metadata", "managedFields")
+	if len(entries) > 0 {
+		obj.Map("metadata")["managedFields"] = entries
+	}
+}

@@ -1,0 +1,206 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/google/btree"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// treeDegree keeps nodes small, because the first write after a fork copies those on its path.
+const treeDegree = 8
+
+// key identifies an object, whatever its API version.
+type key struct {
+	runtimeschema.GroupKind
+	namespace, name string
+}
+
+func (k key) compare(other key) int {
+	return cmp.Or(
+		strings.Compare(k.Kind, other.Kind), strings.Compare(k.Group, other.Group),
+		strings.Compare(k.namespace, other.namespace), strings.Compare(k.name, other.name))
+}
+
+func (k key) String() string {
+	if k.namespace == "" {
+		return k.Kind + " " + k.name
+	}
+	return k.Kind + " " + k.namespace + "/" + k.name
+}
+
+// record is what the store knows under one key. It never changes once it is stored.
+type record struct {
+	key key
+	// content is nil where there is no object.
+	content object.Map
+	claims  []string
+	// deletions counts the objects that had this key before, so that the next gets another UID.
+	deletions int
+	// loadedAs is the kind that a dump's object was taken for, until the object is first written.
+	loadedAs *schema.Kind
+	// newer lists the fields that a dump showed and the schema lacks.
+	newer []fieldAddress
+	// implied marks a namespace that is known only from a dump's objects inside it.
+	implied bool
+}
+
+func (r *record) exists() bool { return r.content != nil }
+
+// claim says which object holds an address or a port.
+type claim struct {
+	what   string
+	holder key
+}
+
+// store is the state of a cluster. Requests work without its lock, so that hooks may call the
+// cluster, and then commit only if what they read is still there.
+type store struct {
+	mu        sync.RWMutex
+	records   *btree.BTreeG[*record]
+	claims    *btree.BTreeG[claim]
+	mentioned *btree.BTreeG[string]
+	catalog   *openapi.Catalog
+	revision  uint64
+}
+
+func (s *store) open(catalog *openapi.Catalog) {
+	s.records = btree.NewG(treeDegree, func(a, b *record) bool { return a.key.compare(b.key) < 0 })
+	s.claims = btree.NewG(treeDegree, func(a, b claim) bool { return a.what < b.what })
+	s.mentioned = btree.NewOrderedG[string](treeDegree)
+	s.catalog = catalog
+	s.revision = 1
+}
+
+func (s *store) copyTo(other *store) {
+	s.mu.Lock() // cloning a tree writes to it
+	defer s.mu.Unlock()
+	other.records, other.claims, other.mentioned = s.records.Clone(), s.claims.Clone(), s.mentioned.Clone()
+	other.catalog, other.revision = s.catalog, s.revision
+}
+
+func (s *store) currentCatalog() *openapi.Catalog {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.catalog
+}
+
+func (s *store) currentRevision() uint64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.revision
+}
+
+// get never returns nil: an unknown key has a record without content.
+func (s *store) get(k key) *record {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.find(k)
+}
+
+func (s *store) find(k key) *record {
+	blank := &record{key: k}
+	if found, ok := s.records.Get(blank); ok {
+		return found
+	}
+	return blank
+}
+
+// list returns a kind's objects in order. An empty namespace means all.
+func (s *store) list(kind runtimeschema.GroupKind, namespace string) []*record {
+	return s.scan(key{GroupKind: kind, namespace: namespace}, func(k key) bool {
+		return k.GroupKind == kind && (namespace == "" || k.namespace == namespace)
+	})
+}
+
+func (s *store) scan(from key, within func(key) bool) []*record {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var found []*record
+	s.records.AscendGreaterOrEqual(&record{key: from}, func(r *record) bool {
+		more := within(r.key)
+		if more && r.exists() {
+			found = append(found, r)
+		}
+		return more
+	})
+	return found
+}
+
+// claimedByOther reports whether an object other than asker holds what.
+func (s *store) claimedByOther(what string, asker key) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	held, found := s.claims.Get(claim{what: what})
+	return found && held.holder != asker
+}
+
+func (s *store) firstMention(text string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, seen := s.mentioned.ReplaceOrInsert(text)
+	return !seen
+}
+
+// commit replaces old by next, whose content it gives a resourceVersion. It fails with errStale
+// if another request got there first.
+func (s *store) commit(old, next *record) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if current := s.find(old.key); current != old && (current.exists() || old.exists()) {
+		return errStale
+	}
+	for _, what := range next.claims {
+		if held, found := s.claims.Get(claim{what: what}); found && held.holder != next.key && !old.holds(what) {
+			return errStale
+		}
+	}
+	if err := s.serve(old, next); err != nil {
+		return err
+	}
+	s.revision++
+	if next.exists() {
+		next.content.Map("metadata")["resourceVersion"] = strconv.FormatUint(s.revision, 10)
+	}
+	s.put(next)
+	return nil
+}
+
+// serve keeps the catalog in step with the stored CustomResourceDefinitions.
+func (s *store) serve(old, next *record) error {
+	if next.key.GroupKind != definitionKind {
+		return nil
+	}
+	catalog, err := redefined(s.catalog, old.content, next.content)
+	if err == nil {
+		s.catalog = catalog
+	}
+	return err
+}
+
+// put needs the lock.
+func (s *store) put(r *record) {
+	if old, found := s.records.ReplaceOrInsert(r); found {
+		for _, what := range old.claims {
+			if held, _ := s.claims.Get(claim{what: what}); held.holder == r.key {
+				s.claims.Delete(held)
+			}
+		}
+	}
+	for _, what := range r.claims {
+		s.claims.ReplaceOrInsert(claim{what, r.key})
+	}
+}
+
+func (r *record) holds(what string) bool { return slices.Contains(r.claims, what) }
+
+// vacated is the record that takes r's place when its object goes.
+func (r *record) vacated() *record { return &record{key: r.key, deletions: r.deletions + 1} }

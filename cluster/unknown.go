@@ -1,0 +1,60 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// maxUnknownFields is how many of a body's unknown fields are reported, as on the server.
+const maxUnknownFields = 100
+
+// decode decodes a body, and treats its unknown fields as the request's field validation says.
+func (r *request) decode(m model, kind *schema.Kind, body object.Map) (object.Map, error) {
+	if err := checkType(kind, body); err != nil {
+		return nil, err
+	}
+	obj, unknown, err := m.decode(body)
+	if err != nil || r.validation == metav1.FieldValidationIgnore {
+		return obj, err
+	}
+	var faults []error
+	for _, path := range unknown[:min(len(unknown), maxUnknownFields)] {
+		fault := &object.FieldError{Object: r.key.String(), Path: "." + path, Problem: "unknown field" + r.hint(kind, path)}
+		if r.validation == metav1.FieldValidationStrict {
+			faults = append(faults, fault)
+		} else {
+			fault.Problem += "; it is dropped"
+			r.warn(fault.Error())
+		}
+	}
+	return obj, errors.Join(faults...)
+}
+
+// hint says what an unknown field may have been meant as. path is spelled spec.containers[0].x.
+func (r *request) hint(kind *schema.Kind, path string) string {
+	steps := strings.Split(path, ".")
+	holder := kind.Root
+	for _, step := range steps[:len(steps)-1] {
+		name, _, isItem := strings.Cut(step, "[")
+		if holder = holder.Child(name); isItem {
+			holder = holder.Item()
+		}
+	}
+	if holder != nil {
+		for _, name := range slices.SortedFunc(maps.Keys(holder.Fields), cmp.Compare) {
+			if strings.EqualFold(name, steps[len(steps)-1]) {
+				return fmt.Sprintf(" (it is spelled %s)", name)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,184 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/fieldmanager"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// Create stores a new object and returns it as stored.
+func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, options metav1.CreateOptions) (*unstructured.Unstructured, error) {
+	if err := invalidOptions("CreateOptions", metavalidation.ValidateCreateOptions(&options)); err != nil {
+		return nil, err
+	}
+	body, asked, err := bodyOf(obj)
+	if err != nil {
+		return nil, err
+	}
+	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
+	return c.serve(ctx, asked, func(r *request) (object.Map, error) {
+		next, err := r.decode(r.model, r.kind, body)
+		if err != nil {
+			return nil, badRequest("%w", err)
+		}
+		if next.String("metadata", "name") == "" {
+			r.generateName(next)
+		}
+		clearSystemFields(next)
+		if err := r.checkAddress(next); err != nil {
+			return nil, err
+		}
+		return r.create(r.track(r.model.empty(), next), refuseResourceVersion)
+	})
+}
+
+// Update replaces an object, or its "status" subresource, and returns it as stored. A uid or a
+// resourceVersion in obj is a precondition.
+//
+// A Scale does not say what it scales, so that subresource has [Cluster.UpdateScale].
+func (c *Cluster) Update(ctx context.Context, obj *unstructured.Unstructured, options metav1.UpdateOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	body, asked, err := bodyOf(obj)
+	if err != nil {
+		return nil, err
+	}
+	if asked.subresources = subresource; strings.Join(subresource, "/") == scaleSubresource {
+		return nil, badRequest("%s: use UpdateScale to replace the scale subresource", object.Name(body))
+	}
+	return c.replace(ctx, asked, body, options)
+}
+
+// UpdateScale replaces the scale subresource of an object of the given kind, as an autoscaler does.
+// scale is an autoscaling/v1 Scale with the object's name and namespace, and so is the result.
+func (c *Cluster) UpdateScale(ctx context.Context, gvk runtimeschema.GroupVersionKind, scale *unstructured.Unstructured, options metav1.UpdateOptions) (*unstructured.Unstructured, error) {
+	body, asked, err := bodyOf(scale)
+	if err != nil {
+		return nil, err
+	}
+	asked.gvk, asked.subresources = gvk, []string{scaleSubresource}
+	return c.replace(ctx, asked, body, options)
+}
+
+func (c *Cluster) replace(ctx context.Context, asked call, body object.Map, options metav1.UpdateOptions) (*unstructured.Unstructured, error) {
+	if err := invalidOptions("UpdateOptions", metavalidation.ValidateUpdateOptions(&options)); err != nil {
+		return nil, err
+	}
+	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
+	return c.serve(ctx, asked, func(r *request) (object.Map, error) {
+		view := r.view()
+		next, err := r.decode(view.model, view.kind, body)
+		if err != nil {
+			return nil, badRequest("%w", err)
+		}
+		if err := r.checkAddress(next); err != nil {
+			return nil, err
+		}
+		if err := r.checkUID(next.String("metadata", "uid")); err != nil {
+			return nil, err
+		}
+		mayCreate := r.model.rules().CreateOnUpdate
+		return r.modify(mayCreate, func(current object.Map) (object.Map, error) {
+			return view.tracker.Update(current, next, r.manager), nil
+		})
+	})
+}
+
+// view is what a request's body is about: the object, or its Scale.
+type view struct {
+	model   model
+	kind    *schema.Kind
+	tracker fieldmanager.Manager
+}
+
+func (r *request) view() view {
+	if r.subresource == scaleSubresource {
+		return r.scaleView()
+	}
+	tracker := fieldmanager.Manager{Kind: r.kind, Subresource: r.subresource, Now: r.now, Convert: r.model.convert}
+	if r.subresource == statusSubresource {
+		tracker.Reset = r.model.statusKeeps()
+	} else if r.kind.HasSubresource(statusSubresource) {
+		tracker.Reset = [][]string{{"status"}}
+	}
+	return view{r.model, r.kind, tracker}
+}
+
+func (r *request) track(current, next object.Map) object.Map {
+	return r.view().tracker.Update(current, next, r.manager)
+}
+
+// change turns what a request addresses into what it asks for, with ownership tracked. The result
+// shares no memory with the store.
+type change func(current object.Map) (object.Map, error)
+
+// modify sends the result of a change down the rest of the pipeline.
+func (r *request) modify(mayCreate bool, apply change) (object.Map, error) {
+	if !r.stored.exists() && mayCreate && r.subresource == "" {
+		next, err := apply(r.model.empty())
+		if err != nil {
+			return nil, err
+		}
+		clearSystemFields(next)
+		return r.create(next, ignoreResourceVersion)
+	}
+	live, err := r.existing()
+	if err != nil {
+		return nil, err
+	}
+	if r.subresource == scaleSubresource {
+		return r.modifyScale(live, apply)
+	}
+	next, err := apply(live)
+	if err != nil {
+		return nil, err
+	}
+	if next, err = r.mutate(Update, next, live); err != nil {
+		return nil, err
+	}
+	return r.update(next, live)
+}
+
+// checkAddress refuses a body that names another object than its request, and settles its namespace.
+func (r *request) checkAddress(obj object.Map) error {
+	metadata := obj.Ensure("metadata")
+	if name := metadata.String("name"); name != r.key.name {
+		return badRequest("%s: the name in the body is %q; a request cannot rename an object", r.key, name)
+	}
+	switch namespace := metadata.String("namespace"); {
+	case !r.kind.Namespaced:
+		delete(metadata, "namespace")
+	case namespace == "":
+		metadata["namespace"] = r.key.namespace
+	case namespace != r.key.namespace:
+		return badRequest("%s: the namespace in the body is %q; a request cannot move an object", r.key, namespace)
+	}
+	return nil
+}
+
+func (r *request) checkUID(uid string) error {
+	if stored := r.stored.content.String("metadata", "uid"); r.stored.exists() && uid != "" && uid != stored {
+		return r.conflict("the request is for the object with uid %s, but the stored one has uid %s", uid, stored)
+	}
+	return nil
+}
+
+// checkType refuses a body of another kind than its request.
+func checkType(kind *schema.Kind, body object.Map) error {
+	for _, name := range []string{"apiVersion", "kind"} {
+		if want := typeMeta(kind)[name]; body[name] != want {
+			return &object.FieldError{
+				Object: object.Name(body), Path: "." + name,
+				Problem: fmt.Sprintf("must be spelled %s here", want),
+			}
+		}
+	}
+	return nil
+}
