@@ -15,8 +15,6 @@ type model interface {
 	rules() *rules.Kind
 	// unmodelled lists what the server does to this kind and we do not.
 	unmodelled() []string
-	// empty is the object that a create is tracked against.
-	empty() object.Map
 	// decode returns a fresh, defaulted object, and the fields that the kind does not have.
 	decode(content object.Map) (obj object.Map, unknown []string, err error)
 	// decodeMerged is decode for the result of a server-side apply.
@@ -25,7 +23,8 @@ type model interface {
 	convert(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error)
 	// statusKeeps lists what a write to status cannot own.
 	statusKeeps() [][]string
-	prepare(w *rules.Write)
+	// prepare may leave w at another version of the kind.
+	prepare(w *rules.Write) error
 	validate(w *rules.Write) field.ErrorList
 	// storable returns a fresh object in the form that the store holds.
 	storable(obj object.Map) (object.Map, error)

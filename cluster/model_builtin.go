@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -32,15 +33,6 @@ func (m builtinModel) unmodelled() []string {
 		m.kind.GVK.GroupKind())}
 }
 
-type emptyObject object.Map
-
-func (m builtinModel) empty() object.Map {
-	return object.Map(schema.Derived(m.kind, func(kind *schema.Kind) emptyObject {
-		empty, _, _ := typed.Decode(kind, typeMeta(kind)) // has nothing that could misfit
-		return empty
-	}))
-}
-
 func typeMeta(kind *schema.Kind) object.Map {
 	return object.Map{"apiVersion": kind.GVK.GroupVersion().String(), "kind": kind.GVK.Kind}
 }
@@ -53,6 +45,9 @@ func (m builtinModel) decode(content object.Map) (object.Map, []string, error) {
 	rules.Default(m.kind, obj)
 	if m.kindRules.Decoded != nil {
 		m.kindRules.Decoded(obj)
+	}
+	if entries := content.List("metadata", "managedFields"); entries != nil && len(entries) == 0 {
+		object.Map(obj).Ensure("metadata")["managedFields"] = entries // asks for a reset, unlike none at all
 	}
 	return obj, unknown, nil
 }
@@ -102,7 +97,15 @@ func (m builtinModel) statusKeeps() [][]string {
 	return m.kindRules.StatusKeeps
 }
 
-func (m builtinModel) prepare(w *rules.Write) {
+func (m builtinModel) prepare(w *rules.Write) error {
+	if err := m.toStorageVersion(w); err != nil {
+		return err
+	}
+	if allocate := m.kindRules.Allocate; allocate != nil && w.Subresource == "" {
+		if err := allocate(w); err != nil {
+			return err
+		}
+	}
 	switch {
 	case w.Subresource == statusSubresource:
 		for _, path := range m.statusKeeps() {
@@ -112,7 +115,7 @@ func (m builtinModel) prepare(w *rules.Write) {
 	case w.Old != nil:
 		w.Object.Take(w.Old, "status")
 	case !m.kindRules.KeepsStatusOnCreate:
-		w.Object.Take(m.empty(), "status")
+		w.Object.Take(fieldmanager.Empty(w.Kind), "status")
 	}
 	rules.DropGated(w)
 	if m.kindRules.Prepare != nil {
@@ -121,6 +124,23 @@ func (m builtinModel) prepare(w *rules.Write) {
 	if raises := m.kindRules.Generation; raises != nil && w.Subresource == "" && (w.Old == nil || raises(w)) {
 		raiseGeneration(w)
 	}
+	return nil
+}
+
+// toStorageVersion lets rules be written for one version of a kind.
+func (m builtinModel) toStorageVersion(w *rules.Write) (err error) {
+	apiVersion := m.storageVersion()
+	if w.Old != nil {
+		if w.Old, _, err = m.convert(w.Old, apiVersion); err != nil {
+			return err
+		}
+	}
+	w.Object, w.Kind, err = m.convert(w.Object, apiVersion)
+	return err
+}
+
+func (m builtinModel) storageVersion() string {
+	return runtimeschema.GroupVersion{Group: m.kind.GVK.Group, Version: cmp.Or(m.kindRules.StorageVersion, m.kind.GVK.Version)}.String()
 }
 
 func raiseGeneration(w *rules.Write) {
@@ -136,11 +156,7 @@ func (m builtinModel) validate(w *rules.Write) field.ErrorList {
 }
 
 func (m builtinModel) storable(obj object.Map) (object.Map, error) {
-	apiVersion := obj.String("apiVersion")
-	if version := m.kindRules.StorageVersion; version != "" {
-		apiVersion = runtimeschema.GroupVersion{Group: m.kind.GVK.Group, Version: version}.String()
-	}
-	converted, kind, err := m.convert(obj, apiVersion)
+	converted, kind, err := m.convert(obj, m.storageVersion())
 	if err != nil {
 		return nil, err
 	}

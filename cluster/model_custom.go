@@ -31,8 +31,6 @@ func (m customModel) unmodelled() []string {
 	return gaps
 }
 
-func (m customModel) empty() object.Map { return typeMeta(m.kind) }
-
 func (m customModel) decode(content object.Map) (object.Map, []string, error) {
 	obj := object.CopyMap(content)
 	unknown, err := custom.Coerce(m.kind, obj)
@@ -79,13 +77,13 @@ func (m customModel) kindAt(apiVersion string) *schema.Kind {
 
 func (m customModel) statusKeeps() [][]string { return [][]string{{"metadata"}, {"spec"}} }
 
-func (m customModel) prepare(w *rules.Write) {
+func (m customModel) prepare(w *rules.Write) error {
 	if w.Subresource == statusSubresource {
 		kept := object.Map(object.CopyMap(w.Old))
 		kept.Take(w.Object, "status")
 		kept.Take(w.Object, "metadata", "managedFields")
 		w.Object = kept
-		return
+		return nil
 	}
 	if m.kind.HasSubresource(statusSubresource) {
 		w.Object.Take(w.Old, "status")
@@ -93,6 +91,7 @@ func (m customModel) prepare(w *rules.Write) {
 	if w.Old == nil || !equalExcept(w.Object, w.Old, "metadata") {
 		raiseGeneration(w)
 	}
+	return nil
 }
 
 func (m customModel) validate(w *rules.Write) field.ErrorList {

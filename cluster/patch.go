@@ -80,7 +80,7 @@ func (r *request) applyPatch(patchType types.PatchType, data []byte) (object.Map
 		if err != nil {
 			return nil, invalidPatch(err)
 		}
-		next = view.tracker.Update(current, next, r.manager)
+		next = r.track(current, next)
 		return next, r.checkAddress(next)
 	})
 }
@@ -106,7 +106,7 @@ func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, option
 	return c.patch(ctx, asked, types.ApplyPatchType, options, func(r *request) (object.Map, error) {
 		view := r.view()
 		return r.modify(true, func(current object.Map) (object.Map, error) {
-			if err := checkApplied(view, body); err != nil {
+			if err := checkType(view.kind, body); err != nil {
 				return nil, badRequest("%w", err)
 			}
 			merged, err := view.tracker.Apply(current, body, r.manager, force)
@@ -123,16 +123,6 @@ func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, option
 			return next, r.checkAddress(next)
 		})
 	})
-}
-
-func checkApplied(view view, body object.Map) error {
-	if !object.IsEmpty(body.Get("metadata", "managedFields")) {
-		return &object.FieldError{
-			Object: object.Name(body), Path: ".metadata.managedFields",
-			Problem: "cannot be part of a server-side apply; remove it from the manifest",
-		}
-	}
-	return checkType(view.kind, body)
 }
 
 // parseApplied reads the body of an apply patch, which may be YAML.

@@ -101,21 +101,24 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		r.cluster.warnOnce(r.ctx, gap)
 	}
 	r.dropRepeatedOwners(next)
-	w := &rules.Write{
-		Kind: r.kind, Object: next, Old: live, Now: r.now, Warn: r.warn,
-		Claimed: func(what string) bool { return r.cluster.store.claimedByOther(what, r.key) },
-	}
+	w := &rules.Write{Kind: r.kind, Object: next, Old: live, Now: r.now, Warn: r.warn, Claimed: r.claimed}
 	if r.subresource == statusSubresource {
 		w.Subresource = statusSubresource
 	}
-	r.model.prepare(w)
-	if errs := append(r.validateMetadata(w.Object, live), r.model.validate(w)...); len(errs) > 0 {
+	if err := r.model.prepare(w); err != nil {
+		return nil, unclassified(err)
+	}
+	if errs := append(r.validateMetadata(w.Object, w.Old), r.model.validate(w)...); len(errs) > 0 {
 		return nil, invalid(r.key.GroupKind, r.key.name, errs)
 	}
-	if r.subresource == scaleSubresource { // the hooks have seen the Scale
-		return w.Object, nil
+	next, _, err := r.model.convert(w.Object, r.kind.GVK.GroupVersion().String())
+	if err != nil {
+		return nil, unclassified(err)
 	}
-	return w.Object, r.admit(operation, w.Object, live)
+	if r.subresource == scaleSubresource { // the hooks have seen the Scale
+		return next, nil
+	}
+	return next, r.admit(operation, next, live)
 }
 
 // save stores obj, unless that would change nothing or this is a dry run, and returns it as read back.
@@ -145,7 +148,7 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 }
 
 func (r *request) commit(next *record) error {
-	err := r.cluster.store.commit(r.stored, next)
+	err := r.cluster.store.commit(r.stored, next, r.foundFree...)
 	if err == nil || errors.Is(err, errStale) {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/rules"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -61,7 +62,7 @@ func (c *Cluster) List(ctx context.Context, gvk runtimeschema.GroupVersionKind, 
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, copyOut(content))
+		found = append(found, item.served(content))
 	}
 	return found, nil
 }
@@ -86,7 +87,7 @@ func matcher(options metav1.ListOptions) (func(*record) bool, error) {
 	}, nil
 }
 
-// Objects returns every object as it is stored, ordered by kind, namespace and name.
+// Objects returns every object at the version that it is stored at, ordered by kind, namespace and name.
 func (c *Cluster) Objects() []*unstructured.Unstructured {
 	if c.ready(context.Background()) != nil {
 		return nil
@@ -95,6 +96,9 @@ func (c *Cluster) Objects() []*unstructured.Unstructured {
 	objects := make([]*unstructured.Unstructured, len(records))
 	for i, stored := range records {
 		objects[i] = copyOut(stored.content)
+		if kindRules, _ := rules.For(stored.key.GroupKind); kindRules.Served != nil && stored.loadedAs == nil {
+			kindRules.Served(objects[i].Object)
+		}
 	}
 	return objects
 }

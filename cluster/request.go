@@ -53,6 +53,8 @@ type request struct {
 	stored      *record
 	now         time.Time
 	warnings    []string
+	// foundFree lists the claims that the request relies on nobody else holding.
+	foundFree []string
 }
 
 // serve runs handle until it has worked on a state that no other request changed meanwhile.
@@ -72,7 +74,7 @@ func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (
 		if err != nil {
 			return nil, err
 		}
-		return copyOut(content), nil
+		return r.served(content), nil
 	}
 }
 
@@ -150,6 +152,23 @@ func (r *request) warn(text string) {
 	if !slices.Contains(r.warnings, text) {
 		r.warnings = append(r.warnings, text)
 	}
+}
+
+func (r *request) claimed(what string) bool {
+	taken := r.cluster.store.claimedByOther(what, r.key)
+	if !taken {
+		r.foundFree = append(r.foundFree, what)
+	}
+	return taken
+}
+
+// served returns a caller's copy of content, in the form that the server shows.
+func (r *request) served(content object.Map) *unstructured.Unstructured {
+	obj := copyOut(content)
+	if show := r.model.rules().Served; show != nil && obj != nil && r.stored.loadedAs == nil {
+		show(obj.Object)
+	}
+	return obj
 }
 
 // live returns the stored object as the write path sees it, or nil if there is none.

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -55,7 +54,7 @@ type record struct {
 
 func (r *record) exists() bool { return r.content != nil }
 
-// claim says which object holds an address or a port.
+// claim says that an object holds something, such as an address or a port.
 type claim struct {
 	what   string
 	holder key
@@ -74,7 +73,9 @@ type store struct {
 
 func (s *store) open(catalog *openapi.Catalog) {
 	s.records = btree.NewG(treeDegree, func(a, b *record) bool { return a.key.compare(b.key) < 0 })
-	s.claims = btree.NewG(treeDegree, func(a, b claim) bool { return a.what < b.what })
+	s.claims = btree.NewG(treeDegree, func(a, b claim) bool {
+		return cmp.Or(strings.Compare(a.what, b.what), a.holder.compare(b.holder)) < 0
+	})
 	s.mentioned = btree.NewOrderedG[string](treeDegree)
 	s.catalog = catalog
 	s.revision = 1
@@ -139,8 +140,15 @@ func (s *store) scan(from key, within func(key) bool) []*record {
 func (s *store) claimedByOther(what string, asker key) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	held, found := s.claims.Get(claim{what: what})
-	return found && held.holder != asker
+	return s.otherHolds(what, asker)
+}
+
+func (s *store) otherHolds(what string, asker key) (found bool) {
+	s.claims.AscendGreaterOrEqual(claim{what: what}, func(held claim) bool {
+		found = held.what == what && held.holder != asker
+		return held.what == what && !found
+	})
+	return found
 }
 
 func (s *store) firstMention(text string) bool {
@@ -151,15 +159,15 @@ func (s *store) firstMention(text string) bool {
 }
 
 // commit replaces old by next, whose content it gives a resourceVersion. It fails with errStale
-// if another request got there first.
-func (s *store) commit(old, next *record) error {
+// if another request got there first, or took a claim that this one had found free.
+func (s *store) commit(old, next *record, foundFree ...string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if current := s.find(old.key); current != old && (current.exists() || old.exists()) {
 		return errStale
 	}
-	for _, what := range next.claims {
-		if held, found := s.claims.Get(claim{what: what}); found && held.holder != next.key && !old.holds(what) {
+	for _, what := range foundFree {
+		if s.otherHolds(what, next.key) {
 			return errStale
 		}
 	}
@@ -190,17 +198,13 @@ func (s *store) serve(old, next *record) error {
 func (s *store) put(r *record) {
 	if old, found := s.records.ReplaceOrInsert(r); found {
 		for _, what := range old.claims {
-			if held, _ := s.claims.Get(claim{what: what}); held.holder == r.key {
-				s.claims.Delete(held)
-			}
+			s.claims.Delete(claim{what, r.key})
 		}
 	}
 	for _, what := range r.claims {
 		s.claims.ReplaceOrInsert(claim{what, r.key})
 	}
 }
-
-func (r *record) holds(what string) bool { return slices.Contains(r.claims, what) }
 
 // vacated is the record that takes r's place when its object goes.
 func (r *record) vacated() *record { return &record{key: r.key, deletions: r.deletions + 1} }

@@ -11,6 +11,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
+	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -37,7 +38,7 @@ func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, op
 		if err := r.checkAddress(next); err != nil {
 			return nil, err
 		}
-		return r.create(r.track(r.model.empty(), next), refuseResourceVersion)
+		return r.create(r.track(fieldmanager.Empty(r.kind), next), refuseResourceVersion)
 	})
 }
 
@@ -86,7 +87,7 @@ func (c *Cluster) replace(ctx context.Context, asked call, body object.Map, opti
 		}
 		mayCreate := r.model.rules().CreateOnUpdate
 		return r.modify(mayCreate, func(current object.Map) (object.Map, error) {
-			return view.tracker.Update(current, next, r.manager), nil
+			return r.track(current, next), nil
 		})
 	})
 }
@@ -111,8 +112,14 @@ func (r *request) view() view {
 	return view{r.model, r.kind, tracker}
 }
 
+// track records an update in next's managedFields.
 func (r *request) track(current, next object.Map) object.Map {
-	return r.view().tracker.Update(current, next, r.manager)
+	tracked, err := r.view().tracker.TryUpdate(current, next, r.manager)
+	if err != nil {
+		r.warn(fmt.Sprintf("%s loses all its managedFields, as it does on the server, because the write cannot be tracked: %v", r.key, err))
+		return fieldset.WithEntries(next, nil)
+	}
+	return tracked
 }
 
 // change turns what a request addresses into what it asks for, with ownership tracked. The result
@@ -122,7 +129,7 @@ type change func(current object.Map) (object.Map, error)
 // modify sends the result of a change down the rest of the pipeline.
 func (r *request) modify(mayCreate bool, apply change) (object.Map, error) {
 	if !r.stored.exists() && mayCreate && r.subresource == "" {
-		next, err := apply(r.model.empty())
+		next, err := apply(fieldmanager.Empty(r.kind))
 		if err != nil {
 			return nil, err
 		}
