@@ -10,7 +10,6 @@ package fieldmanager
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -140,7 +139,7 @@ func (m Manager) TryUpdate(live, next map[string]any, manager string) (map[strin
 func (m Manager) startingEntries(live, next object.Map) []fieldset.Entry {
 	given := next.List("metadata", "managedFields")
 	if m.Subresource == "" && given != nil {
-		if len(given) == 0 || len(given) == 1 && blankEntry(given[0]) {
+		if fieldset.Clears(given) {
 			return nil
 		}
 		if !object.Equal(given, live.Get("metadata", "managedFields")) {
@@ -151,14 +150,6 @@ func (m Manager) startingEntries(live, next object.Map) []fieldset.Entry {
 	}
 	entries, _ := fieldset.RawEntries(live) // the server takes corrupt entries for none
 	return entries
-}
-
-// blankEntry reports whether an entry decodes to the zero value of the server's Go type.
-func blankEntry(item any) bool {
-	entry := object.AsMap(item)
-	sets := func(field string) bool { return entry[field] != nil && entry[field] != "" }
-	fields := []string{"manager", "operation", "apiVersion", "time", "fieldsType", "fieldsV1", "subresource"}
-	return (entry != nil || item == nil) && !slices.ContainsFunc(fields, sets)
 }
 
 // operand is an object that fits the schema, less its managedFields.

@@ -133,13 +133,22 @@ func (r *run) convert(content map[string]any, kind *schema.Kind, apiVersion stri
 	}
 	converted, kind, err := r.Convert(content, apiVersion)
 	if err == nil {
-		// The server is as strict here as with a manifest.
-		_, err = fieldset.Check(kind.Root, converted, fieldset.Strict)
+		err = checkConverted(kind, converted)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("converting to %s, at which a manager owns fields: %w", apiVersion, err)
 	}
 	return converted, kind, nil
+}
+
+// checkConverted is as strict as with a manifest, since the server is. But an unknown field of a
+// built-in kind is one that a later release knows.
+func checkConverted(kind *schema.Kind, content map[string]any) error {
+	if traits, err := fieldset.Check(kind.Root, content, fieldset.Lenient); err != nil || kind.Custom == nil && !traits.Duplicates {
+		return err
+	}
+	_, err := fieldset.Check(kind.Root, content, fieldset.Strict)
+	return err
 }
 
 // converter is a run as the library's merge.Converter.

@@ -46,7 +46,7 @@ func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier 
 	}
 	after := run.survivors(sets)
 	if set := sets[writerName]; set != nil {
-		if applier.Fields = withoutBookkeeping(fieldset.FromSet(set.Set())); len(applier.Fields) > 0 {
+		if applier.Fields = fieldset.FromSet(set.Set()).WithoutBookkeeping(); len(applier.Fields) > 0 {
 			after = append(after, applier)
 		}
 	}
@@ -72,7 +72,7 @@ func addChanges(entries []fieldset.Entry, updater fieldset.Entry, changed fieldp
 	if changed == nil {
 		return entries
 	}
-	if updater.Fields = withoutBookkeeping(fieldset.FromSet(changed.Set())); len(updater.Fields) == 0 {
+	if updater.Fields = fieldset.FromSet(changed.Set()).WithoutBookkeeping(); len(updater.Fields) == 0 {
 		return entries
 	}
 	for i, earlier := range entries {
@@ -83,17 +83,4 @@ func addChanges(entries []fieldset.Entry, updater fieldset.Entry, changed fieldp
 		}
 	}
 	return append(entries, updater)
-}
-
-// withoutBookkeeping takes out the fields that nobody owns.
-func withoutBookkeeping(fields fieldset.Tree) fieldset.Tree {
-	for _, name := range [...]string{"apiVersion", "kind", "metadata"} {
-		fields = fields.Disown(fieldset.Path{fieldset.Field(name)})
-	}
-	for _, name := range [...]string{
-		"name", "namespace", "creationTimestamp", "selfLink", "uid", "clusterName", "generation", "managedFields", "resourceVersion",
-	} {
-		fields = fields.Disown(fieldset.Path{"f:metadata", fieldset.Field(name)})
-	}
-	return fields
 }

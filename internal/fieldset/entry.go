@@ -73,13 +73,27 @@ func RawEntries(content map[string]any) ([]Entry, error) {
 			Problem: "must be a list, not " + object.TypeName(raw),
 		}
 	}
-	entries := make([]Entry, len(list), len(list)+1)
+	if Clears(list) {
+		return nil, nil
+	}
+	entries := make([]Entry, len(list))
 	for i, item := range list {
 		if field, problem := entries[i].read(item); problem != "" {
 			return nil, Corrupt(content, i, field, problem)
 		}
 	}
 	return entries, nil
+}
+
+// Clears reports whether these managedFields, sent in an update, ask for none: [] and [{}] do.
+func Clears(list []any) bool {
+	if len(list) != 1 {
+		return len(list) == 0
+	}
+	entry := object.AsMap(list[0])
+	sets := func(field string) bool { return entry[field] != nil && entry[field] != "" }
+	fields := []string{"manager", "operation", "apiVersion", "time", "fieldsType", "fieldsV1", "subresource"}
+	return (entry != nil || list[0] == nil) && !slices.ContainsFunc(fields, sets)
 }
 
 // Corrupt is the error for a field of the entry at index in content's managedFields.

@@ -1,0 +1,99 @@
+package managedfields
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// subject is a private copy of the object that a call is about.
+type subject struct {
+	root    *schema.Type // nil without a kind
+	content object.Map
+	entries []fieldset.Entry
+}
+
+func read(kind *openapi.Kind, obj *unstructured.Unstructured) (*subject, error) {
+	content, err := object.Content("object", obj)
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{content: content}
+	if metadata := content["metadata"]; metadata != nil && object.AsMap(metadata) == nil {
+		return nil, s.fault(".metadata", "must be a map, not "+object.TypeName(metadata))
+	}
+	if compiled := schema.Of(kind); compiled != nil {
+		if got := obj.GroupVersionKind(); got != compiled.GVK {
+			return nil, s.fault(".kind", fmt.Sprintf("the object is %q, and the schema is for %q", got, compiled.GVK))
+		}
+		s.root = compiled.Root
+	}
+	s.entries, err = fieldset.Entries(content)
+	return s, err
+}
+
+func (s *subject) fault(path, problem string) error {
+	return &object.FieldError{Object: object.Name(s.content), Path: path, Problem: problem}
+}
+
+func (s *subject) resolve(text string) (fieldset.Path, error) {
+	trees := make([]fieldset.Tree, len(s.entries))
+	for i, entry := range s.entries {
+		trees[i] = entry.Fields
+	}
+	path, err := fieldset.Parse(text, s.root, map[string]any(s.content), trees...)
+	var fault *object.FieldError
+	if errors.As(err, &fault) {
+		return nil, s.fault(fault.Path, fault.Problem)
+	}
+	return path, err
+}
+
+// unit returns the path, or the atomic value that holds it: the least that can have an owner.
+func (s *subject) unit(path fieldset.Path) fieldset.Path {
+	t := s.root
+	for i := 1; i < len(path); i++ {
+		t = path[i-1].Type(t)
+		_, byIndex := path[i].Index()
+		if byIndex || !fieldset.Granular(t) && !s.ownedWithin(path[:i]) || s.root == nil && s.ownedWhole(path[:i]) {
+			return path[:i]
+		}
+	}
+	return path
+}
+
+// ownedWithin reports whether some entry has a field below the path.
+func (s *subject) ownedWithin(path fieldset.Path) bool {
+	for _, entry := range s.entries {
+		if node := entry.Fields.At(path); node != nil && !node.Leaf() {
+			return true
+		}
+	}
+	return false
+}
+
+// ownedWhole reports whether some entry has the path, and none has a field below it.
+func (s *subject) ownedWhole(path fieldset.Path) bool {
+	for _, entry := range s.entries {
+		if entry.Fields.Has(path) {
+			return !s.ownedWithin(path)
+		}
+	}
+	return false
+}
+
+// result returns the object with other entries. The server reads a missing managedFields as "leave
+// them alone", so where the last entry went, [{}] says "none".
+func (s *subject) result(entries []fieldset.Entry) *unstructured.Unstructured {
+	content := fieldset.WithEntries(s.content, entries)
+	if len(entries) == 0 && len(s.content.List("metadata", "managedFields")) > 0 {
+		object.Map(content).Ensure("metadata")["managedFields"] = []any{map[string]any{}}
+	}
+	return &unstructured.Unstructured{Object: content}
+}
