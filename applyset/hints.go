@@ -1,0 +1,51 @@
+package applyset
+
+import (
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeapply/kubeapply/applyset/internal/advice"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/threeway"
+)
+
+// hint says what to do about a refusal whose own message does not. It may be empty.
+func (r *run) hint(t *task, err error) string {
+	status := advice.Status(err)
+	switch {
+	case meta.IsNoMatchError(err) && r.defines(t):
+		return "its CustomResourceDefinition is in this set, and kubectl looks up every kind before it writes: apply again, or put dependencies first"
+	case status == nil:
+		return ""
+	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
+		return "to leave these fields to their managers, drop them from the manifest; to share them, match the live values; to take them, use --force-conflicts"
+	case apierrors.IsConflict(err) && (t.Sent.GetResourceVersion() != "" || t.Sent.GetUID() != ""):
+		return "the manifest looks like a dump: remove its metadata.resourceVersion and metadata.uid"
+	case apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces" && t.Key.Namespace != "":
+		return "create the namespace first: kubectl goes in the order of the file, and a dry run creates nothing"
+	case apierrors.IsNotFound(err) && r.verb == replace:
+		return "replace needs an object that exists: use apply or create"
+	case apierrors.IsAlreadyExists(err):
+		return "to change it, use apply or replace"
+	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && annotationsTooLong(status):
+		return "the annotation " + threeway.LastAppliedAnnotation + " holds the whole manifest, and counts towards that limit: use --server-side"
+	default:
+		return ""
+	}
+}
+
+// defines reports whether the set has a definition of the task's kind.
+func (r *run) defines(t *task) bool {
+	return !r.DependenciesFirst && slices.ContainsFunc(r.definitions, func(definition object.Map) bool {
+		return definition.String("spec", "group") == t.GVK.Group && definition.String("spec", "names", "kind") == t.GVK.Kind
+	})
+}
+
+func annotationsTooLong(status *metav1.Status) bool {
+	return status.Details != nil && slices.ContainsFunc(status.Details.Causes, func(cause metav1.StatusCause) bool {
+		return cause.Type == metav1.CauseTypeTooLong && cause.Field == "metadata.annotations"
+	})
+}

@@ -1,0 +1,78 @@
+// Package advice ties errors and warnings to the file and line of a manifest, for kubectl's flows
+// and for Helm's.
+package advice
+
+import (
+	"errors"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// Error returns err as "file:line: object: err; hint", at the line of the field that err is about.
+// It unwraps to err. sent is the object with its namespace. source may be zero, sent nil and hint empty.
+func Error(source manifest.Object, sent *unstructured.Unstructured, err error, hint string) error {
+	position := source.Position
+	if path := pathOf(err); path != "" && source.Unstructured != nil {
+		position = source.Locate(path)
+	}
+	message := err.Error()
+	if hint != "" {
+		message += "; " + hint
+	}
+	return &located{text: display.Lines(describe(position, sent, message)), cause: err}
+}
+
+type located struct {
+	text  string
+	cause error
+}
+
+func (e *located) Error() string { return e.text }
+func (e *located) Unwrap() error { return e.cause }
+
+// Status returns the server's answer that err holds, or nil if the client refused by itself.
+func Status(err error) *metav1.Status {
+	var refusal apierrors.APIStatus
+	if !errors.As(err, &refusal) {
+		return nil
+	}
+	status := refusal.Status()
+	return &status
+}
+
+// pathOf returns the first field that err is about, in either of the spellings that Locate takes.
+func pathOf(err error) string {
+	var field *openapi.FieldError
+	if errors.As(err, &field) && field.Path != "" {
+		return field.Path
+	}
+	if status := Status(err); status != nil && status.Details != nil {
+		for _, cause := range status.Details.Causes {
+			if cause.Field != "" {
+				return cause.Field
+			}
+		}
+	}
+	return ""
+}
+
+// describe puts the position and the object's name before a message that lacks the name.
+func describe(position manifest.Position, obj *unstructured.Unstructured, message string) string {
+	if obj != nil {
+		if name := object.Name(obj.Object); name != "" && !strings.Contains(message, name+": ") {
+			message = display.Text(name) + ": " + message
+		}
+	}
+	if where := position.String(); where != "" {
+		return where + ": " + message
+	}
+	return message
+}

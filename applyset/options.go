@@ -1,0 +1,147 @@
+package applyset
+
+import (
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Options are kubectl's flags. The zero value does what kubectl does without any.
+type Options struct {
+	// Manager is --field-manager. The default is kubectl's own: "kubectl-client-side-apply",
+	// "kubectl" on the server side, "kubectl-create" or "kubectl-replace".
+	Manager string
+	// Namespace is --namespace. When it is set, an object that names another one is refused.
+	Namespace string
+	DryRun    DryRun
+	Validate  Validation
+	// DependenciesFirst writes Namespaces and CustomResourceDefinitions before all else, and lets
+	// the rest use the kinds that they define. kubectl has no such flag.
+	DependenciesFirst bool
+	// Progress, if set, is called after each object of the set.
+	Progress func(done, total int)
+
+	// SaveConfig is --save-config, for Create and Replace: it writes last-applied.
+	SaveConfig bool
+
+	// ServerSide is --server-side. It and all below are for Apply only.
+	ServerSide bool
+	// ForceConflicts is --force-conflicts: a server-side apply takes fields from other managers.
+	ForceConflicts bool
+	// Subresource is --subresource, such as "status", for a server-side apply.
+	Subresource string
+	// Force is --force: if a client-side patch is invalid or keeps conflicting, the object is
+	// deleted and created again.
+	Force bool
+	// NoOverwrite is --overwrite=false: a client-side apply refuses to change a field that someone
+	// changed since the last one.
+	NoOverwrite bool
+	// ApplySet is --applyset with --prune: the parent object, as [RESOURCE[.GROUP]/]NAME. The default
+	// resource is secrets. A namespaced parent needs Namespace.
+	ApplySet string
+}
+
+// DryRun is --dry-run. Its zero value writes.
+type DryRun string
+
+// The dry runs.
+const (
+	// DryRunClient sends no write. Like kubectl, it calls every object that exists "configured".
+	DryRunClient DryRun = "client"
+	// DryRunServer has the server answer each write without storing it.
+	DryRunServer DryRun = "server"
+)
+
+// Validation is --validate: what the server does about an unknown field. Its zero value is strict.
+type Validation string
+
+// The validations.
+const (
+	ValidateStrict Validation = "strict" // refuse the object
+	ValidateWarn   Validation = "warn"   // drop the field, with a warning
+	ValidateIgnore Validation = "ignore" // drop the field
+)
+
+// check returns the first of kubectl's objections to these options.
+func (o Options) check(verb verb) error {
+	forApply := o.ServerSide || o.ForceConflicts || o.Subresource != "" || o.Force || o.NoOverwrite || o.ApplySet != ""
+	switch {
+	case o.DryRun != "" && o.DryRun != DryRunClient && o.DryRun != DryRunServer:
+		return fmt.Errorf("--dry-run is %q, and must be client or server", o.DryRun)
+	case o.fieldValidation() == "":
+		return fmt.Errorf("--validate is %q, and must be strict, warn or ignore", o.Validate)
+	case verb != apply && forApply:
+		return fmt.Errorf("%s takes none of --server-side, --force-conflicts, --subresource, --force, --overwrite and --applyset", verb)
+	case verb == apply && o.SaveConfig:
+		return errors.New("--save-config is for create and replace: a client-side apply always saves")
+	case o.ForceConflicts && !o.ServerSide:
+		return errors.New("--force-conflicts needs --server-side")
+	case o.Subresource != "" && !o.ServerSide:
+		return errors.New("--subresource needs --server-side")
+	case o.ServerSide && o.DryRun == DryRunClient:
+		return errors.New("a server-side apply has no client dry run: use --dry-run=server")
+	case o.Force && o.ServerSide:
+		return errors.New("--force is for client-side apply: to take fields from other managers, use --force-conflicts")
+	case o.Force && o.DryRun == DryRunServer:
+		return errors.New("--force has no server dry run, as it must delete before it can create")
+	case o.Force && o.ApplySet != "":
+		return errors.New("--force cannot go with --applyset, as pruning knows objects by their UIDs")
+	}
+	return nil
+}
+
+func (o Options) fieldValidation() string {
+	switch o.Validate {
+	case "", ValidateStrict:
+		return metav1.FieldValidationStrict
+	case ValidateWarn:
+		return metav1.FieldValidationWarn
+	case ValidateIgnore:
+		return metav1.FieldValidationIgnore
+	default:
+		return ""
+	}
+}
+
+func (o Options) defaultManager(verb verb) string {
+	switch {
+	case verb != apply:
+		return "kubectl-" + string(verb)
+	case o.ServerSide:
+		return serverSideManager
+	default:
+		return "kubectl-client-side-apply"
+	}
+}
+
+func (o Options) dryRun() []string {
+	if o.DryRun == DryRunServer {
+		return []string{metav1.DryRunAll}
+	}
+	return nil
+}
+
+func (o Options) subresource() []string {
+	if o.Subresource == "" {
+		return nil
+	}
+	return []string{o.Subresource}
+}
+
+func (o Options) forCreate() metav1.CreateOptions {
+	return metav1.CreateOptions{DryRun: o.dryRun(), FieldManager: o.Manager, FieldValidation: o.fieldValidation()}
+}
+
+func (o Options) forUpdate() metav1.UpdateOptions {
+	return metav1.UpdateOptions{DryRun: o.dryRun(), FieldManager: o.Manager, FieldValidation: o.fieldValidation()}
+}
+
+func (o Options) forPatch() metav1.PatchOptions {
+	return metav1.PatchOptions{DryRun: o.dryRun(), FieldManager: o.Manager, FieldValidation: o.fieldValidation()}
+}
+
+func (o Options) forDelete() metav1.DeleteOptions {
+	background := metav1.DeletePropagationBackground
+	return metav1.DeleteOptions{DryRun: o.dryRun(), PropagationPolicy: &background}
+}

@@ -1,0 +1,153 @@
+package applyset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validation/path"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+func isNamespace(gvk schema.GroupVersionKind) bool { return gvk.Group == "" && gvk.Kind == "Namespace" }
+
+func definitionKind() schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+}
+
+func isDependency(gvk schema.GroupVersionKind) bool {
+	return isNamespace(gvk) || gvk == definitionKind()
+}
+
+// prepare makes a task of each object, and fails those that kubectl refuses before it writes.
+func (r *run) prepare(set *manifest.Set) {
+	r.tasks = make([]*task, len(set.Objects))
+	for i, entry := range set.Objects {
+		r.tasks[i] = &task{Result: Result{Manifest: entry}}
+	}
+	for i, t := range r.tasks {
+		if err := t.read(i); err != nil {
+			r.fail(t, err)
+		} else if t.GVK == definitionKind() {
+			r.definitions = append(r.definitions, t.Sent.Object)
+		}
+	}
+	if r.DependenciesFirst {
+		r.learnDefinitions()
+	}
+	if r.fieldValidation() == metav1.FieldValidationStrict {
+		r.checkLists()
+	}
+	for _, t := range r.tasks {
+		if t.Action == "" {
+			if err := r.place(t); err != nil {
+				r.fail(t, err)
+			}
+		}
+	}
+}
+
+func (t *task) read(index int) error {
+	content, err := object.Content(fmt.Sprintf("object %d", index+1), t.Manifest.Unstructured)
+	if err != nil {
+		return err
+	}
+	t.Sent = &unstructured.Unstructured{Object: content}
+	t.GVK = t.Sent.GroupVersionKind()
+	t.Key = types.NamespacedName{Namespace: t.Sent.GetNamespace(), Name: t.Sent.GetName()}
+	for _, at := range [][]string{{"metadata"}, {"metadata", "labels"}, {"metadata", "annotations"}} {
+		if value := object.Map(content).Get(at...); value != nil && object.AsMap(value) == nil {
+			return fieldError("."+strings.Join(at, "."), "is %s, and must be a map", object.TypeName(value))
+		}
+	}
+	for _, key := range []string{"name", "namespace"} {
+		value := object.Map(content).Get("metadata", key)
+		if _, isString := value.(string); !isString && value != nil {
+			return fieldError(".metadata."+key, "is %s, and must be a string: quote this value", object.TypeName(value))
+		}
+	}
+	return nil
+}
+
+// learnDefinitions adds the kinds that the set defines to the catalog. A definition that cannot be
+// read is left for the server to refuse.
+func (r *run) learnDefinitions() {
+	for _, definition := range r.definitions {
+		if wider, err := r.catalog.WithCRDs(&unstructured.Unstructured{Object: definition}); err == nil {
+			r.catalog = wider
+		}
+	}
+}
+
+// place finds the object's kind and settles its namespace.
+func (r *run) place(t *task) (err error) {
+	if t.kind, err = r.lookUp(t.GVK); err != nil {
+		return err
+	}
+	switch {
+	case !t.kind.Namespaced():
+		t.Key.Namespace = ""
+	case t.Key.Namespace == "":
+		t.Key.Namespace = cmp.Or(r.Namespace, metav1.NamespaceDefault)
+	case r.Namespace != "" && r.Namespace != t.Key.Namespace:
+		return fieldError(".metadata.namespace", "is %q, and --namespace is %q: remove one of them", t.Key.Namespace, r.Namespace)
+	}
+	if t.Key.Namespace != "" {
+		object.Map(t.Sent.Object).Ensure("metadata")["namespace"] = t.Key.Namespace
+	} else if t.Sent.GetNamespace() != "" {
+		t.Sent.SetNamespace("")
+	}
+	return nil
+}
+
+// lookUp is kubectl's REST mapper. That also knows each kind in lower case, and a core kind without
+// an apiVersion; it is the server that refuses those.
+func (r *run) lookUp(gvk schema.GroupVersionKind) (*openapi.Kind, error) {
+	kind, err := r.catalog.Kind(gvk)
+	if err == nil {
+		return kind, nil
+	}
+	gvk.Version = cmp.Or(gvk.Version, "v1")
+	for _, served := range r.catalog.Kinds() {
+		if served.GroupVersion() == gvk.GroupVersion() && (gvk.Kind == served.Kind || gvk.Kind == strings.ToLower(served.Kind)) {
+			return r.catalog.Kind(served)
+		}
+	}
+	return nil, err
+}
+
+// checkAddress returns an error unless the key can be part of a URL.
+func checkAddress(key types.NamespacedName) error {
+	if key.Name == "" {
+		return fieldError(".metadata.name", "is missing: add a name, or use create for an object with a generateName")
+	}
+	return errors.Join(checkSegment(".metadata.name", key.Name), checkSegment(".metadata.namespace", key.Namespace))
+}
+
+func checkSegment(field, value string) error {
+	if problems := path.IsValidPathSegmentName(value); len(problems) > 0 {
+		return fieldError(field, "%s", problems[0])
+	}
+	return nil
+}
+
+func fieldError(path, format string, args ...any) error {
+	return &openapi.FieldError{Path: path, Problem: fmt.Sprintf(format, args...)}
+}
+
+// skeleton is the least that names an object.
+func skeleton(gvk schema.GroupVersionKind, key types.NamespacedName) object.Map {
+	obj := &unstructured.Unstructured{}
+	obj.SetGroupVersionKind(gvk)
+	obj.SetName(key.Name)
+	obj.SetNamespace(key.Namespace)
+	return obj.Object
+}
