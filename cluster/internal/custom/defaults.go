@@ -1,6 +1,10 @@
 package custom
 
 import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -36,4 +40,14 @@ func withDefaults(s node, value any) any {
 		}
 	}
 	return value
+}
+
+// CheckDefault validates the default of one level of a schema, which lies at path.
+func CheckDefault(level object.Map, path *field.Path) field.ErrorList {
+	s := node(level)
+	c := coercion{metadata: &schema.Type{Shape: schema.Any}}
+	if c.value(s, object.Copy(s["default"]), "", false); len(c.unknown) > 0 {
+		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "has the unknown field "+slices.Min(c.unknown))}
+	}
+	return checkSchema(compile(s), path.String(), s["default"], storedValue{})
 }

@@ -112,13 +112,16 @@ func validateApproval(w *Write, obj node) {
 }
 
 func validateVersions(w *Write, obj node) {
-	versions := obj.at("spec", "versions")
+	versions, stored := obj.at("spec", "versions"), obj.at("status", "storedVersions")
 	listed, storages := sets.New[string](), 0
 	for _, version := range versions.items() {
 		version.at("name").satisfies(validation.IsDNS1035Label)
 		listed.Insert(version.str("name"))
 		if version.flag("storage") {
 			storages++
+			if !slices.Contains(w.Object.Strings("status", "storedVersions"), version.str("name")) {
+				stored.invalid("lacks the storage version %s", version.str("name"))
+			}
 		}
 	}
 	if listed.Len() < versions.size() {
@@ -127,7 +130,6 @@ func validateVersions(w *Write, obj node) {
 	if storages != 1 {
 		versions.invalid("exactly one version must have storage: true")
 	}
-	stored := obj.at("status", "storedVersions")
 	if stored.size() == 0 {
 		stored.invalid("no version is stored")
 	}

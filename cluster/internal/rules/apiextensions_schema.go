@@ -3,6 +3,8 @@ package rules
 import (
 	"regexp"
 	"slices"
+
+	"github.com/kubeapply/kubeapply/cluster/internal/custom"
 )
 
 const (
@@ -43,6 +45,9 @@ func validateSchema(s node) {
 	}
 	if additional := s.at("additionalProperties"); additional.present() && additional.value != true && !s.at("properties").zero() {
 		additional.forbidden("cannot stand beside properties")
+	}
+	if s.has("default") {
+		s.add(custom.CheckDefault(s.fields(), s.path.Child("default"))...)
 	}
 	validateTopology(s)
 
@@ -92,9 +97,7 @@ func validateListKeys(keys, items node) {
 			keys.invalid("%s is no property of the items", name.text())
 		case key.str("type") == "array" || key.str("type") == "object":
 			key.at("type").invalid("a list's key must be a scalar")
-		}
-		if key := items.at("properties").key(name.text()); key.present() && !key.has("default") &&
-			!slices.Contains(items.fields().Strings("required"), name.text()) {
+		case !key.has("default") && !slices.Contains(items.fields().Strings("required"), name.text()):
 			key.at("default").required("a list's key must be required or have a default")
 		}
 	}
