@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -30,7 +31,7 @@ type Object struct {
 	// The items of one document share one pointer.
 	List *List
 
-	outline outline
+	outline *outline
 }
 
 // List is a document that holds objects under "items".
@@ -88,7 +89,11 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return joinParts(e.Position.String(), printable(e.Object), printable(e.Path), e.Problem)
+	text := joinParts(e.Position.String(), printable(e.Object), printable(e.Path), e.Problem)
+	if e.Stopped && e.Position.Line > 0 {
+		text += " (the file is read no further)"
+	}
+	return text
 }
 
 // Is reports whether target is [ErrLimit] and the input was past a limit.
@@ -97,16 +102,20 @@ func (e *Error) Is(target error) bool { return e.limit && target == ErrLimit }
 // FromObjects returns a set of copies of objects, for callers that have no files. A list is
 // replaced by its items, and an object that kubectl could not decode becomes an entry of Errors.
 func FromObjects(objects ...*unstructured.Unstructured) *Set {
-	set := &Set{}
+	c := newCollector(Options{})
 	for i, obj := range objects {
 		content, err := object.Content(fmt.Sprintf("object %d", i+1), obj)
 		if err != nil {
-			set.Errors = append(set.Errors, &Error{Problem: printable(err.Error())})
+			c.fail(&Error{Problem: printable(err.Error())})
 			continue
 		}
-		set.Objects = append(set.Objects, Object{Unstructured: &unstructured.Unstructured{Object: content}})
+		c.read = 0
+		if err := c.addDocument(&parsed{value: content}, false); err != nil {
+			err.Stopped = false
+			c.fail(err)
+		}
 	}
-	return set
+	return c.finish()
 }
 
 // Unstructured returns the objects without their positions. They are the set's own, not copies.
@@ -149,8 +158,5 @@ func printable(text string) string {
 	if len(text) > longest {
 		text = strings.ToValidUTF8(text[:longest], "") + "..."
 	}
-	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
+	return display.Text(text)
 }

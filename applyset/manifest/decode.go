@@ -1,0 +1,228 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// A candidate is a document or a list's item that should be an object.
+type candidate struct {
+	value  any
+	fields fields
+}
+
+// addDocument adds a document's objects. It returns the error that ends the file, and records
+// those that kubectl goes on past.
+func (c *collector) addDocument(document *parsed, isJSON bool) *Error {
+	if document.value == nil {
+		return nil
+	}
+	whole := candidate{document.value, document.fields}
+	items := whole.items(document.itemFields)
+	if c.read += len(items); c.read > maxDocuments {
+		return tooManyDocuments()
+	}
+	if !c.options.SkipValidation {
+		if err := validate(whole, items, isJSON); err != nil {
+			err.Stopped = true
+			return err
+		}
+	}
+	if err := whole.decodable(); err != nil {
+		c.fail(err)
+		return nil
+	}
+	if _, isList := whole.content()["items"]; isList {
+		c.addList(whole, items)
+	} else {
+		c.add(whole, nil)
+	}
+	return nil
+}
+
+func (c *collector) add(from candidate, list *List) {
+	obj := Object{
+		Unstructured: &unstructured.Unstructured{Object: from.content()},
+		Position:     Position{c.file, from.fields.line()},
+		List:         list,
+	}
+	if len(from.fields) > 0 {
+		obj.outline = &outline{fields: from.fields}
+	}
+	c.set.Objects = append(c.set.Objects, obj)
+}
+
+// addList adds a list's items. Those of a list within it come after all of its own.
+func (c *collector) addList(whole candidate, items []candidate) {
+	list := &List{Kind: whole.content().String("kind"), Position: Position{c.file, whole.fields.line()}}
+	if !strings.HasSuffix(list.Kind, "List") {
+		c.warn(whole.fields.child("items").line(), `%s has a top-level "items", so it is read as a list and is itself not applied; move or rename that field`,
+			printable(object.Name(whole.content())))
+	}
+	if value := whole.content()["items"]; value != nil && whole.content().List("items") == nil {
+		c.fail(whole.refuse(`this is `+object.TypeName(value)+`, not a list; start each item with "-"`, "items"))
+		return
+	}
+	for _, item := range items {
+		if content := item.content(); content != nil && content.String("kind") == "" && content.String("apiVersion") == "" {
+			content["kind"], content["apiVersion"] = strings.TrimSuffix(list.Kind, "List"), whole.content().String("apiVersion")
+		}
+	}
+	var leaves []candidate
+	for i := 0; i < len(items); i++ {
+		switch item := items[i]; {
+		case item.content() == nil:
+			c.fail(item.checkIsMap())
+			return
+		case item.content().List("items") != nil:
+			items = append(items, item.items(nil)...)
+		default:
+			leaves = append(leaves, item)
+		}
+	}
+	for _, item := range leaves {
+		if err := item.checkType(); err != nil {
+			c.fail(err)
+		} else {
+			c.add(item, list)
+		}
+	}
+}
+
+// validate is the part of kubectl's validation that needs no schema.
+func validate(whole candidate, items []candidate, isJSON bool) *Error {
+	if err := whole.checkType(); err != nil {
+		return err
+	}
+	if strings.HasSuffix(whole.content().String("kind"), "List") {
+		if whole.content().List("items") == nil && whole.content().String("kind") == "List" {
+			return whole.refuse(`a List needs a list here; write "items: []" for an empty one`, "items")
+		}
+		for _, item := range items {
+			if err := item.checkType(); err != nil {
+				return err
+			}
+		}
+	}
+	if isJSON {
+		return whole.checkUniqueLabels()
+	}
+	return nil
+}
+
+func (c candidate) content() object.Map { return object.AsMap(c.value) }
+
+// items returns what is under "items". trees are their fields, where those are kept apart.
+func (c candidate) items(trees []fields) []candidate {
+	values := c.content().List("items")
+	if trees == nil {
+		trees = c.fields.child("items").items(len(values))
+	}
+	items := make([]candidate, len(values))
+	for i, value := range values {
+		items[i] = candidate{value, trees[i]}
+	}
+	return items
+}
+
+// refuse returns an error for the field at a path of keys.
+func (c candidate) refuse(problem string, path ...string) *Error {
+	err := &Error{Position: Position{Line: c.fields.line()}, Object: object.Name(c.content()), Problem: problem}
+	tree := c.fields
+	for _, key := range path {
+		err.Path += "." + key
+		if tree = tree.child(key); len(tree) > 0 {
+			err.Position.Line = tree.line()
+		}
+	}
+	return err
+}
+
+func (c candidate) checkIsMap() *Error {
+	switch c.value.(type) {
+	case map[string]any:
+		return nil
+	case []any:
+		return c.refuse(`this is an array, not an object; write its items as documents of their own, or under "items" in a v1 List`)
+	default:
+		return c.refuse("this is " + object.TypeName(c.value) + ", not an object; remove it, or make it a comment")
+	}
+}
+
+// checkType asks for an object with an apiVersion and a kind.
+func (c candidate) checkType() *Error {
+	if err := c.checkIsMap(); err != nil {
+		return err
+	}
+	for _, key := range []string{"apiVersion", "kind"} {
+		if c.content().String(key) == "" {
+			return c.refuse(c.whyUnset(key), key)
+		}
+	}
+	return c.checkAPIVersion()
+}
+
+func (c candidate) checkAPIVersion() *Error {
+	if _, err := schema.ParseGroupVersion(c.content().String("apiVersion")); err != nil {
+		return c.refuse(`this has more than one "/"; write GROUP/VERSION, such as apps/v1`, "apiVersion")
+	}
+	return nil
+}
+
+func (c candidate) whyUnset(key string) string {
+	if value := c.content()[key]; value != nil && value != "" {
+		return "this is " + object.TypeName(value) + ", not a string"
+	}
+	var near []string
+	for other := range c.content() {
+		if other != key && strings.EqualFold(strings.Trim(other, byteOrderMark+"\u00a0\u200b"), key) {
+			near = append(near, other)
+		}
+	}
+	if len(near) > 0 {
+		return fmt.Sprintf("this is not set; %s is spelled %q", quoted(slices.Min(near)), key)
+	}
+	return `this is not set; add it, or remove the "---" before this if it belongs to the object above`
+}
+
+// checkUniqueLabels is the one check for repeated keys that kubectl has. It works only on JSON,
+// since YAML has lost them by then.
+func (c candidate) checkUniqueLabels() *Error {
+	for _, name := range []string{"labels", "annotations"} {
+		values := c.content().Map("metadata", name)
+		seen := map[string]bool{}
+		for _, entry := range c.fields.child("metadata").child(name).items(0) {
+			if key := entry[0].key; seen[key] && values != nil {
+				return c.refuse("this is a duplicate key; remove one", "metadata", name, key)
+			}
+			seen[entry[0].key] = true
+		}
+	}
+	return nil
+}
+
+// decodable is what kubectl asks of a document even without validation.
+func (c candidate) decodable() *Error {
+	if err := c.checkIsMap(); err != nil {
+		return err
+	}
+	if c.content().String("kind") == "" {
+		return c.refuse(c.whyUnset("kind"), "kind")
+	}
+	if err := c.checkAPIVersion(); err != nil {
+		return err
+	}
+	if _, isList := c.content()["items"]; isList {
+		return nil
+	}
+	if path, problem := headMisfit(c.content()); problem != "" {
+		return c.refuse(problem, path...)
+	}
+	return nil
+}

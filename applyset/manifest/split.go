@@ -1,0 +1,89 @@
+package manifest
+
+import (
+	"bytes"
+	"unicode"
+)
+
+// kubectlBuffer is how far kubectl looks for a "{", and how much of a line it reads at once.
+const kubectlBuffer = 4096
+
+// A source is the text of one document, or of one item of a long list.
+type source struct {
+	text []byte
+	line int  // of the file, on which text starts
+	json bool // text is valid JSON
+	// secret is set for an item that may be a Secret without saying so.
+	secret bool
+	// notJSON says why text that starts like JSON is read as YAML.
+	notJSON *Error
+}
+
+// split cuts a file into documents. The error, if any, comes after those documents.
+func (c *collector) split(text []byte) ([]source, *Error) {
+	start := bytes.TrimLeftFunc(text[:min(len(text), kubectlBuffer)], unicode.IsSpace)
+	if !bytes.HasPrefix(start, []byte("{")) {
+		return c.splitYAML(nil, source{text: text, line: 1})
+	}
+	var documents []source
+	for line := 1; len(documents) <= maxDocuments; {
+		blanks := skipJSONSpace(text, 0)
+		if blanks == len(text) {
+			break
+		}
+		document := source{text: text[blanks:], line: line + countLines(text[:blanks]), json: true}
+		size, err := measureJSON(document)
+		switch {
+		case err != nil && len(documents) > 1:
+			return documents, err
+		case err != nil:
+			return c.splitYAML(documents, afterJSON(text, line, err))
+		}
+		document.text, text = document.text[:size], document.text[size:]
+		documents = append(documents, document)
+		line = document.line + countLines(document.text)
+	}
+	return documents, nil
+}
+
+// afterJSON returns the part of text that kubectl reads as YAML once it has failed to read JSON.
+func afterJSON(text []byte, line int, notJSON *Error) source {
+	first := firstLine(text)
+	skipped := first[:len(first)-len(bytes.TrimLeftFunc(first, unicode.IsSpace))]
+	return source{text: text[len(skipped):], line: line + countLines(skipped), notJSON: notJSON}
+}
+
+// splitYAML appends the documents of rest.
+func (c *collector) splitYAML(documents []source, rest source) ([]source, *Error) {
+	text, start, number := c.withoutLostLine(rest), 0, rest.line
+	for at := 0; at < len(text) && len(documents) <= maxDocuments; number++ {
+		line := firstLine(text[at:])
+		if after, separates := bytes.CutPrefix(line, []byte("---")); separates {
+			if hasContent(after) {
+				return documents, errorAt(number, `only a comment may follow "---" on its line, and the document before this line is lost too; `+
+					`move the rest to the next line, or indent the line if it is part of a text`)
+			}
+			// A separator with nothing before it stays in its document.
+			if at > start {
+				rest.text = text[start:at]
+				documents = append(documents, rest)
+				rest, start = source{line: number + 1}, at+len(line)
+			}
+		}
+		at += len(line)
+	}
+	if rest.text = text[start:]; len(rest.text) > 0 {
+		documents = append(documents, rest)
+	}
+	return documents, nil
+}
+
+// withoutLostLine drops an unended last line that exactly fills kubectl's buffer, as kubectl does.
+func (c *collector) withoutLostLine(s source) []byte {
+	start := bytes.LastIndexByte(s.text, '\n') + 1
+	if size := len(s.text) - start; size == 0 || size%kubectlBuffer != 0 || s.text[len(s.text)-1] == '\r' {
+		return s.text
+	}
+	c.warn(s.line+countLines(s.text), "this line is dropped, because it has no line break and its length is a multiple of %d bytes; end the file with a line break", kubectlBuffer)
+	return s.text[:start]
+}
