@@ -3,6 +3,7 @@ package rules
 import (
 	"strconv"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -11,21 +12,42 @@ import (
 // templateGeneration is the annotation that counts the changes to a DaemonSet's template.
 const templateGeneration = "deprecated.daemonset.template.generation"
 
+// sinceStatefulSetMaxUnavailable leaves out 1.35.0 to 1.35.3, which had it on before it was withdrawn.
+const sinceStatefulSetMaxUnavailable = 37
+
 func apps() group {
+	dropGated := dropGatedFromPod("spec", "template", "spec")
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: "apps", Kind: "Deployment"}: {
+				StatusKeeps: [][]string{{"spec"}, {"metadata", "labels"}},
+				Prepare:     dropGated,
 				// The controller copies annotations to the ReplicaSet, so it must see them change.
-				Generation: changed([]string{"spec"}, []string{"metadata", "annotations"}),
+				Generation:     changed([]string{"spec"}, []string{"metadata", "annotations"}),
+				Validate:       validateDeployment,
+				ValidateStatus: replicaCounts("updatedReplicas"),
 			},
-			{Group: "apps", Kind: "StatefulSet"}: {Generation: specChanged},
-			{Group: "apps", Kind: "ReplicaSet"}:  {Generation: specChanged},
+			{Group: "apps", Kind: "StatefulSet"}: {
+				Name:           apivalidation.NameIsDNSLabel,
+				Prepare:        dropGated,
+				Generation:     specChanged,
+				Validate:       validateStatefulSet,
+				ValidateStatus: replicaCounts("currentReplicas", "updatedReplicas"),
+			},
+			{Group: "apps", Kind: "ReplicaSet"}: {
+				Prepare:        dropGated,
+				Generation:     specChanged,
+				Validate:       validateReplicaSet,
+				ValidateStatus: replicaCounts("fullyLabeledReplicas"),
+			},
 			{Group: "apps", Kind: "DaemonSet"}: {
-				Decoded:    func(obj object.Map) { setTemplateGeneration(obj, templateGenerationOf(obj)) },
-				Prepare:    prepareDaemonSet,
-				Generation: specChanged,
+				Decoded:        func(obj object.Map) { setTemplateGeneration(obj, templateGenerationOf(obj)) },
+				Prepare:        prepareDaemonSet,
+				Generation:     specChanged,
+				Validate:       validateDaemonSet,
+				ValidateStatus: validateDaemonSetStatus,
 			},
-			{Group: "apps", Kind: "ControllerRevision"}: {},
+			{Group: "apps", Kind: "ControllerRevision"}: {Validate: validateControllerRevision},
 		},
 		static: map[string]fields{
 			"apps.v1.DeploymentSpec":          {"replicas": int64(1), "revisionHistoryLimit": int64(10), "progressDeadlineSeconds": int64(600)},
@@ -44,6 +66,16 @@ func apps() group {
 			"apps.v1.DaemonSetUpdateStrategy":   defaultRollingUpdate(fields{"maxUnavailable": int64(1), "maxSurge": int64(0)}),
 			"apps.v1.StatefulSetUpdateStrategy": defaultStatefulSetStrategy,
 			"apps.v1.StatefulSetSpec":           defaultClaimTemplates,
+		},
+		later: map[string]laterDefault{
+			"apps.v1.RollingUpdateStatefulSetStrategy": {sinceStatefulSetMaxUnavailable, func(rolling object.Map) {
+				fillMissing(rolling, fields{"maxUnavailable": int64(1)})
+			}},
+		},
+		gated: map[string]map[string]int{
+			"apps.v1.RollingUpdateStatefulSetStrategy": {"maxUnavailable": sinceStatefulSetMaxUnavailable},
+			"apps.v1.DeploymentStatus":                 {"terminatingReplicas": 35},
+			"apps.v1.ReplicaSetStatus":                 {"terminatingReplicas": 35},
 		},
 	}
 }
@@ -86,6 +118,7 @@ func setTemplateGeneration(obj object.Map, generation int64) {
 }
 
 func prepareDaemonSet(w *Write) {
+	dropGatedFromPod("spec", "template", "spec")(w)
 	switch {
 	case w.Old == nil:
 		setTemplateGeneration(w.Object, max(1, templateGenerationOf(w.Object)))

@@ -15,7 +15,7 @@ func groups() []group {
 		apiExtensions(),
 
 		// Pods and what makes them.
-		podSpecs(), apps(),
+		podSpecs(), podGates(), pods(), apps(), batch(), autoscaling(), policy(),
 
 		// Everything else.
 		configData(), namespaces(), services(),

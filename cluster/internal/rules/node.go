@@ -142,6 +142,12 @@ func (n node) forbidden(why string) { n.add(field.Forbidden(n.path, why)) }
 func (n node) duplicate()           { n.add(field.Duplicate(n.path, n.shown())) }
 func (n node) notFound()            { n.add(field.NotFound(n.path, n.shown())) }
 
+func (n node) notFoundBecause(why string) {
+	err := field.NotFound(n.path, n.shown())
+	err.Detail = why
+	n.add(err)
+}
+
 func (n node) invalid(format string, args ...any) {
 	n.add(field.Invalid(n.path, n.shown(), fmt.Sprintf(format, args...)))
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-// podSpecs holds the defaults and gates of all that is inside a pod spec, wherever one appears.
+// podSpecs holds the defaults of all that is inside a pod spec, wherever one appears.
 func podSpecs() group {
 	container := fields{"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
 	files := fields{"defaultMode": int64(0o644)}
@@ -48,6 +48,11 @@ func podSpecs() group {
 			"core.v1.ResourceRequirements":       roundResources("limits", "requests"),
 			"core.v1.VolumeResourceRequirements": roundResources("limits", "requests"),
 			"core.v1.ContainerStatus":            roundResources("allocatedResources"),
+		},
+		later: map[string]laterDefault{
+			"core.v1.ImageVolumeSource": {sinceImageVolumes, func(source object.Map) {
+				fillMissing(source, fields{"pullPolicy": pullPolicyFor(source.String("reference"))})
+			}},
 		},
 	}
 }

@@ -1,0 +1,249 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+func isCompute(name string) bool   { return name == "cpu" || name == "memory" }
+func isHugePages(name string) bool { return strings.HasPrefix(name, "hugepages-") }
+
+func isStandardResource(name string) bool {
+	return isCompute(name) || isHugePages(name) || name == "ephemeral-storage"
+}
+
+// isExtendedResource reports whether a resource is a third party's, such as a GPU.
+func isExtendedResource(name string) bool {
+	return isForeignResource(name) && !strings.HasPrefix(name, "requests.") && len(validation.IsQualifiedName("requests."+name)) == 0
+}
+
+func isForeignResource(name string) bool {
+	return strings.Contains(name, "/") && !strings.Contains(name, "kubernetes.io/")
+}
+
+func canOvercommit(name string) bool { return !isForeignResource(name) && !isHugePages(name) }
+
+func containerResourceName(name node) {
+	text := name.text()
+	if isCompute(text) {
+		return
+	}
+	name.qualifiedName()
+	if !strings.Contains(text, "/") && !isStandardResource(text) || isForeignResource(text) && !isExtendedResource(text) {
+		name.invalid("is no resource of a container; use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as example.com/gpu")
+	}
+}
+
+func podResourceName(name node) {
+	if name.passes(node.qualifiedName) && !isHugePages(name.text()) {
+		name.among("cpu", "memory")
+	}
+}
+
+func (p *podCheck) validateResources(resources node, validateName func(node)) {
+	if resources.zero() {
+		return
+	}
+	limits, requests := resources.at("limits"), resources.at("requests")
+	var compute, hugePages bool
+	for _, list := range []node{limits, requests} {
+		for _, name := range list.keys() {
+			amount := list.key(name)
+			validateName(amount.holding(name))
+			validateResourceAmount(name, amount)
+			compute, hugePages = compute || isCompute(name), hugePages || isHugePages(name)
+		}
+	}
+	if hugePages && !compute {
+		resources.forbidden("huge pages need cpu or memory beside them")
+	}
+	for _, name := range requests.keys() {
+		request := requests.holding(requests.fields()[name])
+		switch order := request.quantity().Cmp(*limits.holding(limits.fields()[name]).quantity()); {
+		case !limits.has(name) && !canOvercommit(name):
+			limits.required(name + " cannot be overcommitted, so it needs a limit equal to its request")
+		case !limits.has(name):
+		case order != 0 && !canOvercommit(name):
+			request.invalid("%s cannot be overcommitted, so its request has to equal its limit of %s", name, limits.str(name))
+		case order > 0:
+			request.invalid("the request for %s is above its limit of %s", name, limits.str(name))
+		}
+	}
+	resources.ifSet("claims", p.validateClaimUses)
+}
+
+func validateResourceAmount(name string, amount node) {
+	quantity := amount.quantity()
+	if quantity.Sign() < 0 {
+		amount.invalid("cannot be negative")
+	}
+	if isExtendedResource(name) && quantity.MilliValue()%1000 != 0 {
+		amount.invalid("has to be a whole number")
+	}
+	if size, found := strings.CutPrefix(name, "hugepages-"); found {
+		page, ok := quantityOf(size)
+		if !ok || page.Sign() <= 0 || page.MilliValue()%1000 != 0 || page.Value() == 0 || quantity.Value()%page.Value() != 0 {
+			amount.grandfathered("whole pages", func() { amount.invalid("has to be a whole number of pages") })
+		}
+	}
+}
+
+// validateClaimUses checks a container's references to the pod's resourceClaims.
+func (p *podCheck) validateClaimUses(uses node) {
+	whole, requests, partly := sets.New[string](), sets.New[string](), sets.New[string]()
+	for _, use := range uses.items() {
+		name := use.holding(use.str("name"))
+		if !name.need() {
+			continue
+		}
+		switch {
+		case whole.Has(name.text()):
+			name.duplicate()
+		case use.has("request"):
+			use.at("request").dnsLabel()
+			if partly.Insert(name.text()); name.holding(name.text() + "/" + use.str("request")).repeats(requests) {
+				name.duplicate()
+			}
+		default:
+			if whole.Insert(name.text()); partly.Has(name.text()) {
+				name.duplicate()
+			}
+		}
+		if !p.claims.Has(name.text()) {
+			name.notFound()
+		}
+	}
+}
+
+func (p *podCheck) validatePodResources(resources node) {
+	resources.forbidAll("only a container can use claims", "claims")
+	p.validateResources(resources, podResourceName)
+	for _, list := range []string{"requests", "limits"} {
+		own, needs := resources.at(list), containersTotal(p.spec.fields(), list)
+		for _, name := range own.keys() {
+			if need := needs[name]; (list == "requests" || isHugePages(name)) && need.Cmp(*own.key(name).quantity()) > 0 {
+				own.key(name).invalid("is below the %s that the containers add up to", need.String())
+			}
+		}
+	}
+	podLimits := resources.at("limits")
+	for i, container := range p.spec.at("containers").items() {
+		limits := container.at("resources", "limits")
+		for _, name := range limits.keys() {
+			if limit := limits.key(name); podLimits.has(name) && limit.quantity().Cmp(*podLimits.key(name).quantity()) > 0 {
+				limit.spelled(resources.path.Child("containers").Index(i).Key(name).Child("limits")).
+					invalid("is above the pod's limit of %s", podLimits.str(name))
+			}
+		}
+	}
+}
+
+// amounts is a resource list that can be added up.
+type amounts map[string]resource.Quantity
+
+func amountsOf(list object.Map) amounts {
+	parsed := amounts{}
+	for name, value := range list {
+		parsed[name], _ = quantityOf(value)
+	}
+	return parsed
+}
+
+func (a amounts) add(other amounts) {
+	for name, quantity := range other {
+		sum := a[name].DeepCopy()
+		sum.Add(quantity)
+		a[name] = sum
+	}
+}
+
+func (a amounts) raiseTo(other amounts) {
+	for name, quantity := range other {
+		if current, found := a[name]; !found || quantity.Cmp(current) > 0 {
+			a[name] = quantity
+		}
+	}
+}
+
+// containersTotal is the most that a pod's containers request, or are limited to, at one time.
+func containersTotal(spec object.Map, list string) amounts {
+	total, sidecars, peak := amounts{}, amounts{}, amounts{}
+	for _, container := range spec.Maps("containers") {
+		total.add(amountsOf(container.Map("resources", list)))
+	}
+	for _, container := range spec.Maps("initContainers") {
+		own := amountsOf(container.Map("resources", list))
+		if isSidecar(container) {
+			total.add(own)
+			sidecars.add(own)
+			peak.raiseTo(sidecars)
+		} else {
+			own.add(sidecars)
+			peak.raiseTo(own)
+		}
+	}
+	total.raiseTo(peak)
+	return total
+}
+
+// defaultPodResources completes a Pod's own resources from its containers'.
+func defaultPodResources(spec object.Map) {
+	resources := spec.Map("resources")
+	if !resources.Has("limits") && !resources.Has("requests") {
+		return
+	}
+	for name, total := range containersTotal(spec, "limits") {
+		if isHugePages(name) && !resources.Has("requests", name) {
+			fillMissing(resources.Ensure("limits"), fields{name: total.String()})
+		}
+	}
+	if !resources.Has("limits") {
+		return
+	}
+	for name, total := range containersTotal(spec, "requests") {
+		if isCompute(name) {
+			fillMissing(resources.Ensure("requests"), fields{name: total.String()})
+		}
+	}
+	for name, limit := range resources.Map("limits") {
+		if isCompute(name) || isHugePages(name) {
+			fillMissing(resources.Ensure("requests"), fields{name: limit})
+		}
+	}
+}
+
+func qosClass(spec object.Map) string {
+	holders := slices.Concat(spec.Maps("containers"), spec.Maps("initContainers"))
+	if spec.Has("resources") {
+		holders = []object.Map{spec}
+	}
+	requests, limits, allLimited := amounts{}, amounts{}, true
+	for _, holder := range holders {
+		own := computeAmounts(holder.Map("resources", "limits"))
+		allLimited = allLimited && len(own) == 2
+		limits.add(own)
+		requests.add(computeAmounts(holder.Map("resources", "requests")))
+	}
+	switch {
+	case len(requests)+len(limits) == 0:
+		return "BestEffort"
+	case allLimited && maps.EqualFunc(requests, limits, resource.Quantity.Equal):
+		return "Guaranteed"
+	default:
+		return "Burstable"
+	}
+}
+
+// computeAmounts keeps what counts for the QoS class: cpu and memory above zero.
+func computeAmounts(list object.Map) amounts {
+	parsed := amountsOf(list)
+	maps.DeleteFunc(parsed, func(name string, quantity resource.Quantity) bool { return !isCompute(name) || quantity.Sign() <= 0 })
+	return parsed
+}
