@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -65,8 +66,22 @@ func checkStep(step object.Map) error {
 	return nil
 }
 
-// Encode gives the file's text. Objects are stored in normal form, so that it is the same on each run.
-func (f *File) Encode(given Given) []byte {
+// Write stores the file. It takes the place of an old one only once it is whole.
+func (f *File) Write(path string, given Given) error {
+	temporary, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	_, err = temporary.Write(f.text(given))
+	if err := errors.Join(err, temporary.Chmod(0o644), temporary.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), path)
+}
+
+// text has objects in normal form, so that it is the same on each run.
+func (f *File) text(given Given) []byte {
 	steps := make([]map[string]any, len(f.Steps))
 	for i, step := range f.Steps {
 		steps[i] = object.CopyMap(step)

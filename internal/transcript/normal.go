@@ -55,6 +55,15 @@ func (g Given) Normal(content map[string]any) map[string]any {
 // as it does to the status of a CustomResourceDefinition.
 func SettlesLater(obj object.Map) bool { return obj.String("kind") == "CustomResourceDefinition" }
 
+// Moved reports whether a step wrote an object, from how it was before (nil if absent) and after.
+func Moved(before, after object.Map) bool {
+	if before.String("metadata", "resourceVersion") == after.String("metadata", "resourceVersion") {
+		return false
+	}
+	var nothing Given
+	return !SettlesLater(after) || !object.Equal(nothing.Normal(before), nothing.Normal(after))
+}
+
 func dropControllerWrites(crd object.Map) {
 	delete(crd, "status")
 	if entries := crd.List("metadata", "managedFields"); entries != nil {

@@ -1,19 +1,19 @@
 package transcript
 
-import "github.com/kubeapply/kubeapply/internal/object"
-
-const (
-	lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
-	maskedValue           = "<masked>"
+import (
+	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/object"
 )
+
+const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
 // maskSecrets returns a copy of a compared step, of the same shape, that is safe to show.
 func maskSecrets(step object.Map) any {
 	shown := object.Map(object.CopyMap(step))
 	for _, part := range []string{"written", "returned"} {
 		for _, obj := range shown.Map(part) {
-			if id := IdentityOf(object.AsMap(obj)); id.Group == "" && id.Kind == "Secret" {
-				maskValues(object.AsMap(obj))
+			if obj := object.AsMap(obj); display.IsSecret(obj.String("apiVersion"), obj.String("kind")) {
+				maskValues(obj)
 			}
 		}
 	}
@@ -39,7 +39,7 @@ func maskValues(secret object.Map) {
 				if value == nil { // in a patch, a removal
 					return nil
 				}
-				return maskedValue
+				return display.Masked
 			})
 		}
 	}
