@@ -145,5 +145,6 @@ func (e *entry) within(qualifier string) bool {
 func (c *Catalog) Release() string { return c.orBuiltin().release.name() }
 
 // Verified reports whether [Catalog.Release] was taken from a real server and checked against it.
-// The other releases are generated from the module k8s.io/api.
+// The other releases are generated from the module k8s.io/api. It is false too for documents from
+// a release that is not embedded.
 func (c *Catalog) Verified() bool { return c.orBuiltin().verified }

@@ -16,6 +16,12 @@ var (
 	table33 string
 	//go:embed data/1.34.txt
 	table34 string
+	//go:embed data/1.35.txt
+	table35 string
+	//go:embed data/1.36.txt
+	table36 string
+	//go:embed data/1.37.txt
+	table37 string
 )
 
 // defaultMinor is the newest release that was checked against a real server.
@@ -25,6 +31,9 @@ const defaultMinor = 34
 var embedded = [...]*release{
 	{minor: 33, text: table33},
 	{minor: 34, text: table34},
+	{minor: 35, text: table35},
+	{minor: 36, text: table36},
+	{minor: 37, text: table37},
 }
 
 type release struct {
@@ -34,6 +43,11 @@ type release struct {
 	once   sync.Once
 	loaded *Catalog
 	table  *table.Table
+}
+
+// releaseOf returns the embedded release nearest to 1.minor.
+func releaseOf(minor int) *release {
+	return embedded[min(max(minor-embedded[0].minor, 0), len(embedded)-1)]
 }
 
 func (r *release) name() string { return "1." + strconv.Itoa(r.minor) }
@@ -59,7 +73,7 @@ func (r *release) typeNamed(name string) *schema.Type {
 
 // Builtin returns the built-in kinds of the default release: the newest one that was checked
 // against a real server, now 1.34.
-func Builtin() *Catalog { return embedded[defaultMinor-embedded[0].minor].catalog() }
+func Builtin() *Catalog { return releaseOf(defaultMinor).catalog() }
 
 // Releases returns the names of the embedded Kubernetes releases, oldest first.
 func Releases() []string {

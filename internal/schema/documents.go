@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -20,25 +21,27 @@ const (
 	maxDefinitions    = 50_000
 )
 
-const extGVK = "x-kubernetes-group-version-kind"
-
 // Documents is what a server's OpenAPI v3 documents say.
 type Documents struct {
+	// Minor is the Kubernetes release that they state, 34 for 1.34, or 0.
+	Minor int
 	// Definitions are by [ShortName], and have passed [Check].
 	Definitions map[string]object.Map
 	// Resources have no short names: only discovery knows them.
 	Resources []Resource
+	// Custom tells the kinds that a CustomResourceDefinition made.
+	Custom map[runtimeschema.GroupVersionKind]bool
 }
 
 // ReadDocuments reads JSON as served under /openapi/v3. Where two documents define one name or one
 // kind, the later wins. The error is a [*object.FieldError].
 func ReadDocuments(docs ...[]byte) (*Documents, error) {
-	definitions := map[string]object.Map{}
+	all := &Documents{Definitions: map[string]object.Map{}, Custom: map[runtimeschema.GroupVersionKind]bool{}}
 	resources := map[runtimeschema.GroupVersionKind]Resource{}
 	for i, data := range docs {
 		doc, failure := parseDocument(data)
 		if failure == nil {
-			failure = addDefinitions(definitions, doc.Map("components", "schemas"))
+			failure = addDefinitions(all.Definitions, doc.Map("components", "schemas"))
 		}
 		if failure != nil {
 			failure.Object = fmt.Sprintf("OpenAPI document %d", i+1)
@@ -47,10 +50,18 @@ func ReadDocuments(docs ...[]byte) (*Documents, error) {
 		for _, r := range documentResources(doc) {
 			resources[r.GVK] = r
 		}
+		if v, err := version.ParseGeneric(doc.String("info", "version")); err == nil && v.Major() == 1 && doc.String("info", "title") == "Kubernetes" {
+			all.Minor = int(v.Minor())
+		}
+		maps.Copy(all.Custom, customKinds(doc))
 	}
-	return &Documents{Definitions: definitions, Resources: slices.SortedFunc(maps.Values(resources), func(a, b Resource) int {
-		return cmp.Compare(a.GVK.String(), b.GVK.String())
-	})}, nil
+	all.Resources = slices.SortedFunc(maps.Values(resources), func(a, b Resource) int { return cmp.Compare(a.GVK.String(), b.GVK.String()) })
+	for _, r := range all.Resources {
+		if root := all.Definitions[r.TypeName]; !all.Custom[r.GVK] && shapeOf(root) != Struct {
+			return nil, fault(".components.schemas."+r.TypeName, "the schema of the kind %s must be an object", r.GVK.Kind)
+		}
+	}
+	return all, nil
 }
 
 func parseDocument(data []byte) (object.Map, *object.FieldError) {
@@ -108,78 +119,4 @@ func addDefinitions(all map[string]object.Map, schemas object.Map) *object.Field
 		}
 	}
 	return nil
-}
-
-// documentResources finds scope, plural and subresources in a document's URL paths.
-func documentResources(doc object.Map) []Resource {
-	typeNames := kindTypes(doc.Map("components", "schemas"))
-	found := map[runtimeschema.GroupVersionResource]Resource{}
-	for _, path := range slices.Sorted(maps.Keys(doc.Map("paths"))) {
-		gvr, namespaced, subresource := parseURL(path)
-		r := found[gvr]
-		r.Namespaced = r.Namespaced || namespaced
-		if subresource == "" {
-			r.GVK = cmp.Or(r.GVK, operationKind(doc.Map("paths", path)))
-		} else if !slices.Contains(r.Subresources, subresource) {
-			r.Subresources = append(r.Subresources, subresource)
-		}
-		found[gvr] = r
-	}
-	var resources []Resource
-	for gvr, r := range found {
-		r.Plural, r.Singular, r.TypeName = gvr.Resource, strings.ToLower(r.GVK.Kind), typeNames[r.GVK]
-		if r.Plural != "" && r.TypeName != "" && r.GVK.GroupVersion() == gvr.GroupVersion() {
-			resources = append(resources, r)
-		}
-	}
-	slices.SortFunc(resources, func(a, b Resource) int { return cmp.Compare(a.Plural, b.Plural) })
-	return resources
-}
-
-// parseURL reads /apis/GROUP/VERSION[/namespaces/{namespace}]/PLURAL[/{name}[/SUBRESOURCE]]. For
-// any other path, a watch included, gvr is zero.
-func parseURL(path string) (gvr runtimeschema.GroupVersionResource, namespaced bool, subresource string) {
-	if rest, isCore := strings.CutPrefix(path, "/api/"); isCore {
-		path = "/apis//" + rest
-	}
-	steps := strings.Split(path, "/")
-	if len(steps) < 5 || steps[1] != "apis" {
-		return gvr, false, ""
-	}
-	group, version, steps := steps[2], steps[3], steps[4:]
-	if namespaced = len(steps) > 2 && steps[1] == "{namespace}"; namespaced {
-		steps = steps[2:]
-	}
-	if len(steps) > 1 && steps[1] != "{name}" {
-		return gvr, false, ""
-	}
-	if len(steps) > 2 {
-		subresource = steps[2]
-	}
-	return runtimeschema.GroupVersionResource{Group: group, Version: version, Resource: steps[0]}, namespaced, subresource
-}
-
-func operationKind(operations object.Map) runtimeschema.GroupVersionKind {
-	for _, method := range [...]string{"post", "get", "put", "patch"} {
-		if gvk := operations.Map(method, extGVK); gvk != nil {
-			return readGVK(gvk)
-		}
-	}
-	return runtimeschema.GroupVersionKind{}
-}
-
-func kindTypes(schemas object.Map) map[runtimeschema.GroupVersionKind]string {
-	names := map[runtimeschema.GroupVersionKind]string{}
-	for _, name := range slices.Sorted(maps.Keys(schemas)) {
-		for _, item := range schemas.Maps(name, extGVK) {
-			if gvk := readGVK(item); gvk.Kind != "" && gvk.Version != "" {
-				names[gvk] = ShortName(name)
-			}
-		}
-	}
-	return names
-}
-
-func readGVK(m object.Map) runtimeschema.GroupVersionKind {
-	return runtimeschema.GroupVersionKind{Group: m.String("group"), Version: m.String("version"), Kind: m.String("kind")}
 }

@@ -12,9 +12,14 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 
+	"github.com/kubeapply/kubeapply/internal/schema/table"
 	"github.com/kubeapply/kubeapply/tools/controlplane"
 )
+
+// moduleVersions are the releases for which no real server is at hand.
+var moduleVersions = []string{"v0.35.12", "v0.36.8", "v0.37.2"}
 
 func main() {
 	var assets []string
@@ -44,7 +49,38 @@ func run(ctx context.Context, assets []string, out string) error {
 			return err
 		}
 	}
+	newest, err := newestVerified(out)
+	if err != nil {
+		return err
+	}
+	for _, version := range moduleVersions {
+		r, err := fromModules(ctx, version, newest.Resources)
+		if err != nil {
+			return fmt.Errorf("k8s.io/api %s: %w", version, err)
+		}
+		if err := save(r, out); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// newestVerified returns the last table in a folder that came from a real server.
+func newestVerified(dir string) (*table.Table, error) {
+	paths, err := filepath.Glob(filepath.Join(dir, "*.txt"))
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range slices.Backward(paths) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if t := table.Read(string(text)); t.Verified {
+			return t, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no table from a real server; give -assets", dir)
 }
 
 func fromAssets(ctx context.Context, dir string) (*release, error) {

@@ -8,6 +8,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"os"
 	"path"
 	"path/filepath"
@@ -22,12 +23,14 @@ import (
 // its tag are all that OpenAPI leaves out.
 type source struct {
 	structs map[string]goStruct // by schema.ShortName
+	groups  map[string]string   // each package's API group, by import path
 }
 
 type goStruct struct {
 	*ast.StructType
 	file       *ast.File
 	importPath string
+	comments   string // all between the declaration before and this one
 }
 
 // typeFolders are the packages, in each of the type modules, that can hold API types.
@@ -39,7 +42,7 @@ var typeFolders = map[string]string{
 }
 
 func loadSource(ctx context.Context, version string) (*source, error) {
-	s := &source{structs: map[string]goStruct{}}
+	s := &source{structs: map[string]goStruct{}, groups: map[string]string{}}
 	return s, withModule(version, func(m module) error {
 		args := []string{"mod", "download", "-json"}
 		for _, name := range typeModules {
@@ -81,14 +84,39 @@ func (s *source) addFile(importPath, name string, text []byte) error {
 	if err != nil {
 		return err
 	}
-	for node := range ast.Preorder(file) {
-		if spec, ok := node.(*ast.TypeSpec); ok {
-			if fields, ok := spec.Type.(*ast.StructType); ok {
-				s.structs[typeName(importPath, spec.Name.Name)] = goStruct{fields, file, importPath}
+	previous := file.Package
+	for _, declaration := range file.Decls {
+		if general, ok := declaration.(*ast.GenDecl); ok {
+			for _, spec := range general.Specs {
+				s.addSpec(spec, goStruct{file: file, importPath: importPath, comments: commentsBetween(file, previous, general.Pos())})
 			}
 		}
+		previous = declaration.End()
 	}
 	return nil
+}
+
+func (s *source) addSpec(spec ast.Spec, place goStruct) {
+	switch spec := spec.(type) {
+	case *ast.TypeSpec:
+		if place.StructType, _ = spec.Type.(*ast.StructType); place.StructType != nil {
+			s.structs[typeName(place.importPath, spec.Name.Name)] = place
+		}
+	case *ast.ValueSpec:
+		if spec.Names[0].Name == "GroupName" && len(spec.Values) == 1 {
+			s.groups[place.importPath] = strings.Trim(types.ExprString(spec.Values[0]), `"`)
+		}
+	}
+}
+
+func commentsBetween(file *ast.File, from, to token.Pos) string {
+	var text strings.Builder
+	for _, group := range file.Comments {
+		if from < group.Pos() && group.Pos() < to {
+			text.WriteString(group.Text())
+		}
+	}
+	return text.String()
 }
 
 // typeName gives the schema's name of a Go type.
