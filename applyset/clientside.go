@@ -17,7 +17,7 @@ import (
 const maxRetries = 5
 
 func (r *run) applyClientSide(ctx context.Context, t *task) (err error) {
-	if err := checkAddress(t.Key); err != nil {
+	if err := advice.CheckAddress(t.Key); err != nil {
 		return err
 	}
 	if t.Before, err = r.find(ctx, t); err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/threeway"
 )
@@ -24,7 +25,7 @@ func (r *run) post(ctx context.Context, obj *unstructured.Unstructured) (*unstru
 	if r.DryRun == DryRunClient {
 		return nil, nil
 	}
-	if err := checkSegment(".metadata.namespace", obj.GetNamespace()); err != nil {
+	if err := advice.CheckSegment(".metadata.namespace", obj.GetNamespace()); err != nil {
 		return nil, err
 	}
 	if obj.GetResourceVersion() != "" {
@@ -41,7 +42,7 @@ func (r *run) replace(ctx context.Context, t *task) error {
 	if t.Action = Replaced; r.DryRun == DryRunClient {
 		return nil
 	}
-	if err := checkAddress(t.Key); err != nil {
+	if err := advice.CheckAddress(t.Key); err != nil {
 		return err
 	}
 	// If the read fails, kubectl still sends the write and lets the server answer that.

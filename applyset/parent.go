@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -83,7 +84,7 @@ func (r *run) resolveParent(ctx context.Context) (p parent, err error) {
 	if name == "" {
 		return p, errors.New("it has no name: write it as [RESOURCE[.GROUP]/]NAME")
 	}
-	if err := checkAddress(p.key); err != nil || p.builtIn() {
+	if err := advice.CheckAddress(p.key); err != nil || p.builtIn() {
 		return p, err
 	}
 	definitions, err := r.client.List(ctx, definitionKind(), "", metav1.ListOptions{LabelSelector: parentTypeLabel})
@@ -164,7 +165,7 @@ func (r *run) preferred(name string) (*openapi.Kind, error) {
 	if versions := r.catalog.Versions(kind); len(versions) > 0 {
 		gvk.Version = versions[0]
 	}
-	return r.lookUp(gvk)
+	return advice.LookUp(r.catalog, gvk)
 }
 
 func splitList(text string) []string {

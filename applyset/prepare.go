@@ -2,19 +2,17 @@ package applyset
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/openapi"
 )
 
 func isNamespace(gvk schema.GroupVersionKind) bool { return gvk.Group == "" && gvk.Kind == "Namespace" }
@@ -65,13 +63,13 @@ func (t *task) read(index int) error {
 	t.Key = types.NamespacedName{Namespace: t.Sent.GetNamespace(), Name: t.Sent.GetName()}
 	for _, at := range [][]string{{"metadata"}, {"metadata", "labels"}, {"metadata", "annotations"}} {
 		if value := object.Map(content).Get(at...); value != nil && object.AsMap(value) == nil {
-			return fieldError("."+strings.Join(at, "."), "is %s, and must be a map", object.TypeName(value))
+			return advice.BadField("."+strings.Join(at, "."), "is %s, and must be a map", object.TypeName(value))
 		}
 	}
 	for _, key := range []string{"name", "namespace"} {
 		value := object.Map(content).Get("metadata", key)
 		if _, isString := value.(string); !isString && value != nil {
-			return fieldError(".metadata."+key, "is %s, and must be a string: quote this value", object.TypeName(value))
+			return advice.BadField(".metadata."+key, "is %s, and must be a string: quote this value", object.TypeName(value))
 		}
 	}
 	return nil
@@ -89,7 +87,7 @@ func (r *run) learnDefinitions() {
 
 // place finds the object's kind and settles its namespace.
 func (r *run) place(t *task) (err error) {
-	if t.kind, err = r.lookUp(t.GVK); err != nil {
+	if t.kind, err = advice.LookUp(r.catalog, t.GVK); err != nil {
 		return err
 	}
 	switch {
@@ -98,7 +96,7 @@ func (r *run) place(t *task) (err error) {
 	case t.Key.Namespace == "":
 		t.Key.Namespace = cmp.Or(r.Namespace, metav1.NamespaceDefault)
 	case r.Namespace != "" && r.Namespace != t.Key.Namespace:
-		return fieldError(".metadata.namespace", "is %q, and --namespace is %q: remove one of them", t.Key.Namespace, r.Namespace)
+		return advice.BadField(".metadata.namespace", "is %q, and --namespace is %q: remove one of them", t.Key.Namespace, r.Namespace)
 	}
 	if t.Key.Namespace != "" {
 		object.Map(t.Sent.Object).Ensure("metadata")["namespace"] = t.Key.Namespace
@@ -106,41 +104,6 @@ func (r *run) place(t *task) (err error) {
 		t.Sent.SetNamespace("")
 	}
 	return nil
-}
-
-// lookUp is kubectl's REST mapper. That also knows each kind in lower case, and a core kind without
-// an apiVersion; it is the server that refuses those.
-func (r *run) lookUp(gvk schema.GroupVersionKind) (*openapi.Kind, error) {
-	kind, err := r.catalog.Kind(gvk)
-	if err == nil {
-		return kind, nil
-	}
-	gvk.Version = cmp.Or(gvk.Version, "v1")
-	for _, served := range r.catalog.Kinds() {
-		if served.GroupVersion() == gvk.GroupVersion() && (gvk.Kind == served.Kind || gvk.Kind == strings.ToLower(served.Kind)) {
-			return r.catalog.Kind(served)
-		}
-	}
-	return nil, err
-}
-
-// checkAddress returns an error unless the key can be part of a URL.
-func checkAddress(key types.NamespacedName) error {
-	if key.Name == "" {
-		return fieldError(".metadata.name", "is missing: add a name, or use create for an object with a generateName")
-	}
-	return errors.Join(checkSegment(".metadata.name", key.Name), checkSegment(".metadata.namespace", key.Namespace))
-}
-
-func checkSegment(field, value string) error {
-	if problems := path.IsValidPathSegmentName(value); len(problems) > 0 {
-		return fieldError(field, "%s", problems[0])
-	}
-	return nil
-}
-
-func fieldError(path, format string, args ...any) error {
-	return &openapi.FieldError{Path: path, Problem: fmt.Sprintf(format, args...)}
 }
 
 // skeleton is the least that names an object.

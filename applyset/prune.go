@@ -65,7 +65,7 @@ func (r *run) enrol(id string) (wanted scope, labelled bool) {
 		}
 		labels := object.Map(t.Sent.Object).Ensure("metadata", "labels")
 		if _, found := labels[partOfLabel]; found {
-			r.fail(t, fieldError(".metadata.labels."+partOfLabel, "is for kubectl to set, and it applies nothing while a manifest has it: remove this label"))
+			r.fail(t, advice.BadField(".metadata.labels."+partOfLabel, "is for kubectl to set, and it applies nothing while a manifest has it: remove this label"))
 			labelled = false
 			continue
 		}

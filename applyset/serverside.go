@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/managedfields"
@@ -22,7 +23,7 @@ const (
 )
 
 func (r *run) applyServerSide(ctx context.Context, t *task) error {
-	if err := checkAddress(t.Key); err != nil {
+	if err := advice.CheckAddress(t.Key); err != nil {
 		return err
 	}
 	// kubectl does not read first. It is only for the report, so its failure stops nothing.

@@ -113,6 +113,7 @@ func findOverwrite(root *schema.Type, in Inputs, data []byte) *fault {
 	if err != nil {
 		return found.explain()
 	}
+	dropOrder(drift)
 	if path, conflict := conflictInMaps(root, patch, drift); conflict {
 		return faultf(http.StatusConflict, path, "was changed since the last apply, and overwrite is off: put the live value in the manifest, or allow overwriting")
 	}

@@ -147,6 +147,9 @@ func (f *findings) inListDirective(t *schema.Type, path, key string, met meeting
 	prefix, name, _ := strings.Cut(key, "/")
 	field, at := memberOf(t, name), path+"."+name
 	directives, lists := under[[]any](met, key), under[[]any](met, name)
+	if len(under[map[string]any](met, key).leads) > 0 {
+		note(&f.fatal, path+"."+key, "is a map, and must be a list")
+	}
 	if field.typ == nil || len(directives.leads) == 0 {
 		note(&f.wrong, path+"."+key, "this directive must name a list, as in %s/finalizers, and hold a list", prefix)
 		return

@@ -9,6 +9,27 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
+// dropOrder removes each $setElementOrder from a patch, as a new order is no conflict, and with it
+// the maps and items that were there only to hold one. It reports whether it removed anything.
+func dropOrder(patch map[string]any) (dropped bool) {
+	for key, value := range patch {
+		emptied := strings.HasPrefix(key, orderPrefix)
+		if inner := object.AsMap(value); dropOrder(inner) {
+			dropped, emptied = true, len(inner) == 0
+		}
+		if list, _ := value.([]any); !emptied && len(list) > 0 {
+			kept := slices.DeleteFunc(list, func(item any) bool { return dropOrder(object.AsMap(item)) && len(object.AsMap(item)) == 1 })
+			patch[key] = kept
+			dropped, emptied = dropped || len(kept) < len(list), len(kept) == 0
+		}
+		if emptied {
+			delete(patch, key)
+			dropped = true
+		}
+	}
+	return dropped
+}
+
 // conflictInMaps finds a field that two patches set differently. The library can only say whether
 // there is one, and panics on lists that hold null or repeat a value; those count as conflicts.
 func conflictInMaps(t *schema.Type, ours, theirs map[string]any) (path string, found bool) {
@@ -17,7 +38,7 @@ func conflictInMaps(t *schema.Type, ours, theirs map[string]any) (path string, f
 	}
 	for _, key := range slices.Sorted(maps.Keys(ours)) {
 		other, both := theirs[key]
-		if !both || key == retainKeysKey || strings.HasPrefix(key, orderPrefix) {
+		if !both || key == retainKeysKey {
 			continue
 		}
 		if below, found := conflictIn(memberOf(t, key), ours[key], other); found {

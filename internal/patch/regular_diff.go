@@ -12,7 +12,7 @@ import (
 // threeWayRegular makes a strategic merge patch of two halves: what desired drops from original,
 // and what it adds to or changes in live. The result shares memory with desired.
 func threeWayRegular(t *schema.Type, original, live, desired map[string]any) (map[string]any, bool) {
-	if hasDirective(desired) {
+	if hasDirective(desired) || hasDirective(original) {
 		return nil, false
 	}
 	changes, regular := changesOnly.diff(t, live, desired, false)

@@ -153,6 +153,9 @@ func mergeOrdered(t *schema.Type, into, patch map[string]any, key string) (regul
 	order, _ := patch[orderPrefix+"/"+key].([]any)
 	value, patched := patch[key]
 	items, isList := value.([]any)
+	if _, exists := into[key]; !exists && !patched && field.merges() && len(order) > 0 {
+		return true
+	}
 	if !field.merges() || len(live) == 0 || len(order) == 0 || patched && !isList {
 		return false
 	}

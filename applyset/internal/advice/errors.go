@@ -1,5 +1,5 @@
-// Package advice ties errors and warnings to the file and line of a manifest, for kubectl's flows
-// and for Helm's.
+// Package advice is what kubectl's flows and Helm's say about a manifest: the checks that both make
+// before they write, and errors and warnings tied to its file and line.
 package advice
 
 import (
