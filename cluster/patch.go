@@ -111,7 +111,7 @@ func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, option
 			}
 			merged, err := view.tracker.Apply(current, body, r.manager, force)
 			if err != nil {
-				return nil, unclassified(err)
+				return nil, unclassified(r.withRelease(err))
 			}
 			next, err := view.model.decodeMerged(merged)
 			if err != nil {

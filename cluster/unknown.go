@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -41,6 +41,9 @@ func (r *request) decode(m model, kind *schema.Kind, body object.Map) (object.Ma
 
 // hint says what an unknown field may have been meant as. path is spelled spec.containers[0].x.
 func (r *request) hint(kind *schema.Kind, path string) string {
+	if release, found := r.catalog.ReleaseWithField(kind.GVK, "."+path); found {
+		return fmt.Sprintf(" in Kubernetes %s (%s has it)", r.catalog.Release(), release)
+	}
 	steps := strings.Split(path, ".")
 	holder := kind.Root
 	for _, step := range steps[:len(steps)-1] {
@@ -50,11 +53,23 @@ func (r *request) hint(kind *schema.Kind, path string) string {
 		}
 	}
 	if holder != nil {
-		for _, name := range slices.SortedFunc(maps.Keys(holder.Fields), cmp.Compare) {
+		for _, name := range slices.Sorted(maps.Keys(holder.Fields)) {
 			if strings.EqualFold(name, steps[len(steps)-1]) {
 				return fmt.Sprintf(" (it is spelled %s)", name)
 			}
 		}
 	}
 	return ""
+}
+
+// withRelease adds, to an apply's error about a field that this release lacks, one that has it.
+func (r *request) withRelease(err error) error {
+	var fault *object.FieldError
+	if !errors.As(err, &fault) || !strings.HasPrefix(fault.Problem, fieldset.UnknownField) {
+		return err
+	}
+	if release, found := r.catalog.ReleaseWithField(r.kind.GVK, fault.Path); found {
+		return fmt.Errorf("%w (Kubernetes %s lacks it, and %s has it)", err, r.catalog.Release(), release)
+	}
+	return err
 }
