@@ -37,9 +37,10 @@ func (c *collector) readFile(name string, r io.Reader) error {
 	if err == nil {
 		text, err = c.toUTF8(text)
 	}
+	var refusal *Error
 	switch {
-	case errors.Is(err, errFileTooLarge):
-		c.fail(tooLarge("file", 0, maxFileBytes))
+	case errors.As(err, &refusal):
+		c.fail(refusal)
 	case err != nil:
 		return fmt.Errorf("reading %s: %w", printable(name), err)
 	default:

@@ -13,15 +13,14 @@ import (
 
 const byteOrderMark = "\ufeff"
 
-var errFileTooLarge = errors.New("the file is too large")
-
 // readAll is [io.ReadAll] up to the limit on a file, without the garbage of a growing buffer.
+// Past the limit, the error is an [*Error].
 func readAll(r io.Reader) ([]byte, error) {
 	size := int64(4096)
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			if info.Size() > maxFileBytes {
-				return nil, errFileTooLarge
+				return nil, tooLarge("file", 0, maxFileBytes)
 			}
 			size = max(size, info.Size()+1)
 		}
@@ -30,7 +29,7 @@ func readAll(r io.Reader) ([]byte, error) {
 	for total := 0; ; size = min(2*size, 4<<20) {
 		block, err := readBlock(r, size)
 		if total += len(block); total > maxFileBytes {
-			return nil, errFileTooLarge
+			return nil, tooLarge("file", 0, maxFileBytes)
 		}
 		blocks = append(blocks, block)
 		switch {
@@ -58,12 +57,15 @@ func readBlock(r io.Reader, size int64) (block []byte, err error) {
 
 // toUTF8 decodes a file's bytes.
 func (c *collector) toUTF8(raw []byte) ([]byte, error) {
-	if bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff")) {
-		return readAll(transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop)))
-	}
 	text, marked := bytes.CutPrefix(raw, []byte(byteOrderMark))
 	if utf8.Valid(text) {
 		return text, nil
+	}
+	if c.options.Helm {
+		return nil, errorAt(1+countLines(text[:indexInvalidUTF8(text)]), "this line has bytes that are not UTF-8, which is all that Helm reads; save the file as UTF-8")
+	}
+	if bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff")) {
+		return readAll(transform.NewReader(bytes.NewReader(raw), unicode.BOMOverride(transform.Nop)))
 	}
 	c.warn(1+countLines(text[:indexInvalidUTF8(text)]),
 		"this line, and maybe later ones, has bytes that are not UTF-8, and the characters that they stand for are lost; save the file as UTF-8")

@@ -10,13 +10,16 @@ import (
 	"path/filepath"
 )
 
-// Options are kubectl's flags that bear on reading. The zero value does what kubectl does.
+// Options are the flags that bear on reading. The zero value does what kubectl does.
 type Options struct {
 	// Recursive reads the folders inside a folder too, as -R does.
 	Recursive bool
 	// SkipValidation is --validate=false. kubectl then goes on past a document without a kind,
 	// and sends one without an apiVersion. With --validate=strict or warn, either ends the file.
 	SkipValidation bool
+	// Helm reads as Helm reads rendered templates: only UTF-8, and only YAML, which is split at
+	// every "---" that starts a line, whatever follows it. Each document is trimmed of white space.
+	Helm bool
 }
 
 // Read reads one file's content from r, and uses name in positions.

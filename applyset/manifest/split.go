@@ -21,6 +21,9 @@ type source struct {
 
 // split cuts a file into documents. The error, if any, comes after those documents.
 func (c *collector) split(text []byte) ([]source, *Error) {
+	if c.options.Helm {
+		return splitAsHelm(text), nil
+	}
 	start := bytes.TrimLeftFunc(text[:min(len(text), kubectlBuffer)], unicode.IsSpace)
 	if !bytes.HasPrefix(start, []byte("{")) {
 		return c.splitYAML(nil, source{text: text, line: 1})
@@ -86,4 +89,21 @@ func (c *collector) withoutLostLine(s source) []byte {
 	}
 	c.warn(s.line+countLines(s.text), "this line is dropped, because it has no line break and its length is a multiple of %d bytes; end the file with a line break", kubectlBuffer)
 	return s.text[:start]
+}
+
+func splitAsHelm(text []byte) (documents []source) {
+	line := 1
+	for part := range bytes.SplitSeq(text, []byte("\n---")) {
+		body := bytes.TrimLeftFunc(part, unicode.IsSpace)
+		if line == 1 {
+			body = bytes.TrimLeftFunc(bytes.TrimPrefix(body, []byte("---")), unicode.IsSpace)
+		}
+		if len(body) > 0 {
+			documents = append(documents, source{text: bytes.TrimSpace(body), line: line + countLines(part[:len(part)-len(body)])})
+		}
+		if line += 1 + countLines(part); len(documents) > maxDocuments {
+			break
+		}
+	}
+	return documents
 }

@@ -1,0 +1,180 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+)
+
+// Install is helm install. The report comes with an error too, and is never nil.
+//
+// A release that is refused before its first write stays uninstalled. One that fails later has a
+// failed revision, and so needs an upgrade or an uninstall next.
+func (r *Release) Install(ctx context.Context, client applyset.Client, set *manifest.Set, options Options) (*applyset.Report, error) {
+	return r.execute(ctx, client, options, func(x *run) error { return x.install(ctx, set) })
+}
+
+// Upgrade is helm upgrade. The report's results are in the order of the writes, and end with the
+// objects that left the release: pruned, or unchanged where a policy keeps them.
+func (r *Release) Upgrade(ctx context.Context, client applyset.Client, set *manifest.Set, options Options) (*applyset.Report, error) {
+	return r.execute(ctx, client, options, func(x *run) error { return x.upgrade(ctx, set) })
+}
+
+// Rollback is helm rollback: it makes a new revision with the manifest of an old one. Revision 0
+// is the one before the newest.
+func (r *Release) Rollback(ctx context.Context, client applyset.Client, revision int, options Options) (*applyset.Report, error) {
+	return r.execute(ctx, client, options, func(x *run) error { return x.rollback(ctx, revision) })
+}
+
+// Uninstall is helm uninstall: it deletes the objects of the newest revision, and the history.
+func (r *Release) Uninstall(ctx context.Context, client applyset.Client, options Options) (*applyset.Report, error) {
+	return r.execute(ctx, client, options, func(x *run) error { return x.uninstall(ctx) })
+}
+
+func (x *run) install(ctx context.Context, set *manifest.Set) error {
+	if len(x.release.History) > 0 {
+		return fmt.Errorf("the name is in use by revision %d, which is %s: upgrade or uninstall it", x.release.last().Number, x.release.last().Status)
+	}
+	stored, targets, err := x.render(set)
+	if err != nil {
+		return err
+	}
+	adopted, err := x.adopt(ctx, targets, nil)
+	if err != nil {
+		return err
+	}
+	if err := x.checkNamespace(ctx); err != nil {
+		return err
+	}
+	how := method{serverSide: x.serverSide(true), migrate: true, threeWayCustom: x.TakeOwnership}
+	number := x.release.add(Revision{Status: Failed, Manifest: stored, ServerSide: how.serverSide})
+	if len(adopted) == 0 {
+		err = x.createAll(ctx, targets, how)
+	} else {
+		err = x.update(ctx, adopted, targets, how)
+	}
+	if err == nil {
+		x.record(number, Deployed)
+	}
+	return err
+}
+
+// checkNamespace stands for the write of the release's record, which is Helm's first.
+func (x *run) checkNamespace(ctx context.Context) error {
+	name := x.release.namespace()
+	namespace, err := x.client.Get(ctx, schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}, types.NamespacedName{Name: name})
+	switch {
+	case apierrors.IsNotFound(err) && !x.holdsObjects(ctx, name):
+		return fmt.Errorf("its namespace %q does not exist, and Helm needs it for the release's record before it writes any object: create it first", name)
+	case err == nil && namespace.GetDeletionTimestamp() != nil:
+		return fmt.Errorf("its namespace %q is being deleted", name)
+	default:
+		return nil // Helm does not read the namespace, so it need not be allowed to
+	}
+}
+
+// holdsObjects is for a cluster that was loaded from a dump of one namespace, which has the
+// namespace's objects and not the Namespace itself.
+func (x *run) holdsObjects(ctx context.Context, namespace string) bool {
+	return slices.ContainsFunc(x.catalog.Kinds(), func(gvk schema.GroupVersionKind) bool {
+		if kind, err := x.catalog.Kind(gvk); err != nil || !kind.Namespaced() {
+			return false
+		}
+		found, _ := x.client.List(ctx, gvk, namespace, metav1.ListOptions{Limit: 1})
+		return len(found) > 0
+	})
+}
+
+func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
+	last := x.release.last()
+	current, found := x.release.Current()
+	switch {
+	case last.Status == PendingRollback:
+		return fmt.Errorf("revision %d is %s, which Helm takes for another operation in progress: roll back first", last.Number, last.Status)
+	case !found:
+		return errors.New("it has no deployed revision: install it first")
+	}
+	stored, targets, err := x.render(set)
+	if err != nil {
+		return err
+	}
+	originals, err := x.restore(current)
+	if err != nil {
+		return err
+	}
+	adopted, err := x.adopt(ctx, targets, originals)
+	if err != nil {
+		return err
+	}
+	how := method{serverSide: x.serverSide(last.ServerSide), migrate: !current.ServerSide}
+	number := x.release.add(Revision{Status: Failed, Manifest: stored, ServerSide: how.serverSide})
+	if err := x.update(ctx, slices.Concat(originals, adopted), targets, how); err != nil {
+		x.record(current.Number, current.Status)
+		return err
+	}
+	x.record(current.Number, Superseded)
+	x.record(number, Deployed)
+	return nil
+}
+
+var errNotInstalled = errors.New("it is not installed")
+
+func (x *run) rollback(ctx context.Context, to int) error {
+	if len(x.release.History) == 0 {
+		return errNotInstalled
+	}
+	last := x.release.last()
+	if to == 0 {
+		to = last.Number - 1
+	}
+	index := x.release.index(to)
+	if index < 0 {
+		return fmt.Errorf("it has no revision %d: its history runs from %d to %d", to, x.release.History[0].Number, last.Number)
+	}
+	wanted := x.release.History[index]
+	how := method{serverSide: x.serverSide(wanted.ServerSide), migrate: true}
+	number := x.release.add(Revision{Status: PendingRollback, Manifest: wanted.Manifest, ServerSide: how.serverSide})
+	originals, err := x.restore(last)
+	if err != nil {
+		return err
+	}
+	targets, err := x.restore(wanted)
+	if err != nil {
+		return err
+	}
+	x.markAll(targets)
+	if err := x.update(ctx, originals, targets, how); err != nil {
+		x.record(last.Number, Superseded)
+		x.record(number, Failed)
+		return err
+	}
+	for _, revision := range x.release.History {
+		if revision.Status == Deployed {
+			x.record(revision.Number, Superseded)
+		}
+	}
+	x.record(number, Deployed)
+	return nil
+}
+
+func (x *run) uninstall(ctx context.Context) error {
+	if len(x.release.History) == 0 {
+		return errNotInstalled
+	}
+	last := x.release.last()
+	x.record(last.Number, Uninstalling)
+	if err := x.deleteAll(ctx, last); err != nil {
+		return err
+	}
+	x.release.History = nil
+	return nil
+}

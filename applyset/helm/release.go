@@ -1,0 +1,112 @@
+package helm
+
+import (
+	"cmp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+)
+
+// historyMax is the default of Helm's --history-max.
+const historyMax = 10
+
+// Release is a Helm release and its history. With no history it is not installed. Its methods
+// change the history, so they must not run at once on one Release.
+type Release struct {
+	Name string
+	// Namespace is the release's own, and that of objects that name none. Empty means "default".
+	Namespace string
+	// History is oldest first.
+	History []Revision
+}
+
+// Revision is one entry of helm history.
+type Revision struct {
+	Number int
+	Status Status
+	// Manifest is what helm get manifest prints: no hooks, and no ownership metadata.
+	// Revisions may share one, so treat it as read-only.
+	Manifest *manifest.Set
+	// ServerSide is the apply method that helm get metadata prints. Helm 3 does not know of it, and
+	// loses it from each revision whose record it writes.
+	ServerSide bool
+}
+
+// Status is the state of a revision, in Helm's words.
+type Status string
+
+// The states that a revision can be left in.
+const (
+	Deployed   Status = "deployed"
+	Superseded Status = "superseded"
+	Failed     Status = "failed"
+	// PendingRollback is left by a rollback that met a kind which is no longer served. It blocks upgrades.
+	PendingRollback Status = "pending-rollback"
+	// Uninstalling is left by an uninstall that failed.
+	Uninstalling Status = "uninstalling"
+)
+
+// Existing returns a release that is already deployed, as revision 1. last is its manifest, from
+// helm get manifest, and serverSide is how that was applied: never so by Helm 3, and by default
+// so if Helm 4 installed it.
+func Existing(name, namespace string, last *manifest.Set, serverSide bool) *Release {
+	first := Revision{Number: 1, Status: Deployed, Manifest: withoutHooks(last), ServerSide: serverSide}
+	return &Release{Name: name, Namespace: namespace, History: []Revision{first}}
+}
+
+// Clone returns a release with a history of its own, to try something on a fork of the cluster.
+// It is cheap: the two share their manifests.
+func (r *Release) Clone() *Release {
+	if r == nil {
+		return nil
+	}
+	return &Release{Name: r.Name, Namespace: r.Namespace, History: slices.Clone(r.History)}
+}
+
+// Current returns the revision that the next upgrade starts from: the last that was deployed, or
+// else the newest if that one failed. It reports false if there is none.
+func (r *Release) Current() (Revision, bool) {
+	if r == nil || len(r.History) == 0 {
+		return Revision{}, false
+	}
+	for _, revision := range slices.Backward(r.History) {
+		if revision.Status == Deployed {
+			return revision, true
+		}
+	}
+	if last := r.last(); last.Status == Failed || last.Status == Superseded {
+		return last, true
+	}
+	return Revision{}, false
+}
+
+func (r *Release) namespace() string { return cmp.Or(r.Namespace, metav1.NamespaceDefault) }
+
+func (r *Release) last() Revision {
+	if len(r.History) == 0 {
+		return Revision{}
+	}
+	return r.History[len(r.History)-1]
+}
+
+func (r *Release) index(number int) int {
+	return slices.IndexFunc(r.History, func(revision Revision) bool { return revision.Number == number })
+}
+
+// add appends a revision and returns its number. It forgets the oldest, but never the deployed one.
+func (r *Release) add(revision Revision) int {
+	revision.Number = r.last().Number + 1
+	current, _ := r.Current()
+	excess := len(r.History) + 1 - historyMax
+	history := slices.DeleteFunc(slices.Clone(r.History), func(old Revision) bool {
+		if excess <= 0 || old.Status == Deployed && old.Number == current.Number {
+			return false
+		}
+		excess--
+		return true
+	})
+	r.History = append(history, revision)
+	return revision.Number
+}

@@ -1,0 +1,170 @@
+package helm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/internal/advice"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+const hookAnnotation = "helm.sh/hook"
+
+// A resource is an object of a manifest whose kind and namespace are settled.
+type resource struct {
+	source manifest.Object
+	object *unstructured.Unstructured // a copy, with its namespace
+	kind   *openapi.Kind
+	gvk    schema.GroupVersionKind
+	key    types.NamespacedName
+}
+
+// identity is the same for an object at any API version.
+type identity struct {
+	kind schema.GroupKind
+	key  types.NamespacedName
+}
+
+func (res *resource) identity() identity { return identity{res.gvk.GroupKind(), res.key} }
+
+// result starts the result for a resource that is being written.
+func (res *resource) result() applyset.Result {
+	return applyset.Result{GVK: res.gvk, Key: res.key, Manifest: res.source, Sent: res.object}
+}
+
+// render reads a chart's output. It returns what the revision stores, and what is sent.
+func (x *run) render(set *manifest.Set) (*manifest.Set, []*resource, error) {
+	if set == nil {
+		return nil, nil, errors.New("the set is nil")
+	}
+	for _, warning := range set.Warnings {
+		x.report.Warnings = append(x.report.Warnings, warning.String())
+	}
+	if err := set.Err(); err != nil {
+		return nil, nil, fmt.Errorf("nothing is written, as a document cannot be read: %w", err)
+	}
+	var targets []*resource
+	for _, entry := range x.inOrder(set) {
+		if isHook(entry) {
+			x.warnOfHook(entry)
+			continue
+		}
+		res, err := x.place(entry)
+		if err == nil && entry.List != nil {
+			err = advice.CheckListItem(res.kind, res.object.Object)
+		}
+		if err != nil {
+			x.finish(res, res.result(), err)
+		}
+		targets = append(targets, res)
+	}
+	if len(x.report.Results) > 0 {
+		return nil, nil, errObjects
+	}
+	x.markAll(targets)
+	return withoutHooks(set), targets, nil
+}
+
+// restore reads the manifest of an earlier revision.
+func (x *run) restore(revision Revision) ([]*resource, error) {
+	if err := revision.Manifest.Err(); err != nil {
+		return nil, fmt.Errorf("the manifest of revision %d cannot be read: %w", revision.Number, err)
+	}
+	var resources []*resource
+	for _, entry := range x.inOrder(revision.Manifest) {
+		if isHook(entry) {
+			continue
+		}
+		res, err := x.place(entry)
+		if err != nil {
+			return nil, fmt.Errorf("the manifest of revision %d cannot be used, and only a change to its stored record helps if a kind is gone for good: %w",
+				revision.Number, advice.Error(entry, res.object, err, ""))
+		}
+		resources = append(resources, res)
+	}
+	return resources, nil
+}
+
+// place finds an object's kind and settles its namespace. With an error, it returns as much as it knows.
+func (x *run) place(entry manifest.Object) (*resource, error) {
+	res := &resource{source: entry}
+	content, err := object.Content("manifest", entry.Unstructured)
+	if err != nil {
+		return res, err
+	}
+	res.object = &unstructured.Unstructured{Object: content}
+	res.gvk = res.object.GroupVersionKind()
+	res.key = types.NamespacedName{Namespace: res.object.GetNamespace(), Name: res.object.GetName()}
+	if metadata := content["metadata"]; metadata != nil && object.AsMap(metadata) == nil {
+		return res, &openapi.FieldError{Path: ".metadata", Problem: "is " + object.TypeName(metadata) + ", and must be a map"}
+	}
+	if res.kind, err = advice.LookUp(x.catalog, res.gvk); err != nil {
+		return res, err
+	}
+	if res.kind.Namespaced() {
+		res.key.Namespace = cmp.Or(res.key.Namespace, x.release.namespace())
+		object.Map(content).Ensure("metadata")["namespace"] = res.key.Namespace
+	} else {
+		res.key.Namespace = ""
+		object.Map(content).Remove("metadata", "namespace")
+	}
+	return res, nil
+}
+
+// annotation reads an annotation as Helm does, from the head of the document. So it does not see
+// those of a list's items.
+func annotation(entry manifest.Object, key string) (value string, found bool) {
+	if entry.List != nil || entry.Unstructured == nil {
+		return "", false
+	}
+	switch annotations := object.Map(entry.Object).Get("metadata", "annotations").(type) {
+	case map[string]any:
+		_, found = annotations[key]
+		value, _ = annotations[key].(string)
+	case map[string]string:
+		value, found = annotations[key]
+	}
+	return value, found
+}
+
+func isHook(entry manifest.Object) bool {
+	_, found := annotation(entry, hookAnnotation)
+	return found
+}
+
+func (x *run) warnOfHook(entry manifest.Object) {
+	events, _ := annotation(entry, hookAnnotation)
+	message := fmt.Sprintf("%s: is a hook (%s), and is left out: hooks are not modelled, so what it would write is not shown", object.Name(entry.Object), events)
+	warning := manifest.Warning{Position: entry.Position, Message: display.Text(message)}
+	x.report.Warnings = append(x.report.Warnings, warning.String())
+}
+
+// withoutHooks returns a copy of set as a revision stores it.
+func withoutHooks(set *manifest.Set) *manifest.Set {
+	stored := &manifest.Set{}
+	if set == nil {
+		return stored
+	}
+	stored.Errors = slices.Clone(set.Errors)
+	for _, entry := range set.Objects {
+		if isHook(entry) {
+			continue
+		}
+		// What cannot be copied is kept for place to refuse.
+		if content, err := object.Content("manifest", entry.Unstructured); err == nil {
+			entry.Unstructured = &unstructured.Unstructured{Object: content}
+		}
+		stored.Objects = append(stored.Objects, entry)
+	}
+	return stored
+}

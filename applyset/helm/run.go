@@ -1,0 +1,109 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/internal/advice"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// run is one call of Helm.
+type run struct {
+	Options
+	release *Release
+	client  applyset.Client
+	catalog *openapi.Catalog
+	report  applyset.Report
+}
+
+// errObjects stands for the failures that are in the report's results.
+var errObjects = errors.New("an object failed")
+
+func (r *Release) execute(ctx context.Context, client applyset.Client, options Options, action func(*run) error) (*applyset.Report, error) {
+	if r == nil || client == nil {
+		return &applyset.Report{}, errors.New("a Helm action needs a release and a client, and one of them is nil")
+	}
+	x := &run{Options: options, release: r, client: client}
+	x.Manager = cmp.Or(x.Manager, "helm")
+	stopped := x.prepare(ctx)
+	if stopped == nil {
+		stopped = action(x)
+	}
+	var errs []error
+	for _, result := range x.report.Results {
+		errs = append(errs, result.Err)
+	}
+	if stopped != nil && !errors.Is(stopped, errObjects) {
+		errs = append(errs, fmt.Errorf("release %q: %w", r.Name, stopped))
+	}
+	return &x.report, errors.Join(errs...)
+}
+
+func (x *run) prepare(ctx context.Context) (err error) {
+	const longestName = 53
+	if name := x.release.Name; len(name) > longestName || len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fmt.Errorf("a release's name has 1 to %d lower-case letters, digits, dashes and dots, and starts and ends with a letter or digit", longestName)
+	}
+	if err := errors.Join(x.check(), ctx.Err()); err != nil {
+		return err
+	}
+	if x.catalog, err = x.client.Catalog(ctx); err != nil {
+		return fmt.Errorf("reading the server's kinds: %w", err)
+	}
+	return nil
+}
+
+// record is Helm writing a revision's record again, with a status.
+func (x *run) record(number int, status Status) {
+	if i := x.release.index(number); i >= 0 {
+		history := slices.Clone(x.release.History) // a caller may hold the old one
+		history[i].Status = status
+		history[i].ServerSide = history[i].ServerSide && !x.helm3()
+		x.release.History = history
+	}
+}
+
+// about returns a context whose warnings go to the report, as being about res.
+func (x *run) about(ctx context.Context, res *resource) context.Context {
+	return advice.Collect(ctx, res.source.Position, res.object, &x.report.Warnings)
+}
+
+// finish reports what happened to a resource.
+func (x *run) finish(res *resource, result applyset.Result, err error) {
+	if err != nil {
+		result.Action, result.After = applyset.Failed, nil
+		result.Err = advice.Error(res.source, res.object, err, hint(err))
+	}
+	x.report.Results = append(x.report.Results, result)
+}
+
+// each calls write for one resource after another, until it returns false or ctx is cancelled.
+func (x *run) each(ctx context.Context, resources []*resource, write func(context.Context, *resource) bool) error {
+	earlier := len(x.report.Results)
+	for i, res := range resources {
+		if err := ctx.Err(); err != nil {
+			return fmt.Errorf("stopped after %d of %d objects: %w", i, len(resources), err)
+		}
+		if !write(x.about(ctx, res), res) {
+			break
+		}
+	}
+	if slices.ContainsFunc(x.report.Results[earlier:], func(result applyset.Result) bool { return result.Err != nil }) {
+		return errObjects
+	}
+	return nil
+}
+
+// advance tells the caller of progress. Each target has one result, and they come first.
+func (x *run) advance(total int) {
+	if x.Progress != nil {
+		x.Progress(len(x.report.Results), total)
+	}
+}
