@@ -52,8 +52,8 @@ func (m Manager) lastApplied(live operand) (last operand, usable bool) {
 
 // differences returns the fields that were added, removed or modified between two objects.
 func (m Manager) differences(before, after operand) (fieldset.Tree, error) {
-	run := m.newRun(before, nil)
-	comparison, err := run.typed(m.Kind, before.content).Compare(run.typed(m.Kind, after.content))
+	left, right := m.newRun(before, after, nil).differing(after.content)
+	comparison, err := left.Compare(right)
 	if err != nil {
 		return nil, err
 	}

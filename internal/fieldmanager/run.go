@@ -3,6 +3,7 @@ package fieldmanager
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
@@ -22,6 +23,13 @@ type run struct {
 	version fieldpath.APIVersion
 	live    map[string]any
 	entries []fieldset.Entry
+	// applier is the index of the writer's entry in an apply, or -1.
+	applier int
+	// viewable says that the library may be shown a view: no items share a key, and no entry needs a
+	// conversion, which takes whole objects. sorts says that the view is shown [sorted].
+	viewable, sorts bool
+	// dropsNothing keeps the applier's entry from the library.
+	dropsNothing bool
 	// given holds the set that each entry went to the library with.
 	given []*fieldpath.Set
 	// kinds tells which version each object that the library holds is at.
@@ -30,11 +38,15 @@ type run struct {
 	convertError error
 }
 
-func (m Manager) newRun(live operand, entries []fieldset.Entry) *run {
-	return &run{
+func (m Manager) newRun(live, next operand, entries []fieldset.Entry) *run {
+	r := &run{
 		Manager: m, version: fieldpath.APIVersion(m.apiVersion()), live: live.content,
-		entries: distinct(entries), kinds: map[*smd.Schema]*schema.Kind{},
+		entries: distinct(entries), applier: -1, kinds: map[*smd.Schema]*schema.Kind{},
 	}
+	elsewhere := func(e fieldset.Entry) bool { return e.APIVersion != string(r.version) }
+	r.viewable = !m.whole && !live.Duplicates && !next.Duplicates && !slices.ContainsFunc(r.entries, elsewhere)
+	r.sorts = r.viewable && max(live.Widest, next.Widest) >= wide
+	return r
 }
 
 // distinct keeps the last of the entries that share an identity, as the server does.
@@ -52,13 +64,21 @@ func distinct(entries []fieldset.Entry) []fieldset.Entry {
 	return out
 }
 
-func (r *run) name(index int) string { return strconv.Itoa(index) }
+func (r *run) name(index int) string {
+	if index == r.applier {
+		return writerName
+	}
+	return strconv.Itoa(index)
+}
 
 // sets decodes the entries for the library, but for those at a version that is gone.
 func (r *run) sets() (fieldpath.ManagedFields, error) {
 	sets := make(fieldpath.ManagedFields, len(r.entries)+1)
 	r.given = make([]*fieldpath.Set, len(r.entries))
 	for i, entry := range r.entries {
+		if i == r.applier && r.dropsNothing {
+			continue
+		}
 		_, kind, err := r.convert(r.live, r.Kind, entry.APIVersion)
 		if errors.Is(err, ErrVersionGone) {
 			continue
@@ -78,7 +98,7 @@ func (r *run) survivors(sets fieldpath.ManagedFields) []fieldset.Entry {
 	entries := make([]fieldset.Entry, 0, len(sets)+1)
 	for i, entry := range r.entries {
 		set, kept := sets[r.name(i)]
-		if !kept {
+		if !kept || i == r.applier {
 			continue
 		}
 		if set.Set() != r.given[i] && !set.Set().Equals(r.given[i]) {
@@ -90,13 +110,27 @@ func (r *run) survivors(sets fieldpath.ManagedFields) []fieldset.Entry {
 }
 
 func (r *run) typed(kind *schema.Kind, content map[string]any) *typed.TypedValue {
-	wrapped := fieldset.Typed(kind, value.NewValueInterface(content))
+	shown := value.NewValueInterface(content)
+	if r.sorts {
+		shown = sorted(kind.Root, content)
+	}
+	wrapped := fieldset.Typed(kind, shown)
 	r.kinds[wrapped.Schema()] = kind
 	return wrapped
 }
 
+// differing returns the live object and next for the library to compare, less what is the same.
+func (r *run) differing(next map[string]any) (before, after *typed.TypedValue) {
+	live := r.live
+	if r.viewable {
+		shown := viewer{}.root(sides{t: r.Kind.Root, live: live, next: next})
+		live, next = object.AsMap(shown.live), object.AsMap(shown.next)
+	}
+	return r.typed(r.Kind, live), r.typed(r.Kind, next)
+}
+
 func (r *run) updater() *merge.Updater {
-	builder := merge.UpdaterBuilder{Converter: converter{r}}
+	builder := merge.UpdaterBuilder{Converter: converter{r}, ReturnInputOnNoop: true}
 	if len(r.Reset) == 0 {
 		return builder.BuildUpdater()
 	}
@@ -156,9 +190,7 @@ type converter struct{ *run }
 
 func (c converter) Convert(from *typed.TypedValue, version fieldpath.APIVersion) (*typed.TypedValue, error) {
 	kind := c.kinds[from.Schema()]
-	if c.Manager.Convert == nil || string(version) == kind.GVK.GroupVersion().String() {
-		return from, nil
-	}
+	// Even at the same version the object is wrapped anew, so that each stage of pruning is sorted.
 	content, kind, err := c.convert(object.AsMap(from.AsValue().Unstructured()), kind, string(version))
 	if err != nil {
 		if !c.IsMissingVersionError(err) {

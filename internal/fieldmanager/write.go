@@ -3,7 +3,6 @@ package fieldmanager
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v4/merge"
@@ -17,54 +16,85 @@ const writerName = "writer"
 
 // apply returns the merged object and its entries, unsorted.
 func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier fieldset.Entry, force bool) (map[string]any, []fieldset.Entry, error) {
-	run := m.newRun(live, entries)
-	sets, err := run.sets()
+	r := m.newRun(live, applied, entries)
+	r.applier = slices.IndexFunc(r.entries, func(e fieldset.Entry) bool { return e.Identity() == applier.Identity() })
+	var last fieldset.Entry
+	if r.applier >= 0 {
+		last = r.entries[r.applier]
+	}
+	applier.Fields = fieldset.TreeOf(m.Kind.Root, applied.content)
+	for _, names := range m.Reset {
+		applier.Fields = applier.Fields.Without(fieldset.Fields(names...))
+	}
+	var merged map[string]any
+	var others []fieldset.Entry
+	var err error
+	// The library prunes a map that holds nothing but an empty list, even where nothing was dropped.
+	if r.viewable && !live.EmptyLists && !applied.EmptyLists {
+		merged, others, err = r.applyView(applied.content, last.Fields, applier.Fields, force)
+	}
+	if merged == nil && err == nil {
+		r.sorts, r.dropsNothing = false, false
+		merged, others, err = r.applyWhole(live.content, applied.content, force)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	last := slices.IndexFunc(run.entries, func(e fieldset.Entry) bool { return e.Identity() == applier.Identity() })
-	lastTime := time.Time{}
-	if last >= 0 {
-		if set, kept := sets[run.name(last)]; kept {
-			sets[writerName] = set
-		}
-		delete(sets, run.name(last))
-		lastTime = run.entries[last].Time
+	if object.Equal(merged, live.content) {
+		applier.Time = last.Time
 	}
-	result, sets, err := run.updater().Apply(run.typed(m.Kind, live.content), run.typed(m.Kind, applied.content), run.version, sets, writerName, force)
+	if applier.Fields = applier.Fields.WithoutBookkeeping(); len(applier.Fields) > 0 {
+		others = append(others, applier)
+	}
+	return merged, others, nil
+}
+
+// applyWhole has the library apply one object to another. It returns the other managers' entries.
+func (r *run) applyWhole(live, applied map[string]any, force bool) (map[string]any, []fieldset.Entry, error) {
+	sets, err := r.sets()
+	if err != nil {
+		return nil, nil, err
+	}
+	result, sets, err := r.updater().Apply(r.typed(r.Kind, live), r.typed(r.Kind, applied), r.version, sets, writerName, force)
 	var conflicts merge.Conflicts
 	if errors.As(err, &conflicts) {
-		return nil, nil, run.conflictError(conflicts)
+		return nil, nil, r.conflictError(conflicts)
 	} else if err != nil {
-		return nil, nil, run.failure(err)
+		return nil, nil, r.failure(err)
 	}
-	merged := live.content
-	if result != nil {
-		merged = object.AsMap(result.AsValue().Unstructured())
-	} else {
-		applier.Time = lastTime
+	return object.AsMap(result.AsValue().Unstructured()), r.survivors(sets), nil
+}
+
+// applyView is applyWhole on a view. It returns no object and no error where a view will not do.
+func (r *run) applyView(applied map[string]any, owned, wanted fieldset.Tree, force bool) (map[string]any, []fieldset.Entry, error) {
+	root := r.Kind.Root
+	shown := viewer{merges: true, reset: r.Reset}.root(sides{root, r.live, applied, owned, wanted})
+	// Without the applier's last fields the library skips pruning, which is most of its work.
+	r.dropsNothing = wanted.Covers(owned)
+	result, others, err := r.applyWhole(object.AsMap(shown.live), object.AsMap(shown.next), force)
+	if err != nil {
+		return nil, nil, err
 	}
-	after := run.survivors(sets)
-	if set := sets[writerName]; set != nil {
-		if applier.Fields = fieldset.FromSet(set.Set()).WithoutBookkeeping(); len(applier.Fields) > 0 {
-			after = append(after, applier)
-		}
+	merged, ok := shown.restore(root, r.live, result)
+	if !ok {
+		return nil, nil, nil
 	}
-	return merged, after, nil
+	merged, _ = reorder(root, merged, r.live, applied)
+	return object.AsMap(merged), others, nil
 }
 
 // update returns the entries after a write that is no apply, unsorted.
 func (m Manager) update(live, next operand, entries []fieldset.Entry, updater fieldset.Entry) ([]fieldset.Entry, error) {
-	run := m.newRun(live, entries)
-	sets, err := run.sets()
+	r := m.newRun(live, next, entries)
+	sets, err := r.sets()
 	if err != nil {
 		return nil, err
 	}
-	_, sets, err = run.updater().Update(run.typed(m.Kind, live.content), run.typed(m.Kind, next.content), run.version, sets, writerName)
-	if err != nil {
-		return nil, run.failure(err)
+	before, after := r.differing(next.content)
+	if _, sets, err = r.updater().Update(before, after, r.version, sets, writerName); err != nil {
+		return nil, r.failure(err)
 	}
-	return addChanges(run.survivors(sets), updater, sets[writerName]), nil
+	return addChanges(r.survivors(sets), updater, sets[writerName]), nil
 }
 
 // addChanges gives an updater the fields that it changed. One that changed none keeps its old time.

@@ -130,6 +130,25 @@ func withoutAbsentKeys(element fieldpath.PathElement) fieldpath.PathElement {
 	return element
 }
 
+// SortItems returns the items of a keyed list or a set in the order that the library's sets have.
+func SortItems(t *schema.Type, list []any) []any {
+	type keyed struct {
+		element fieldpath.PathElement
+		item    any
+	}
+	items := make([]keyed, len(list))
+	for i, item := range list {
+		items[i].element, _ = Item(t, item, i).element(t) // a step of our own making always parses
+		items[i].item = item
+	}
+	slices.SortFunc(items, func(a, b keyed) int { return a.element.Compare(b.element) })
+	out := make([]any, len(list))
+	for i := range items {
+		out[i] = items[i].item
+	}
+	return out
+}
+
 // FromSet takes a set back from the library.
 func FromSet(set *fieldpath.Set) Tree {
 	tree := make(Tree, set.Members.Size()+1)

@@ -68,6 +68,14 @@ func (t Tree) put(step Step, below Tree, member bool) {
 // Child returns the subtree at a step, or nil where the set has nothing at or below it.
 func (t Tree) Child(step Step) Tree { return Tree(object.AsMap(t[string(step)])) }
 
+// Field is Child for the step to a field.
+func (t Tree) Field(name string) Tree {
+	if t == nil {
+		return nil
+	}
+	return Tree(object.AsMap(t["f:"+name]))
+}
+
 // At returns the subtree at a path, or nil where the set has nothing at or below it.
 func (t Tree) At(path Path) Tree {
 	for _, step := range path {
