@@ -31,37 +31,37 @@ func familyOf(address netip.Addr) string {
 }
 
 // address reports a value that is no IP address.
-func (n node) address() (netip.Addr, bool) {
+func (n node) address(w *Write) (netip.Addr, bool) {
 	address, ok := parseAddress(n.text())
-	if !ok {
-		n.invalid("must be an IP address, such as 192.0.2.7 or 2001:db8::7")
+	if ok {
+		n.ipAddress(w)
+	} else {
+		n.invalid("has to be an IP address, such as 192.0.2.7 or 2001:db8::7")
 	}
 	return address, ok
 }
 
 // routableAddress also reports an address that means something else on each machine.
-func (n node) routableAddress() {
-	address, ok := n.address()
+func (n node) routableAddress(w *Write) {
+	address, ok := n.address(w)
 	if ok && (address.IsUnspecified() || address.IsLoopback() || address.IsLinkLocalUnicast() || address.IsLinkLocalMulticast()) {
 		n.invalid("cannot be an unspecified, loopback or link-local address")
 	}
 }
 
-// addressRange reports a value that is no CIDR.
-func (n node) addressRange() (netip.Prefix, bool) {
+// addressRange reports a value that is no CIDR. From 1.36 a new one must also be unambiguous.
+func (n node) addressRange(w *Write) (netip.Prefix, bool) {
 	prefix, ok := parseRange(n.text())
 	if !ok {
-		n.invalid("must be a CIDR, such as 192.0.2.0/24; for one address, end it in /32")
+		n.invalid("has to be a CIDR, such as 192.0.2.0/24; for one address, end it in /32")
+	} else if w.Kind.Minor >= 36 {
+		n.grandfathered("range "+n.text(), func() { n.add(validation.IsValidCIDRForLegacyField(n.path, n.text(), true, nil)...) })
 	}
 	return prefix, ok
 }
 
-// hostName reports a value that is no DNS name, or that is an IP address.
-func (n node) hostName() {
-	n.satisfies(validation.IsDNS1123Subdomain)
+func (n node) notAnAddress() {
 	if _, isAddress := parseAddress(n.text()); isAddress {
-		n.invalid("must be a DNS name and not an IP address")
+		n.invalid("has to be a DNS name and not an IP address")
 	}
 }
-
-func (n node) protocol() { n.among("SCTP", "TCP", "UDP") }

@@ -4,8 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,7 +39,7 @@ func validateConfigMap(w *Write, obj node) {
 	validateDataKeys(data)
 	validateDataKeys(binary)
 	size := decodedSize(binary)
-	for _, key := range slices.Sorted(maps.Keys(data.fields())) {
+	for _, key := range data.keys() {
 		size += len(data.fields().String(key))
 		if _, twice := binary.fields()[key]; twice {
 			data.add(field.Invalid(data.path.Key(key), key, "is in binaryData too; remove it from one of the two"))
@@ -106,7 +104,7 @@ func isEncodedJSONObject(encoded string) bool {
 }
 
 func validateDataKeys(data node) {
-	for _, key := range slices.Sorted(maps.Keys(data.fields())) {
+	for _, key := range data.keys() {
 		for _, complaint := range validation.IsConfigMapKey(key) {
 			data.add(field.Invalid(data.path.Key(key), key, complaint))
 		}

@@ -18,7 +18,8 @@ func groups() []group {
 		podSpecs(), podGates(), pods(), apps(), batch(), autoscaling(), policy(),
 
 		// Everything else.
-		configData(), namespaces(), services(),
+		configData(), namespaces(), services(), endpoints(), volumeClaims(), persistentVolumes(), quotas(), machines(),
+		networking(), rbac(), storage(), scheduling(), admission(), flowControl(), devices(), certificates(), apiServices(),
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -19,7 +18,7 @@ func namespaces() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "Namespace"}: {
-				Name: apivalidation.ValidateNamespaceName, Prepare: prepareNamespace,
+				Name: apivalidation.ValidateNamespaceName, Prepare: prepareNamespace, Claims: namespaceClaims,
 				Validate: validateNamespace, ValidateStatus: validateNamespaceStatus,
 			},
 			{Kind: "ServiceAccount"}: {Prepare: keepOnlySecretNames},
@@ -54,7 +53,7 @@ func validateNamespace(w *Write, obj node) {
 	finalizers := obj.at("spec", "finalizers")
 	for _, item := range finalizers.items() {
 		item = item.spelled(finalizers.path)
-		item.satisfies(validation.IsQualifiedName)
+		item.qualifiedName()
 		standard := slices.Contains([]string{namespaceFinalizer, "orphan", "foregroundDeletion"}, item.text())
 		if !standard && !strings.Contains(item.text(), "/") {
 			item.invalid("needs a domain, as in example.com/%s", item.text())

@@ -22,6 +22,9 @@ type Write struct {
 	Object object.Map
 	// Old is what is stored now, at Object's version, and nil on create. Rules never change it.
 	Old object.Map
+	// Undecoded is Object as it was before its trip through the typed object, and may be nil. It
+	// shows the empty lists and maps that a few of the server's comparisons tell from missing ones.
+	Undecoded object.Map
 	// Subresource is "status" or empty. A scale arrives as an update of the object.
 	Subresource string
 	Now         time.Time
@@ -30,6 +33,8 @@ type Write struct {
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
 	Warn func(text string)
 }
+
+func (w *Write) timestamp() string { return w.Now.UTC().Format(time.RFC3339) }
 
 // Kind is the behaviour of one kind. Every field may be left zero.
 //

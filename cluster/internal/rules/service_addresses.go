@@ -143,7 +143,7 @@ func (a *allocation) chooseFamilies() error {
 	default:
 		spec.Map["ipFamilyPolicy"] = singleStack
 	}
-	if validateClusterIPs(a.at); a.failed() {
+	if validateClusterIPs(a.Write, a.at); a.failed() {
 		return nil
 	}
 	a.fitPolicy()

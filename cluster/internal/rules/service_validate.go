@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 func validateService(w *Write, obj node) {
@@ -19,12 +18,12 @@ func validateService(w *Write, obj node) {
 		at.at("sessionAffinityConfig", "clientIP", "timeoutSeconds").between(1, 24*60*60)
 	}
 	if spec.hasAddress() {
-		validateClusterIPs(at)
+		validateClusterIPs(w, at)
 	}
 	for _, address := range at.at("externalIPs").items() {
-		address.routableAddress()
+		address.routableAddress(w)
 	}
-	validateLoadBalancerFields(obj)
+	validateLoadBalancerFields(w, obj)
 	validateTrafficPolicies(w, at)
 	if w.Old != nil {
 		validateServiceChange(at, specOfService(w.Old))
@@ -32,11 +31,10 @@ func validateService(w *Write, obj node) {
 }
 
 func validateServiceMetadata(w *Write, metadata node) {
-	// From 1.36 a name may start with a digit.
-	if w.Old == nil && w.Kind.Minor < 36 {
+	if w.Old == nil {
 		for _, name := range []string{"generateName", "name"} {
 			prefix, at := name == "generateName", metadata.at(name)
-			if len(apivalidation.NameIsDNSLabel(at.text(), prefix)) == 0 && len(apivalidation.NameIsDNS1035Label(at.text(), prefix)) > 0 {
+			if len(apivalidation.NameIsDNSLabel(at.text(), prefix)) == 0 && len(serviceNameRule(w)(at.text(), prefix)) > 0 {
 				at.invalid("a Service's name must start with a letter")
 			}
 		}
@@ -83,7 +81,9 @@ func validateServicePorts(at node) {
 		} else if len(ports) > 1 {
 			name.required("each port needs a name when there are several")
 		}
-		validateServicePort(port)
+		port.at("port").port()
+		port.at("targetPort").port()
+		validateProtocols(port)
 		protocol, nodePort := port.at("protocol").text(), port.at("nodePort")
 		if seenBefore(numbers, servicePortKey{protocol, port.at("port").number()}) {
 			port.duplicate()
@@ -104,29 +104,7 @@ func seenBefore[K comparable](seen map[K]bool, key K) bool {
 	return before
 }
 
-func validateServicePort(port node) {
-	port.at("port").port()
-	port.at("protocol").protocol()
-	port.at("targetPort").portOrName()
-	if protocol := port.at("appProtocol"); protocol.present() {
-		protocol.satisfies(validation.IsQualifiedName)
-	}
-}
-
-// portOrName checks a reference to a container's port.
-func (n node) portOrName() {
-	name, isName := n.value.(string)
-	switch {
-	case !isName:
-		n.port()
-	case name != "" && strings.Trim(name, "0123456789") == "":
-		n.invalid("a quoted value is the name of a port; remove the quotes")
-	default:
-		n.satisfies(validation.IsValidPortName)
-	}
-}
-
-func validateClusterIPs(at node) {
+func validateClusterIPs(w *Write, at node) {
 	spec, list := serviceSpec{at.fields()}, at.at("clusterIPs")
 	addresses, families := spec.addresses(), spec.families()
 	switch first := spec.String("clusterIP"); {
@@ -143,17 +121,17 @@ func validateClusterIPs(at node) {
 	}
 	at.at("ipFamilyPolicy").among(preferDualStack, requireDualStack, singleStack)
 	if !spec.headless() {
-		validateAddressFamilies(list, families)
+		validateAddressFamilies(w, list, families)
 	}
 }
 
-func validateAddressFamilies(list node, families []string) {
+func validateAddressFamilies(w *Write, list node, families []string) {
 	items := list.items()
 	var found []string
 	for i, item := range items {
 		if i == 0 && item.text() == noClusterIP {
 			list.invalid("None cannot be followed by an address")
-		} else if address, ok := item.address(); ok {
+		} else if address, ok := item.address(w); ok {
 			found = append(found, familyOf(address))
 		}
 	}
@@ -170,7 +148,7 @@ func validateAddressFamilies(list node, families []string) {
 	}
 }
 
-func validateLoadBalancerFields(obj node) {
+func validateLoadBalancerFields(w *Write, obj node) {
 	at := obj.at("spec")
 	onlyBalanced := func(n node) bool {
 		balanced := at.at("type").text() == typeLoadBalancer
@@ -180,12 +158,11 @@ func validateLoadBalancerFields(obj node) {
 		return n.present() && balanced
 	}
 	validateRange := func(n node, text string) {
-		n.value = strings.TrimSpace(text)
-		n.addressRange()
+		n.holding(strings.TrimSpace(text)).addressRange(w)
 	}
 	onlyBalanced(at.at("allocateLoadBalancerNodePorts"))
 	if class := at.at("loadBalancerClass"); onlyBalanced(class) {
-		class.satisfies(validation.IsQualifiedName)
+		class.qualifiedName()
 	}
 	if ranges := at.at("loadBalancerSourceRanges").spelled(at.path.Child("LoadBalancerSourceRanges")); !ranges.zero() {
 		onlyBalanced(ranges)
@@ -253,7 +230,7 @@ func validateServiceStatus(w *Write, obj node) {
 		return
 	}
 	for _, ingress := range list.items() {
-		validateIngressPoint(ingress)
+		validateIngressPoint(w, ingress)
 		if mode := ingress.at("ipMode"); mode.present() && ingress.at("ip").zero() {
 			mode.forbidden("needs ip")
 		} else {
@@ -263,11 +240,12 @@ func validateServiceStatus(w *Write, obj node) {
 }
 
 // validateIngressPoint checks where a Service's or an Ingress's status says that it is reached.
-func validateIngressPoint(ingress node) {
+func validateIngressPoint(w *Write, ingress node) {
 	if address := ingress.at("ip"); !address.zero() {
-		address.address()
+		address.address(w)
 	}
 	if host := ingress.at("hostname"); !host.zero() {
-		host.hostName()
+		host.dnsSubdomain()
+		host.notAnAddress()
 	}
 }

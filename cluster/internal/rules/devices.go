@@ -1,0 +1,214 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+const adminAccessLabel = "resource.kubernetes.io/admin-access"
+
+// devices holds the resource.k8s.io group.
+func devices() group {
+	const name, types = "resource.k8s.io", "resource.v1."
+	request := map[string]int{"tolerations": 36, "capacity": 36, "derivedAttributes": stillOff}
+	return group{
+		kinds: map[runtimeschema.GroupKind]*Kind{
+			{Group: name, Kind: "DeviceClass"}:           {Generation: specChanged, Validate: validateDeviceClass},
+			{Group: name, Kind: "ResourceClaim"}:         {StatusKeeps: metadataAndSpec(), Validate: validateResourceClaim},
+			{Group: name, Kind: "ResourceClaimTemplate"}: {Validate: validateResourceClaimTemplate},
+			{Group: name, Kind: "ResourceSlice"}:         {Prepare: stampDeviceTaints, Generation: specChanged, Validate: validateResourceSlice},
+		},
+		static: map[string]fields{
+			types + "ExactDeviceRequest": {"allocationMode": "ExactCount"},
+			types + "DeviceSubRequest":   {"allocationMode": "ExactCount"},
+			types + "DeviceToleration":   {"operator": "Equal"},
+		},
+		derived: map[string]func(object.Map){types + "ExactDeviceRequest": defaultDeviceCount, types + "DeviceSubRequest": defaultDeviceCount},
+		gated: map[string]map[string]int{
+			types + "DeviceClassSpec":          {"extendedResourceName": 36},
+			types + "ExactDeviceRequest":       request,
+			types + "DeviceSubRequest":         request,
+			types + "DeviceConstraint":         {"distinctAttribute": 36},
+			types + "AllocationResult":         {"allocationTimestamp": 36},
+			types + "AllocatedDeviceStatus":    {"shareID": 36},
+			types + "DeviceCapacity":           {"requestPolicy": 36},
+			types + "DeviceCounterConsumption": {"compatibilityGroups": stillOff},
+			types + "DeviceAttribute":          {"ints": stillOff, "bools": stillOff, "strings": stillOff, "versions": stillOff},
+			types + "ResourceSliceSpec": {
+				"perDeviceNodeSelection": 36, "sharedCounters": 36, "partitionTypeAttribute": stillOff, "skipNodeOperations": stillOff,
+			},
+			types + "Device": {
+				"consumesCounters": 36, "nodeName": 36, "nodeSelector": 36, "allNodes": 36, "taints": 36, "allowMultipleAllocations": 36,
+				"bindsToNode": 36, "bindingConditions": 36, "bindingFailureConditions": 36, "nodeAllocatableResources": stillOff,
+			},
+			types + "DeviceRequestAllocationResult": {
+				"bindingConditions": 36, "bindingFailureConditions": 36, "shareID": 36, "consumedCapacity": 36, "skipNodeOperations": stillOff,
+			},
+		},
+	}
+}
+
+func defaultDeviceCount(request object.Map) {
+	if request.String("allocationMode") == "ExactCount" {
+		fillMissing(request, fields{"count": int64(1)})
+	}
+}
+
+func stampDeviceTaints(w *Write) {
+	for _, device := range w.Object.Maps("spec", "devices") {
+		for _, taint := range device.Maps("taints") {
+			fillMissing(taint, fields{"timeAdded": w.timestamp()})
+		}
+	}
+}
+
+func adminAccessClaim(namespace string) string { return "admin access to devices in " + namespace }
+
+func namespaceClaims(namespace object.Map) []string {
+	if namespace.String("metadata", "labels", adminAccessLabel) != "true" {
+		return nil
+	}
+	return []string{adminAccessClaim(namespace.String("metadata", "name"))}
+}
+
+func validateDeviceClass(_ *Write, obj node) {
+	obj.at("spec").each("selectors", validateDeviceSelector)
+	obj.at("spec").each("config", validateDeviceConfig)
+}
+
+func validateDeviceSelector(selector node) {
+	if cel := selector.at("cel"); !cel.present() {
+		cel.required("a selector is a CEL expression")
+	}
+}
+
+func validateDeviceConfig(config node) {
+	opaque := config.at("opaque")
+	if !opaque.present() {
+		opaque.required("give the driver and its parameters")
+		return
+	}
+	opaque.at("driver").csiDriverName()
+	if parameters := opaque.at("parameters"); !parameters.present() {
+		parameters.required("")
+	} else if parameters.fields() == nil {
+		parameters.invalid("has to be an object")
+	}
+}
+
+func validateResourceClaim(w *Write, obj node) {
+	obj.keepFixed(w.Old, "spec")
+	if w.Old == nil {
+		validateDeviceClaim(obj.at("spec", "devices"))
+		validateAdminAccess(w, obj.at("spec", "devices"))
+	}
+}
+
+func validateResourceClaimTemplate(w *Write, obj node) {
+	obj.keepFixed(w.Old, "spec")
+	devices := obj.at("spec", "spec", "devices")
+	obj.at("spec", "metadata", "labels").labels()
+	obj.at("spec", "metadata", "annotations").annotations()
+	validateDeviceClaim(devices)
+	if w.Old == nil {
+		validateAdminAccess(w, devices.spelled(obj.path.Child("spec", "devices")))
+	}
+}
+
+func validateAdminAccess(w *Write, devices node) {
+	namespace := w.Object.String("metadata", "namespace")
+	for _, request := range devices.at("requests").items() {
+		if request.at("exactly").flag("adminAccess") && !w.Claimed(adminAccessClaim(namespace)) {
+			request.at("adminAccess").forbidden(fmt.Sprintf("needs the label %s=true on the Namespace %s", adminAccessLabel, namespace))
+			return
+		}
+	}
+}
+
+func validateDeviceClaim(devices node) {
+	names := sets.New[string]()
+	devices.each("requests", func(request node) {
+		validateRequestName(request, names)
+		alternatives := sets.New[string]()
+		switch exact := request.has("exactly"); {
+		case exact && request.has("firstAvailable"):
+			request.invalid("has both exactly and firstAvailable; remove one of them")
+		case exact:
+			validateDeviceRequest(request.at("exactly"))
+		case !request.has("firstAvailable"):
+			request.required("needs exactly or firstAvailable")
+		default:
+			request.each("firstAvailable", func(alternative node) {
+				validateRequestName(alternative, alternatives)
+				validateDeviceRequest(alternative)
+			})
+		}
+		for alternative := range alternatives {
+			names.Insert(request.str("name") + "/" + alternative)
+		}
+	})
+	validateReferences := func(holder node) {
+		holder.each("requests", func(name node) {
+			if !names.Has(name.text()) {
+				name.invalid("names no request of this claim; there are: %s", strings.Join(sets.List(names), ", "))
+			}
+		})
+	}
+	devices.each("constraints", validateReferences)
+	devices.each("config", validateReferences)
+	devices.each("config", validateDeviceConfig)
+}
+
+func validateRequestName(request node, seen sets.Set[string]) {
+	name := request.at("name")
+	if name.dnsLabel(); name.repeats(seen) {
+		name.duplicate()
+	}
+}
+
+func validateDeviceRequest(request node) {
+	if class := request.at("deviceClassName"); class.need() {
+		class.dnsSubdomain()
+	}
+	request.each("selectors", validateDeviceSelector)
+	request.at("allocationMode").among("All", "ExactCount")
+	switch count := request.at("count"); request.str("allocationMode") {
+	case "ExactCount":
+		count.positive()
+	case "All":
+		if count.present() {
+			count.invalid("does not go with allocationMode All; remove it")
+		}
+	}
+}
+
+func validateResourceSlice(w *Write, obj node) {
+	spec, pool := obj.at("spec"), obj.at("spec", "pool")
+	spec.at("driver").csiDriverName()
+	pool.at("name").need()
+	pool.noneNegative("generation")
+	pool.at("resourceSliceCount").positive()
+	spec.keepFixed(w.Old.Map("spec"), "driver", "nodeName")
+	pool.keepFixed(w.Old.Map("spec", "pool"), "name")
+	places := 0
+	for _, name := range []string{"nodeName", "nodeSelector", "allNodes", "perDeviceNodeSelection"} {
+		switch place := spec.at(name); {
+		case place.value == false || place.value == "":
+			place.invalid("cannot be empty or false; leave it out")
+		case place.present():
+			places++
+		}
+	}
+	if places == 0 {
+		spec.required("needs one of nodeName, nodeSelector and allNodes")
+	} else if places > 1 {
+		spec.invalid("can have only one of nodeName, nodeSelector and allNodes")
+	}
+	names := sets.New[string]()
+	spec.each("devices", func(device node) { validateRequestName(device, names) })
+}

@@ -1,0 +1,73 @@
+package rules
+
+import (
+	"slices"
+	"strings"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// scheduling holds the groups scheduling.k8s.io, node.k8s.io and coordination.k8s.io.
+func scheduling() group {
+	return group{
+		kinds: map[runtimeschema.GroupKind]*Kind{
+			{Group: "scheduling.k8s.io", Kind: "PriorityClass"}: {Generation: neverChanged, Validate: validatePriorityClass},
+			{Group: "node.k8s.io", Kind: "RuntimeClass"}:        {CreateOnUpdate: true, NeedsResourceVersion: true, Validate: validateRuntimeClass},
+			{Group: "coordination.k8s.io", Kind: "Lease"}:       {CreateOnUpdate: true, NeedsResourceVersion: true, Validate: validateLease},
+		},
+		static: map[string]fields{"scheduling.v1.PriorityClass": {"preemptionPolicy": "PreemptLowerPriority"}},
+		gated:  map[string]map[string]int{"coordination.v1.LeaseSpec": {"strategy": stillOff, "preferredHolder": stillOff}},
+	}
+}
+
+func validatePriorityClass(w *Write, obj node) {
+	const highest = 1_000_000_000
+	name, value := obj.at("metadata", "name"), obj.at("value")
+	if w.Old != nil {
+		value.forbidChange(w.Old["value"])
+		obj.keepFixed(w.Old, "preemptionPolicy")
+		return
+	}
+	obj.at("preemptionPolicy").needOneOf("Never", "PreemptLowerPriority")
+	system := map[string]int64{"system-cluster-critical": 2 * highest, "system-node-critical": 2*highest + 1000}
+	switch reserved, known := system[name.text()]; {
+	case known && value.number() == reserved && !obj.flag("globalDefault"):
+	case strings.HasPrefix(name.text(), "system-"):
+		name.forbidden("names that start with system- are kept for the classes that Kubernetes makes")
+	case value.number() > highest:
+		value.forbidden("cannot be above 1000000000")
+	}
+}
+
+func validateRuntimeClass(w *Write, obj node) {
+	if w.Old != nil {
+		obj.keepFixed(w.Old, "handler")
+		return
+	}
+	obj.at("handler").dnsLabel()
+	overhead := obj.at("overhead", "podFixed").spelled(obj.path.Child("overhead", "limits"))
+	for _, name := range overhead.keys() {
+		amount := overhead.key(name)
+		containerResourceName(amount.holding(name))
+		validateResourceAmount(name, amount)
+	}
+	validateTolerations(obj.at("scheduling", "tolerations"))
+	obj.at("scheduling", "nodeSelector").labels()
+	var earlier []object.Map
+	obj.at("scheduling").each("tolerations", func(toleration node) {
+		same := func(other object.Map) bool {
+			return !slices.ContainsFunc([]string{"key", "operator", "value", "effect"}, func(name string) bool { return other.String(name) != toleration.str(name) })
+		}
+		if slices.ContainsFunc(earlier, same) {
+			toleration.duplicate()
+		}
+		earlier = append(earlier, toleration.fields())
+	})
+}
+
+func validateLease(_ *Write, obj node) {
+	obj.at("spec").ifSet("leaseDurationSeconds", node.positive)
+	obj.at("spec").noneNegative("leaseTransitions")
+}
