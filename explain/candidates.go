@@ -1,0 +1,234 @@
+package explain
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/threeway"
+)
+
+// handOverManager holds a field while the applier lets go of it.
+const handOverManager = "handover"
+
+// actionsFor lists what may help against a finding, the most lasting first.
+func actionsFor(v verdict) []Action {
+	switch {
+	case !v.surprising || v.reorders:
+		return nil
+	case v.cause == Conflict:
+		return []Action{DropField, MatchLive, Force}
+	case v.cause == Reverted:
+		return []Action{DropField, HandOver, MatchLive}
+	case v.cause == Reset:
+		return []Action{HandOver, MatchLive}
+	case v.cause == Collateral && meantToStay(v):
+		return []Action{UseServerSide, ApplyTwice}
+	case v.cause == Collateral:
+		return []Action{KeepParent, UseServerSide, MatchLive}
+	case v.cause == LeftBehind:
+		return []Action{SetNull, PatchOut}
+	default:
+		return nil
+	}
+}
+
+// meantToStay reports whether the manifest itself has the field that is lost.
+func meantToStay(v verdict) bool {
+	return v.field.sent.filled() && (v.field.twins || !v.field.after.present)
+}
+
+// candidate returns the attempt that an action stands for, or nil where it has no meaning.
+func (w *write) candidate(action Action, group []verdict) *attempt {
+	if action == Force {
+		return w.forcing()
+	}
+	if w.way.rollback || action != UseServerSide && action != ApplyTwice && slices.ContainsFunc(group, isTwins) {
+		return nil
+	}
+	switch action {
+	case DropField:
+		return &attempt{summary: "delete it from the manifest", manifest: withEach(w.sent, group, absent)}
+	case MatchLive:
+		return w.matching(group)
+	case HandOver:
+		return w.handingOver(group)
+	case KeepParent:
+		return w.keepingParents(group)
+	case UseServerSide:
+		if w.way.serverSide || w.way.helm {
+			return nil
+		}
+		return &attempt{summary: "apply with --server-side", manifest: w.sent, serverSide: true}
+	case ApplyTwice:
+		return &attempt{summary: "apply the same manifest twice", manifest: w.sent, twice: true}
+	case SetNull:
+		if slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.null() || outermostDropped(v.field) != v.field }) {
+			return nil
+		}
+		return &attempt{summary: "set it to null in the manifest", manifest: withEach(w.sent, group, null)}
+	default:
+		return w.patchingOut(group)
+	}
+}
+
+func isTwins(v verdict) bool { return v.field.twins }
+
+func absent(*field) slot { return slot{} }
+func null(*field) slot   { return slot{present: true} }
+func live(f *field) slot { return f.before }
+
+func withEach(manifest object.Map, group []verdict, value func(*field) slot) object.Map {
+	for _, v := range group {
+		manifest = edited(manifest, v.field, value(v.field))
+	}
+	return manifest
+}
+
+func (w *write) forcing() *attempt {
+	if !w.way.serverSide {
+		return &attempt{summary: "apply without --overwrite=false", manifest: w.sent, force: true}
+	}
+	return &attempt{summary: "take it over with --force-conflicts", manifest: w.sent, force: true}
+}
+
+func (w *write) matching(group []verdict) *attempt {
+	if !slices.ContainsFunc(group, func(v verdict) bool { return v.field.before.present }) {
+		return nil
+	}
+	summary := "write the live value into the manifest"
+	if slices.ContainsFunc(group, func(v verdict) bool { return v.field.drifted() && v.field.last.present }) {
+		summary += ", which holds until it next changes"
+	}
+	return &attempt{summary: summary, manifest: withEach(w.sent, group, live)}
+}
+
+func (w *write) handingOver(group []verdict) *attempt {
+	a := &attempt{manifest: withEach(w.sent, group, absent)}
+	inManifest := slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.present })
+	switch {
+	case w.way.serverSide:
+		// The command would have to spell out the values.
+		if slices.ContainsFunc(group, func(v verdict) bool { return w.holdsSecret(v.field) || !v.field.before.present }) {
+			return nil
+		}
+		a.summary = "first let a second manager hold it"
+		w.holdUnderSecondManager(a, withEach(w.skeleton(), group, live))
+	case w.lastFrom == FromLastApplied:
+		a.summary = "first delete it from last-applied"
+		w.rewriteLastApplied(a, withEach(w.last, group, absent))
+	default:
+		return nil
+	}
+	if inManifest {
+		a.summary += ", then delete it from the manifest"
+	}
+	return a
+}
+
+func (w *write) holdUnderSecondManager(a *attempt, held object.Map) {
+	a.commands = []string{display.Command("printf", "%s", string(encode(held))) + " | " +
+		display.Command("kubectl", "apply", "--server-side", "--field-manager="+handOverManager, "-f", "-")}
+	a.prepare = func(ctx context.Context, c *cluster.Cluster) error {
+		_, err := applyset.Apply(ctx, c, setOf(held), applyset.Options{ServerSide: true, Manager: handOverManager})
+		return err
+	}
+}
+
+func (w *write) rewriteLastApplied(a *attempt, last object.Map) {
+	a.commands = []string{w.command([]string{"apply", "edit-last-applied"})}
+	patch := object.Map{}
+	patch.Ensure("metadata", "annotations")[threeway.LastAppliedAnnotation] = string(encode(last)) + "\n"
+	a.prepare = w.patching(types.MergePatchType, encode(patch), clientSideKubectl)
+}
+
+// keepingParents leaves in the manifest, empty, the innermost parent that the last one had.
+func (w *write) keepingParents(group []verdict) *attempt {
+	a := &attempt{manifest: w.sent}
+	var spelled []string
+	for _, v := range group {
+		parent := v.field.parent
+		for parent != nil && !parent.last.filled() {
+			parent = parent.parent
+		}
+		if v.scope.dropped == nil || parent == nil || parent.sent.filled() || outermostDropped(parent) != parent || parent.step.Keys() != nil {
+			return nil
+		}
+		empty := slot{map[string]any{}, true}
+		if holds[[]any](parent) {
+			empty.value = []any{}
+		}
+		a.manifest = edited(a.manifest, parent, empty)
+		spelled = union(spelled, []string{parent.String() + ": " + string(encode(empty.value))})
+	}
+	a.summary = "keep the parent in the manifest, empty (" + listed(spelled) + ")"
+	return a
+}
+
+// outermostDropped returns the outermost list item around the field that the manifest lacks, or
+// else the field.
+func outermostDropped(f *field) *field {
+	outermost := f
+	for at := f; at.parent != nil && !at.sent.filled(); at = at.parent {
+		if _, named := at.step.Field(); !named {
+			outermost = at
+		}
+	}
+	return outermost
+}
+
+func (w *write) patchingOut(group []verdict) *attempt {
+	var fields []*field
+	for _, v := range group {
+		if f := outermostDropped(v.field); !slices.Contains(fields, f) {
+			fields = append(fields, f)
+		}
+	}
+	patch := encode(removal(fields))
+	return &attempt{
+		summary: "remove it with a patch", manifest: w.sent, removes: fields,
+		commands: []string{w.command([]string{"patch"}, "--type=json", "--patch", string(patch))},
+		prepare:  w.patching(types.JSONPatchType, patch, "kubectl-patch"),
+	}
+}
+
+func (w *write) patching(patchType types.PatchType, patch []byte, manager string) func(context.Context, *cluster.Cluster) error {
+	return func(ctx context.Context, c *cluster.Cluster) error {
+		key := types.NamespacedName{Namespace: w.ref.Namespace, Name: w.ref.Name}
+		_, err := c.Patch(ctx, w.kind.GVK, key, patchType, patch, metav1.PatchOptions{FieldManager: manager})
+		return err
+	}
+}
+
+// command returns a kubectl command about the object, at the version whose paths the report uses.
+func (w *write) command(verb []string, flags ...string) string {
+	resource := w.kind.Resource
+	if gvk := w.kind.GVK; gvk.Group != "" {
+		resource = strings.Join([]string{resource, gvk.Version, gvk.Group}, ".")
+	}
+	target := []string{resource + "/" + w.ref.Name}
+	if w.ref.Namespace != "" {
+		target = append(target, "--namespace="+w.ref.Namespace)
+	}
+	return display.Command(slices.Concat([]string{"kubectl"}, verb, target, flags)...)
+}
+
+func (w *write) skeleton() object.Map {
+	metadata := map[string]any{"name": w.ref.Name}
+	if w.ref.Namespace != "" {
+		metadata["namespace"] = w.ref.Namespace
+	}
+	return object.Map{"apiVersion": w.ref.APIVersion, "kind": w.ref.Kind, "metadata": metadata}
+}
+
+func setOf(content map[string]any) *manifest.Set {
+	return &manifest.Set{Objects: []manifest.Object{{Unstructured: wrap(content)}}}
+}

@@ -1,0 +1,342 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// disputed judges a field over which a server-side apply conflicts, or would without force.
+func (w *walker) disputed(f *field, s scope, rivals []string) verdict {
+	v := verdict{field: f, scope: s, rivals: rivals, surprising: true}
+	names := listed(slices.Sorted(slices.Values(rivals)))
+	if w.refused {
+		v.cause, v.reason = Conflict, "it is owned by "+names+" with another value"
+	} else {
+		v.cause, v.reason = Forced, "it is taken from "+names+" by force"
+	}
+	if f.sent.filled() && f.before.filled() && compare(f.typ, f.sent.value, f.before.value) != different && w.engine == ServerSide {
+		v.reason = "it is owned by " + names + ", and differs only in the server's defaults or spelling, which count"
+		v.surprising = w.refused
+	}
+	if s.within == f {
+		v.scope.within = nil
+	}
+	return v
+}
+
+// changed judges a leaf whose stored value changed.
+func (w *walker) changed(f *field, s scope) verdict {
+	switch {
+	case f.sent.filled() && w.gotItsWay(f):
+		return w.asked(f)
+	case f.sent.filled() && (f.twins || !f.after.present):
+		return w.lost(f, s)
+	case f.sent.filled():
+		return verdict{cause: Defaulted, reason: "the server stores another value than the manifest's", surprising: !object.IsZero(f.sent.value)}
+	case w.dropped(f) || !f.sent.present && w.last == nil && f.before.present && f.ownedBy(byWholeApply):
+		return w.released(f)
+	case f.sent.null() && (f.before.present || object.IsZero(f.after.value)):
+		return w.asked(f)
+	case !f.before.present:
+		return verdict{cause: Defaulted, reason: "the server sets it"}
+	default:
+		return w.undeclared(f, s)
+	}
+}
+
+// gotItsWay reports whether the stored value follows from the manifest's. A zero that the server
+// takes for no value asks for the default.
+func (w *walker) gotItsWay(f *field) bool {
+	name, named := f.step.Field()
+	return f.likeness() != different ||
+		f.before.present && named && object.IsZero(f.sent.value) && omitsZero(f.parent.typ, name, f.sent.value)
+}
+
+// asked judges a change that the manifest asks for.
+func (w *walker) asked(f *field) verdict {
+	others := f.managers(byOthers)
+	onlyOurs := len(others) == 0 && f.ownedBy(byApplier)
+	switch {
+	case w.before == nil:
+		return verdict{cause: Declared, reason: w.asker(f) + " sets it"}
+	case f.asLastTime() && !onlyOurs:
+		return verdict{cause: Reverted, surprising: true, reason: changedSince(f, others) + ", and the manifest still has the old value"}
+	case len(others) > 0 && !f.twins && f.losesAddedItems():
+		return verdict{cause: Collateral, surprising: true, reason: "the list is replaced whole, and the items that " + listed(others) + " added are lost"}
+	case !f.before.filled() || onlyOurs || !f.drifted():
+		return verdict{cause: Declared, reason: w.asker(f) + " asks for a new value"}
+	case w.last == nil && !f.ownedBy(byApplier):
+		return verdict{cause: Declared, surprising: true, uncertain: true,
+			reason: overwritten(others) + "; no earlier manifest is known, so this may be a revert"}
+	default:
+		return verdict{cause: Declared, surprising: true, reason: w.asker(f) + " asks for a new value; " + overwritten(others)}
+	}
+}
+
+// asker names who put a field into what is sent.
+func (w *walker) asker(f *field) string {
+	name, _ := f.step.Field()
+	added := w.source.Unstructured == nil
+	for _, part := range []string{"labels", "annotations"} {
+		if !added && f.parent.is("metadata", part) {
+			_, written := object.Map(w.source.Object).Map("metadata", part)[name]
+			added = !written
+		}
+	}
+	switch {
+	case !added:
+		return "the manifest"
+	case w.way.helm:
+		return "Helm"
+	default:
+		return "kubectl"
+	}
+}
+
+func changedSince(f *field, others []string) string {
+	switch {
+	case len(others) > 0:
+		return listed(others) + " changed it since the last apply"
+	case f.before.present:
+		return "it was changed since the last apply by a write that left no owner"
+	default:
+		return "it was removed since the last apply"
+	}
+}
+
+func overwritten(others []string) string {
+	if len(others) == 0 {
+		return "the live value, which nobody owns, is overwritten"
+	}
+	return "the live value, set by " + listed(others) + ", is overwritten"
+}
+
+// released judges a change to a field that the applier dropped.
+func (w *walker) released(f *field) verdict {
+	others := f.managers(byOthers)
+	v := verdict{cause: Removed, reason: "it was dropped from the manifest", surprising: len(others) > 0}
+	if !object.IsEmpty(f.after.value) {
+		v.cause, v.reason, v.surprising = Reset, v.reason+", so the server's default takes its place", true
+	}
+	if len(others) > 0 {
+		v.reason += "; the value of " + listed(others) + " is lost"
+	}
+	return v
+}
+
+// undeclared judges a live value that changes or goes, and that neither manifest has.
+func (w *walker) undeclared(f *field, s scope) verdict {
+	foreign := f.ownedBy(byOthers) && !object.IsEmpty(f.before.value)
+	switch {
+	case s.dropped != nil && (foreign || !f.ownedBy(byAnyone) && isEntry(f, s.dropped)):
+		return w.lost(f, s)
+	case s.dropped != nil && f.after.present:
+		return verdict{cause: Reset, surprising: true, reason: s.dropped.String() + " was dropped from the manifest, so the server's default takes its place"}
+	case s.dropped != nil && !w.dropped(s.dropped):
+		return verdict{cause: Declared, reason: "the manifest sets " + s.dropped.String() + " to null"}
+	case s.dropped != nil:
+		return verdict{cause: Removed, reason: "it goes with " + s.dropped.String() + ", which was dropped from the manifest"}
+	case object.IsEmpty(f.before.value):
+		return verdict{cause: Defaulted, reason: "the server sets it"}
+	case f.ownedBy(byAbsorbed) || s.swept != "" && (foreign || !f.after.present) || foreign && !f.after.present:
+		return w.lost(f, s)
+	case f.after.present:
+		return verdict{cause: Defaulted, reason: "the server changes it along with the rest", surprising: foreign}
+	default:
+		return verdict{cause: Defaulted, reason: "the server clears it"}
+	}
+}
+
+// isEntry reports whether the field is, or is in, an entry of a map or a list below top that the
+// last manifest lacked. The server's defaults are never such entries, so someone put it there.
+func isEntry(f, top *field) bool {
+	for ; f != top; f = f.parent {
+		if !f.last.present && f.parent.typ != nil && f.parent.typ.Shape != schema.Struct {
+			return true
+		}
+	}
+	return false
+}
+
+// lost judges a value that goes although the applier did not drop it.
+func (w *walker) lost(f *field, s scope) verdict {
+	v := verdict{cause: Collateral, surprising: true}
+	switch {
+	case f.sharedKey != "" && w.engine == StrategicMerge:
+		v.reason = sharesKey(f)
+	case s.dropped != nil && s.dropped.sent.null():
+		v.reason = "the manifest sets " + s.dropped.String() + " to null, which deletes it whole"
+	case s.dropped != nil:
+		v.reason = s.dropped.String() + " was dropped from the manifest, which deletes it whole"
+	case f.ownedBy(byAbsorbed) && !f.sent.present:
+		v.reason = "the move to server-side apply takes over the fields of " + listed(f.managers(byAbsorbed)) + ", and removes those that the manifest lacks"
+		return v
+	case s.swept != "":
+		v.reason = s.swept
+		v.surprising = f.sent.present || s.rule != RetainKeys || f.ownedBy(byOthers)
+	default:
+		v.reason = "the server does not keep it with the rest of the change"
+	}
+	if others := f.managers(byOthers); len(others) > 0 {
+		v.reason += "; the value of " + listed(others) + " is lost"
+	}
+	return v
+}
+
+// unchanged judges a leaf whose stored value stays. The cause is empty if that is as it should be.
+func (w *walker) unchanged(f *field) verdict {
+	dropped := !f.sent.filled() && (f.last.filled() || w.last == nil && !f.sent.present && f.ownedBy(byLastApply))
+	switch {
+	case f.is("metadata", "namespace"):
+		return verdict{}
+	case dropped && !object.IsEmpty(f.after.value) && !w.outOfReach(f):
+		return w.leftBehind(f)
+	case !f.sent.present:
+		return verdict{}
+	}
+	name, _ := f.step.Field()
+	like := f.likeness()
+	if f.sent.present && !f.after.present && like == identical {
+		like = padded
+	}
+	if like == different && f.sent.filled() && object.IsZero(f.sent.value) && omitsZero(f.parent.typ, name, f.sent.value) &&
+		!f.ownedBy(byOthers) && !w.outOfReach(f) {
+		like = padded
+	}
+	switch {
+	case like == different:
+		return w.ignored(f)
+	case w.before == nil:
+		return verdict{}
+	default:
+		return w.normalized(f, like)
+	}
+}
+
+func (w *walker) leftBehind(f *field) verdict {
+	v := verdict{cause: LeftBehind, surprising: true, reason: "it was dropped from the manifest, and "}
+	switch others := f.managers(byOthers); {
+	case w.wasStringData(f, w.last):
+		v.reason += "dropping a key of stringData does not remove it from data"
+	case len(others) > 0 && w.engine == ServerSide:
+		v.reason += "stays because it is owned by " + listed(others)
+	case w.engine == ServerSide && f.ownedBy(byAbsorbed) && w.way.dryRun:
+		v.reason += "stays because a dry run skips the takeover of client-side fields"
+	case w.engine != ServerSide && w.lastFrom == FromPrevious:
+		v.reason += "stays because the object has no last-applied annotation to show that"
+	default:
+		v.reason += "the server keeps it, or fills in the same value"
+		v.surprising = f.member == nil || !object.Equal(f.member.Default, f.after.value)
+	}
+	return v
+}
+
+func (w *walker) ignored(f *field) verdict {
+	v := verdict{cause: Ignored, surprising: true}
+	switch {
+	case w.outOfReach(f) && w.way.subresource != "":
+		v.reason = "an apply to the " + w.way.subresource + " subresource does not write it"
+	case w.outOfReach(f):
+		v.reason, v.surprising = "status is written only through its subresource", !object.IsZero(f.sent.value)
+	case w.engine == TwoWay && w.before != nil && (f.asLastTime() || w.last == nil) && f.typ != nil:
+		v.reason = "Helm patches a custom resource from one manifest to the next, so it does not correct the live value"
+	case f.sent.null():
+		v.reason, v.surprising = "null does not remove it: it has a default, or another owner", f.ownedBy(byOthers)
+	case f.typ == nil && f.parent.typ != nil && !f.parent.typ.Open || f.parent.typ == nil && !f.after.present:
+		v.reason = "the kind has no such field, so the server drops it"
+	case w.engine == StrategicMerge && f.sharedItem() != nil:
+		v.reason = sharesKey(f.sharedItem())
+	case !f.after.present:
+		v.reason = "the server does not store it"
+	default:
+		v.reason = "the server keeps another value"
+	}
+	return v
+}
+
+func (f *field) sharedItem() *field {
+	for f != nil && f.sharedKey == "" {
+		f = f.parent
+	}
+	return f
+}
+
+// normalized judges a stored value that means what the manifest's does. A server-side apply sends
+// everything each time, so there only another spelling is worth a word: it conflicts when shared.
+func (w *walker) normalized(f *field, like likeness) verdict {
+	const again = ", so it is sent again on each apply"
+	resent := w.patch != nil && w.engine != TwoWay
+	switch {
+	case like == respelled && (resent || w.engine == ServerSide):
+		return verdict{cause: Normalized, reason: "the server stores it in another spelling" + again}
+	case !resent:
+		return verdict{}
+	case w.wasStringData(f, w.sent):
+		return verdict{cause: Normalized, reason: "stringData is stored as data" + again}
+	case like == padded && object.IsZero(f.sent.value) && !f.after.filled():
+		return verdict{cause: Normalized, reason: "the server does not store an empty value" + again}
+	case like == padded:
+		return verdict{cause: Normalized, reason: "the server stores it with its defaults" + again}
+	default:
+		return verdict{}
+	}
+}
+
+// moved judges a list whose items only changed places. Its values are the items' keys.
+func (w *walker) moved(f *field) verdict {
+	switch {
+	case f.asLastTime() && !isSubsequence(f.sent.list(), f.before.list()):
+		return verdict{cause: Reverted, surprising: true, reason: "the items were reordered since the last apply, and the manifest still has the old order"}
+	case isSubsequence(f.sent.list(), f.before.list()):
+		return verdict{cause: Declared, reason: "the merge moves the items that the manifest lacks around those that it has"}
+	default:
+		return verdict{cause: Declared, reason: "the manifest asks for another order"}
+	}
+}
+
+func isSubsequence(part, whole []any) bool {
+	present := make(map[string]bool, len(whole))
+	for _, item := range whole {
+		present[string(encode(item))] = true
+	}
+	part = slices.DeleteFunc(slices.Clone(part), func(item any) bool { return !present[string(encode(item))] })
+	for _, item := range whole {
+		if len(part) > 0 && object.Equal(part[0], item) {
+			part = part[1:]
+		}
+	}
+	return len(part) == 0
+}
+
+// outOfReach reports whether the request goes to a part of the object that does not have the field.
+func (w *walker) outOfReach(f *field) bool {
+	if w.way.subresource == "status" {
+		return !f.under("status")
+	}
+	return f.under("status") && w.kind != nil && w.kind.HasSubresource("status")
+}
+
+// wasStringData reports whether a manifest wrote this key of a Secret's data under stringData.
+func (w *walker) wasStringData(f *field, manifest object.Map) bool {
+	if !w.secret || !f.parent.is("data") {
+		return false
+	}
+	if key, _ := f.step.Field(); manifest != nil {
+		return manifest.Has("stringData", key)
+	}
+	return f.ownedBy(byLastApply) && !f.ownedBy(byOthers)
+}
+
+func listed(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and others"
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}

@@ -1,0 +1,172 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// Options say how the manifests are applied, and how much is explained. The zero value is a plain
+// kubectl apply, with remedies.
+type Options struct {
+	// Kubectl holds the flags of kubectl apply.
+	Kubectl applyset.Options
+	// Helm, if set, has Helm apply the manifests instead.
+	Helm *Helm
+	// Previous is what the applier applied last time. It is used for the objects of which neither
+	// last-applied nor Helm's release tells that. Of two with one name, the later counts.
+	Previous *manifest.Set
+
+	// Catalog holds the cluster's kinds, and CRDs define more. Definitions in the dump count too.
+	// Nil means openapi.Builtin(). Both are for [Plan] only: a cluster has its own.
+	Catalog *openapi.Catalog
+	CRDs    []*unstructured.Unstructured
+
+	// SkipRemedies saves the replays that remedies need.
+	SkipRemedies bool
+	// ShowSecrets leaves a Secret's values unmasked.
+	ShowSecrets bool
+	// Progress, if set, is called after each object, by one goroutine at a time.
+	Progress func(done, total int)
+}
+
+// Plan explains what applying manifests would do to a cluster that holds the live objects, which
+// come from kubectl get -o yaml --show-managed-fields. An object that they lack does not exist.
+// A namespace that they lack does, since few dumps have those, unless the manifests create it.
+//
+// A refusal is part of the report. The error is for live objects or options that cannot be used,
+// and for a context that ends.
+func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *manifest.Set, options Options) (*Report, error) {
+	if err := options.check(ctx, manifests); err != nil {
+		return nil, err
+	}
+	catalog := options.Catalog
+	if len(options.CRDs) > 0 {
+		var err error
+		if catalog, err = catalog.WithCRDs(options.CRDs...); err != nil {
+			return nil, fmt.Errorf("reading the CRDs: %w", err)
+		}
+	}
+	now := afterLastWrite(live)
+	c := cluster.New(cluster.Options{Catalog: catalog, Now: func() time.Time { return now }})
+	var warnings []string
+	if err := c.Load(cluster.WithWarnings(ctx, func(text string) { warnings = append(warnings, text) }), live...); err != nil {
+		return nil, err
+	}
+	assumed, err := assumeNamespaces(ctx, c, live, manifests, options.namespace())
+	if err != nil {
+		return nil, err
+	}
+	if options.Helm != nil {
+		options.Helm = options.Helm.seenIn(live, options.Previous)
+	}
+	report, err := plan(ctx, c, manifests, options)
+	if err != nil {
+		return nil, err
+	}
+	if len(assumed) > 0 {
+		warnings = append(warnings, "neither the dump nor the manifests show the namespace "+listed(assumed)+
+			"; the plan takes it to exist, and without it the objects in it are refused")
+	}
+	report.Warnings = append(warnings, report.Warnings...)
+	return report, nil
+}
+
+// PlanOn is [Plan] for a cluster, with its hooks and its clock. It works on a fork, so neither the
+// cluster nor a Helm release is changed. Hooks may be called for several objects at once.
+func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, options Options) (*Report, error) {
+	if err := options.check(ctx, manifests); err != nil {
+		return nil, err
+	}
+	if options.Catalog != nil || len(options.CRDs) > 0 {
+		return nil, errors.New("the options Catalog and CRDs are for Plan: give them to the cluster")
+	}
+	return plan(ctx, c, manifests, options)
+}
+
+func (o Options) check(ctx context.Context, manifests *manifest.Set) error {
+	switch {
+	case ctx == nil:
+		return errors.New("the context is nil")
+	case o.Helm != nil:
+		return o.Helm.check(manifests)
+	case manifests == nil:
+		return errors.New("the manifests are nil")
+	default:
+		return nil
+	}
+}
+
+func (o Options) namespace() string {
+	if o.Helm != nil {
+		return cmp.Or(o.Helm.Release.Namespace, metav1.NamespaceDefault)
+	}
+	return cmp.Or(o.Kubectl.Namespace, metav1.NamespaceDefault)
+}
+
+// afterLastWrite is the plan's clock. It stands still, so that a plan repeats, and is later than
+// every write, because the server orders managedFields by time.
+func afterLastWrite(live []*unstructured.Unstructured) time.Time {
+	latest := time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
+	for _, obj := range live {
+		entries, _ := fieldset.RawEntries(contentOf(obj))
+		for _, entry := range entries {
+			if !entry.Time.Before(latest) {
+				latest = entry.Time.Add(time.Second)
+			}
+		}
+	}
+	return latest
+}
+
+// assumeNamespaces makes the namespaces that the manifests need and that nothing else provides. It
+// returns those that the caller did not name.
+func assumeNamespaces(ctx context.Context, c *cluster.Cluster, live []*unstructured.Unstructured, manifests *manifest.Set, named string) (assumed []string, err error) {
+	provided := map[string]bool{"": true, metav1.NamespaceDefault: true, metav1.NamespaceSystem: true}
+	needed := []string{named}
+	for _, obj := range live {
+		provided[obj.GetNamespace()] = true
+	}
+	for _, obj := range append(manifests.Unstructured(), live...) {
+		if content := contentOf(obj); content.String("apiVersion") == "v1" && content.String("kind") == "Namespace" {
+			provided[obj.GetName()] = true
+		} else {
+			needed = append(needed, content.String("metadata", "namespace"))
+		}
+	}
+	for _, name := range needed {
+		if provided[name] {
+			continue
+		}
+		provided[name] = true
+		namespace := wrap(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}})
+		// A name that no namespace can have is left to fail where it is used.
+		if _, err := c.Create(ctx, namespace, metav1.CreateOptions{}); err == nil && name != named {
+			assumed = append(assumed, name)
+		}
+	}
+	return assumed, ctx.Err()
+}
+
+func wrap(content map[string]any) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: content}
+}
+
+func contentOf(obj *unstructured.Unstructured) object.Map {
+	if obj == nil {
+		return nil
+	}
+	return obj.Object
+}

@@ -1,0 +1,132 @@
+// Package render writes what package explain found: as text for a terminal, as Markdown for a pull
+// request, and as JSON.
+//
+// Text and Markdown follow the same rules:
+//
+//   - Refusals and surprises come first, each with its reason, evidence and remedies.
+//   - Plain changes follow, one line each. A new object is one line, and unchanged ones are counted.
+//   - Defaults and spellings are counted, unless [Options].Defaults asks for them.
+//   - A long value is cut down to where it differs. JSON has everything.
+//   - Names and values stay text: no terminal escape or Markdown in them takes effect.
+//
+// The same report always gives the same bytes. Masking is package explain's job, and is done by then.
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/kubeapply/kubeapply/explain"
+)
+
+// Options says how much to show, and how. The zero value is plain and short.
+type Options struct {
+	// Color adds terminal colours to text.
+	Color bool
+	// Defaults unfolds defaults, spellings, the fields of new objects, and long lists of findings.
+	Defaults bool
+}
+
+// Text writes a report for a terminal.
+func Text(w io.Writer, report *explain.Report, options Options) error {
+	p := &page{style: terminal{options.Color}, unfold: options.Defaults}
+	p.report(orEmpty(report))
+	return p.writeTo(w)
+}
+
+// Markdown writes a report for a comment on a pull request.
+func Markdown(w io.Writer, report *explain.Report, options Options) error {
+	p := &page{style: markdown{}, unfold: options.Defaults}
+	p.report(orEmpty(report))
+	return p.writeTo(w)
+}
+
+// Findings writes findings as text, under the names of their objects and with surprises first.
+func Findings(w io.Writer, findings []explain.Finding, options Options) error {
+	p := &page{style: terminal{options.Color}, unfold: options.Defaults}
+	for len(findings) > 0 {
+		end := 1
+		for end < len(findings) && findings[end].Object == findings[0].Object {
+			end++
+		}
+		p.loose(findings[:end])
+		findings = findings[end:]
+	}
+	return p.writeTo(w)
+}
+
+// History writes a field's history as text, one line for each change.
+func History(w io.Writer, changes []explain.Change, options Options) error {
+	p := &page{style: terminal{options.Color}}
+	for _, change := range changes {
+		p.change(change)
+	}
+	return p.writeTo(w)
+}
+
+// JSON writes a report as one indented JSON object: the report's own keys, and before them
+// "changed" and "refused", which are what its methods of those names return.
+func JSON(w io.Writer, report *explain.Report) error {
+	report = orEmpty(report)
+	head := struct {
+		Changed bool `json:"changed"`
+		Refused bool `json:"refused"`
+		explain.Report
+	}{report.Changed(), report.Refused(), *report}
+	head.Objects = []explain.Object{}
+	text, err := marshal(head, "")
+	if err != nil {
+		return err
+	}
+	// Objects are written one by one, so that a large report is never in memory twice.
+	opening, closing, _ := bytes.Cut(text, []byte(`"objects": [`))
+	pending := fmt.Appendf(nil, `%s"objects": [`, opening)
+	for i, object := range report.Objects {
+		if text, err = marshal(object, "    "); err != nil {
+			return err
+		}
+		separator := ","
+		if i == len(report.Objects)-1 {
+			separator = "\n  "
+		}
+		if _, err := fmt.Fprintf(w, "%s\n    %s%s", pending, text, separator); err != nil {
+			return err
+		}
+		pending = nil
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", pending, closing)
+	return err
+}
+
+// marshal also escapes the unprintable characters that JSON lets through and a terminal obeys.
+func marshal(value any, prefix string) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(prefix, "  ")
+	if err := encoder.Encode(value); err != nil {
+		return nil, fmt.Errorf("writing the report as JSON: %w", err)
+	}
+	safe := make([]byte, 0, text.Len())
+	for _, r := range string(bytes.TrimSpace(text.Bytes())) {
+		if r == '\n' || unicode.IsPrint(r) {
+			safe = append(safe, string(r)...)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			safe = fmt.Appendf(safe, `\u%04x`, unit)
+		}
+	}
+	return safe, nil
+}
+
+func orEmpty(report *explain.Report) *explain.Report {
+	if report == nil {
+		return &explain.Report{}
+	}
+	return report
+}

@@ -1,0 +1,188 @@
+package explain
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+)
+
+// Report is what an apply would do, and why. Its JSON form is stable: keys and values may be added,
+// and none is renamed or changes its meaning. Prose is for people, and its wording may change.
+type Report struct {
+	// Objects are in the order in which the tool visits them.
+	Objects []Object `json:"objects"`
+	// Errors are the refusals that belong to no single object, such as a file that cannot be read.
+	Errors []string `json:"errors,omitempty"`
+	// Warnings are doubts about the inputs, and what is not modelled.
+	Warnings []string `json:"warnings,omitempty"`
+	// Untried counts the findings for which a remedy may exist and was not tried, to bound the cost.
+	Untried int `json:"untried,omitempty"`
+}
+
+// Changed reports whether any stored object would change, if only in who owns its fields.
+func (r *Report) Changed() bool {
+	return r != nil && slices.ContainsFunc(r.Objects, func(o Object) bool { return o.Written })
+}
+
+// Refused reports whether the tool would fail. It may have changed other objects by then.
+func (r *Report) Refused() bool {
+	return r != nil && (len(r.Errors) > 0 || slices.ContainsFunc(r.Objects, func(o Object) bool { return o.Outcome == Refused }))
+}
+
+// Findings returns the findings of all objects that have one of the causes, or all if none is given.
+func (r *Report) Findings(causes ...Cause) []Finding {
+	if r == nil {
+		return nil
+	}
+	var findings []Finding
+	for _, o := range r.Objects {
+		for _, f := range o.Findings {
+			if len(causes) == 0 || slices.Contains(causes, f.Cause) {
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+// Ref names an object.
+type Ref struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+}
+
+// String returns the name for a person, as in "Deployment default/web".
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// Outcome is what becomes of an object.
+type Outcome string
+
+// The outcomes.
+const (
+	// Created: the object did not exist.
+	Created Outcome = "created"
+	// Configured: the stored object changes.
+	Configured Outcome = "configured"
+	// Unchanged: it does not, whatever the tool prints.
+	Unchanged Outcome = "unchanged"
+	// Replaced: the object is deleted and made again.
+	Replaced Outcome = "replaced"
+	// Deleted: the object is pruned or uninstalled. Finalizers may still hold it.
+	Deleted Outcome = "deleted"
+	// Kept: the object left the release, and Helm does not delete it.
+	Kept Outcome = "kept"
+	// Refused: the tool or the server refuses the object.
+	Refused Outcome = "refused"
+)
+
+// Object is the part of a [Report] that is about one object.
+type Object struct {
+	Ref     Ref     `json:"object"`
+	Outcome Outcome `json:"outcome"`
+	// Written is set if the stored object changes. That can be so for a refused one, whose
+	// ownership a tool has already rewritten.
+	Written bool `json:"written"`
+	// Error says why the object is refused.
+	Error string `json:"error,omitempty"`
+	// Position is where the object's manifest starts.
+	Position manifest.Position `json:"position,omitzero"`
+	// Engine and Manager say how it is applied, and under which name.
+	Engine  Engine `json:"engine,omitempty"`
+	Manager string `json:"manager,omitempty"`
+	// LastFrom is where the Last values of the findings come from.
+	LastFrom Source `json:"lastFrom,omitempty"`
+	// Notes tell what is true of the object and of no single field.
+	Notes []string `json:"notes,omitempty"`
+	// Findings are in the order of the object's fields.
+	Findings []Finding `json:"findings,omitempty"`
+	// Patch is what a client-side apply sends.
+	Patch json.RawMessage `json:"patch,omitempty"`
+	// After is the object as it would be stored, without its resourceVersion. It is there for an
+	// object that is written. What a server makes up (UIDs, times, addresses) is made up here too.
+	After json.RawMessage `json:"after,omitempty"`
+}
+
+// Finding says why one field changed, or why it did not.
+//
+// Its values are JSON. One that is nil stands for a field that is not there, which differs from
+// null. A Secret's values read "***" unless [Options].ShowSecrets is set.
+type Finding struct {
+	Object Ref `json:"object"`
+	// Path is spelled as in a conflict: .spec.containers[name="web"].image. It is "." for the whole object.
+	Path  string `json:"path"`
+	Cause Cause  `json:"cause"`
+	// Surprising marks what a person should look at: a value that someone else set is lost, or the
+	// manifest does not get its way.
+	Surprising bool `json:"surprising,omitempty"`
+	// Uncertain marks a declared value that overwrites the live one and may be a revert: no earlier
+	// manifest is known.
+	Uncertain bool `json:"uncertain,omitempty"`
+	// Reason is the cause in words, for this field.
+	Reason string `json:"reason"`
+
+	// Before is the live value, and After the stored one when the apply is over.
+	Before json.RawMessage `json:"before,omitempty"`
+	After  json.RawMessage `json:"after,omitempty"`
+	// Manifest is the value that is applied, and Last the one that was applied last time.
+	Manifest json.RawMessage `json:"manifest,omitempty"`
+	Last     json.RawMessage `json:"last,omitempty"`
+
+	// Managers owned the field before the apply. Others are those of them that are not the applier.
+	Managers []string `json:"managers"`
+	Others   []string `json:"others,omitempty"`
+	Rule     Rule     `json:"rule,omitempty"`
+	// Within is the outermost parent that came or went together with the field, if one did.
+	Within string `json:"within,omitempty"`
+	// Position is the field's line in the manifest, or that of its nearest parent there.
+	Position manifest.Position `json:"position,omitzero"`
+	// Remedies have been replayed, and worked. The most lasting comes first.
+	Remedies []Remedy `json:"remedies,omitempty"`
+}
+
+// Remedy is a way around a finding, which was replayed on a fork of the cluster. In that replay
+// the object was accepted, the field ended as After says, and no other field came out worse.
+type Remedy struct {
+	Action Action `json:"action"`
+	// Summary says what to do.
+	Summary string `json:"summary"`
+	// Commands are run in a shell before the apply.
+	Commands []string `json:"commands,omitempty"`
+	// Fields are all the paths that were treated in the same replay, if there were several.
+	Fields []string `json:"fields,omitempty"`
+	// After is the field's stored value at the end of the replay, and Managers its owners then.
+	After    json.RawMessage `json:"after,omitempty"`
+	Managers []string        `json:"managers"`
+}
+
+// Action is a kind of remedy.
+type Action string
+
+// The actions. Each ends with the apply.
+const (
+	// DropField deletes the field from the manifest.
+	DropField Action = "drop-field"
+	// HandOver first ends the applier's claim on the field, and then deletes it from the manifest.
+	HandOver Action = "hand-over"
+	// MatchLive writes the live value into the manifest.
+	MatchLive Action = "match-live"
+	// KeepParent leaves the field's parent in the manifest, empty.
+	KeepParent Action = "keep-parent"
+	// UseServerSide applies server-side.
+	UseServerSide Action = "server-side"
+	// ApplyTwice applies the manifest one more time.
+	ApplyTwice Action = "apply-twice"
+	// Force takes the field from its owners.
+	Force Action = "force"
+	// SetNull gives the field the value null in the manifest.
+	SetNull Action = "set-null"
+	// PatchOut removes the field with a patch.
+	PatchOut Action = "patch-out"
+)

@@ -1,0 +1,257 @@
+package explain
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/threeway"
+)
+
+// verdict is a finding before its evidence is written down.
+type verdict struct {
+	field      *field
+	cause      Cause
+	reason     string
+	surprising bool
+	uncertain  bool
+	scope      scope
+	// rivals are the managers that the server named in a conflict.
+	rivals []string
+	// reorders is set for a list whose items only changed places.
+	reorders bool
+}
+
+// scope is what a field inherits from its parents.
+type scope struct {
+	rule Rule
+	// within is the outermost parent that came or went.
+	within *field
+	// dropped is the outermost parent that the applier took out of its manifest, or set to null.
+	dropped *field
+	// swept says how the merge treats a parent as a whole, if it does.
+	swept string
+}
+
+// disputes holds the conflicts of a server-side apply, as a tree of paths.
+type disputes struct {
+	rivals  []string
+	below   map[fieldset.Step]*disputes
+	visited bool
+}
+
+func (d *disputes) add(path fieldset.Path, manager string) {
+	for _, step := range path {
+		if d.below == nil {
+			d.below = map[fieldset.Step]*disputes{}
+		}
+		if d.below[step] == nil {
+			d.below[step] = &disputes{}
+		}
+		d = d.below[step]
+	}
+	if !slices.Contains(d.rivals, manager) {
+		d.rivals = append(d.rivals, manager)
+	}
+}
+
+func (d *disputes) child(step fieldset.Step) *disputes {
+	if d == nil {
+		return nil
+	}
+	return d.below[step]
+}
+
+// walker goes over the versions of one object together, and gives each leaf its verdict.
+type walker struct {
+	*write
+	verdicts []verdict
+	// reordered are the lists whose order changed along with something in them.
+	reordered []string
+}
+
+func (w *write) walk() *walker {
+	walker := &walker{write: w}
+	root := w.root()
+	var top scope
+	if w.replaced() {
+		top.swept = "the object is deleted and made again"
+	}
+	walker.visit(root, top, w.disputes)
+	return walker
+}
+
+func (w *walker) visit(f *field, s scope, disputed *disputes) {
+	if disputed != nil {
+		if disputed.visited = true; len(disputed.rivals) > 0 {
+			w.verdicts = append(w.verdicts, w.disputed(f, w.enter(f, s), disputed.rivals))
+			return
+		}
+	} else if w.needsNoVisit(f) {
+		return
+	}
+	first := len(w.verdicts)
+	list := f.keyedType(w.engine)
+	switch {
+	case holds[map[string]any](f):
+		w.visitAll(f.entries(), w.enter(f, s), disputed)
+		w.container(f, s, first)
+	case holds[[]any](f) && list != nil && !f.twins:
+		items, reordered := f.items(list)
+		w.visitAll(items, w.enter(f, s), disputed)
+		w.container(f, s, first)
+		if reordered {
+			w.reorder(f, list, s, first)
+		}
+	default:
+		w.leaf(f, s)
+	}
+	w.visitStrays(f, s, disputed)
+}
+
+func (w *walker) visitAll(children []field, s scope, disputed *disputes) {
+	for i := range children {
+		w.visit(&children[i], s, disputed.child(children[i].step))
+	}
+}
+
+// visitStrays reports the conflicts over fields that no version has: zeros that are owned and not
+// stored, and fields as another API version spells them.
+func (w *walker) visitStrays(f *field, s scope, disputed *disputes) {
+	if disputed == nil {
+		return
+	}
+	for _, step := range slices.Sorted(maps.Keys(disputed.below)) {
+		if below := disputed.below[step]; !below.visited {
+			w.visit(&field{parent: f, step: step, typ: step.Type(f.typ)}, s, below)
+		}
+	}
+}
+
+func (w *walker) needsNoVisit(f *field) bool {
+	switch {
+	case f.parent == nil:
+		return false
+	case isBookkeeping(f):
+		return true
+	case w.refused:
+		return !f.changed()
+	default:
+		return !f.sent.present && !f.last.present && !f.changed() && (w.last != nil || !f.ownedBy(byLastApply))
+	}
+}
+
+func isBookkeeping(f *field) bool {
+	if f.parent.is("metadata") {
+		name, _ := f.step.Field()
+		return slices.Contains([]string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "deletionTimestamp"}, name)
+	}
+	isTime := f.typ != nil && (f.typ.Shape == schema.Time || f.typ.Shape == schema.MicroTime)
+	return isTime && !f.sent.filled() && !f.last.filled() || f.is("metadata", "annotations", threeway.LastAppliedAnnotation)
+}
+
+// container judges what is left to say of a map or a list once its contents are judged.
+func (w *walker) container(f *field, s scope, first int) {
+	switch {
+	case f.parent == nil:
+	case object.IsEmpty(f.before.value) && object.IsEmpty(f.after.value):
+		if f.changed() || len(w.verdicts) == first && object.IsEmpty(f.sent.value) {
+			w.leaf(f, s)
+		}
+	case f.sent.null() && len(w.verdicts) == first && !f.changed() && !f.is("metadata", "annotations"):
+		w.leaf(f, s)
+	}
+}
+
+func (w *walker) leaf(f *field, s scope) {
+	if s.rule == "" {
+		s.rule = ByField
+	}
+	if holds[[]any](f) && !f.twins && f.keyedType(w.engine) == nil {
+		s.rule = Atomic
+	}
+	var v verdict
+	switch {
+	case f.changed():
+		v = w.changed(f, s)
+	case !w.refused:
+		v = w.unchanged(f)
+	}
+	if v.cause != "" {
+		v.field, v.scope = f, s
+		w.verdicts = append(w.verdicts, v)
+	}
+}
+
+// reorder reports a new order as a finding only if the list has no other, so that no leaf has two.
+func (w *walker) reorder(f *field, list *schema.Type, s scope, first int) {
+	if len(w.verdicts) > first {
+		w.reordered = append(w.reordered, f.String())
+		return
+	}
+	f.owners()
+	keys := *f
+	for _, version := range keys.all() {
+		*version = order(list, *version)
+	}
+	v := w.moved(&keys)
+	v.field, v.scope, v.reorders = &keys, w.enter(f, s), true
+	w.verdicts = append(w.verdicts, v)
+}
+
+// enter returns the scope of a field's contents.
+func (w *walker) enter(f *field, s scope) scope {
+	if f.parent == nil {
+		return s
+	}
+	if s.within == nil && w.before != nil && f.before.filled() != f.after.filled() {
+		s.within = f
+	}
+	if s.dropped == nil && (f.sent.null() || w.dropped(f)) {
+		s.dropped = f
+	}
+	if s.rule != Atomic {
+		rule, swept := w.ruleOf(f)
+		if rule != ByField || s.rule == "" {
+			s.rule = rule
+		}
+		if swept != "" && s.swept == "" && f.sent.filled() {
+			s.swept = f.String() + swept
+		}
+	}
+	if f.sharedKey != "" && w.engine == StrategicMerge {
+		s.swept = sharesKey(f)
+	}
+	return s
+}
+
+// ruleOf says how the engine merges a field, and how that affects the field as a whole.
+func (w *walker) ruleOf(f *field) (rule Rule, swept string) {
+	const whole = " is replaced whole"
+	isList := holds[[]any](f)
+	switch {
+	case w.engine == ServerSide && f.atomic():
+		return Atomic, whole
+	case w.engine == StrategicMerge && (f.hasStrategy("replace") || isList && !f.hasStrategy("merge")):
+		return Atomic, whole
+	case isList && (w.engine == JSONMerge || w.engine == TwoWay):
+		return Atomic, whole + ", as is every list in a custom resource's patch"
+	case isList:
+		return ByKey, ""
+	case w.engine == StrategicMerge && (f.hasStrategy("retainKeys") || holds[[]any](f.parent) && f.parent.hasStrategy("retainKeys")):
+		return RetainKeys, " keeps only the keys that the manifest names"
+	default:
+		return ByField, ""
+	}
+}
+
+func sharesKey(item *field) string {
+	return "two items of " + item.parent.String() + " have the same " + item.sharedKey + ", by which the patch merges them"
+}
+
+// dropped reports whether the applier declared the field last time, and does not now.
+func (w *walker) dropped(f *field) bool {
+	return !f.sent.filled() && (f.last.filled() || !f.sent.present && f.ownedBy(byLastApply))
+}
