@@ -42,7 +42,11 @@ func containerResourceName(name node) {
 }
 
 func podResourceName(name node) {
-	if name.passes(node.qualifiedName) && !isHugePages(name.text()) {
+	switch text := name.text(); {
+	case !name.passes(node.qualifiedName) || isHugePages(text):
+	case !strings.Contains(text, "/") && !isStandardResource(text) && text != "storage":
+		name.invalid("is no resource of a pod; use cpu, memory or hugepages-SIZE")
+	default:
 		name.among("cpu", "memory")
 	}
 }

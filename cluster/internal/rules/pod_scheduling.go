@@ -98,8 +98,9 @@ func validateLabelKeys(term node) {
 	}
 	_, repeated := selectorKeys(term.fields().Map("labelSelector"))
 	mismatched := sets.New(term.fields().Strings("mismatchLabelKeys")...)
-	for i, key := range term.at("matchLabelKeys").items() {
+	for i, key := range slices.Backward(term.at("matchLabelKeys").items()) {
 		if repeated.Has(key.text()) {
+			repeated.Delete(key.text())
 			key.spelled(term.path.Index(i)).invalid("is in both matchLabelKeys and labelSelector")
 		}
 		if mismatched.Has(key.text()) {

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -195,12 +194,12 @@ func validateEphemeralSource(source node) {
 }
 
 func validateInlineCSI(source node) {
-	if driver := source.at("driver"); driver.need() {
-		driver.holding(strings.ToLower(driver.text())).satisfies(validation.IsDNS1123Subdomain)
-	}
+	driver := source.at("driver")
+	driver.need()
+	driver.holding(strings.ToLower(driver.text())).dnsSubdomain()
 	source.ifSet("nodePublishSecretRef", func(reference node) {
 		if name := reference.at("name"); name.need() {
-			name.dnsSubdomain()
+			name.spelled(source.path.Child("name")).dnsSubdomain()
 		}
 	})
 }
@@ -227,7 +226,32 @@ func validatePluginSource(name string, source node) {
 		"storageos":            {"volumeName"},
 		"vsphereVolume":        {"volumePath"},
 	}[name]...)
-	if path := source.at("path"); name == "nfs" && !strings.HasPrefix(path.text(), "/") {
-		path.invalid("has to start with a slash")
+	switch name {
+	case "nfs":
+		if path := source.at("path"); !strings.HasPrefix(path.text(), "/") {
+			path.invalid("has to start with a slash")
+		}
+	case "gitRepo":
+		source.ifSet("directory", node.relativePath)
+	case "fc":
+		validateFibreChannel(source)
+	case "flocker":
+		if source.zero() {
+			source.required("needs datasetName or datasetUUID")
+		} else if source.has("datasetName") && source.has("datasetUUID") {
+			source.invalid("%s", onlyOne("of datasetName and datasetUUID", "datasetName"))
+		}
+	}
+}
+
+func validateFibreChannel(source node) {
+	switch targets := source.at("targetWWNs"); {
+	case !targets.present() && !source.has("wwids"):
+		targets.required("needs targetWWNs or wwids")
+	case targets.present() && source.has("wwids"):
+		targets.invalid("%s", onlyOne("of targetWWNs and wwids", "wwids"))
+	}
+	if lun := source.at("lun"); source.has("targetWWNs") && !lun.present() {
+		lun.required("targetWWNs needs it")
 	}
 }
