@@ -1,0 +1,177 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/fixtures"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/transcript"
+	"github.com/kubeapply/kubeapply/openapi"
+	"github.com/kubeapply/kubeapply/tools/internal/server"
+)
+
+// remote is the real server as a fixtures.Client, for the length of one case.
+type remote struct {
+	client  *server.Client
+	catalog *openapi.Catalog
+	// written has the paths to clean up.
+	written []string
+	// failure is the first error that was no answer of the server's. It must not pass for a refusal.
+	failure error
+}
+
+type request struct {
+	method      string
+	gvk         schema.GroupVersionKind
+	key         types.NamespacedName
+	subresource []string
+	options     runtime.Object
+	contentType string
+	body        []byte
+}
+
+func (r *remote) Catalog(context.Context) (*openapi.Catalog, error) { return r.catalog, nil }
+
+func (r *remote) Get(ctx context.Context, gvk schema.GroupVersionKind, key types.NamespacedName, subresource ...string) (*unstructured.Unstructured, error) {
+	return r.do(ctx, request{method: http.MethodGet, gvk: gvk, key: key, subresource: subresource, options: &metav1.GetOptions{}})
+}
+
+func (r *remote) List(context.Context, schema.GroupVersionKind, string, metav1.ListOptions) ([]*unstructured.Unstructured, error) {
+	return nil, r.fail(errors.New("no generated step lists objects"))
+}
+
+func (r *remote) Create(ctx context.Context, obj *unstructured.Unstructured, options metav1.CreateOptions) (*unstructured.Unstructured, error) {
+	return r.send(ctx, request{method: http.MethodPost, gvk: obj.GroupVersionKind(), options: &options}, obj)
+}
+
+func (r *remote) Update(ctx context.Context, obj *unstructured.Unstructured, options metav1.UpdateOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	return r.send(ctx, request{method: http.MethodPut, gvk: obj.GroupVersionKind(), subresource: subresource, options: &options}, obj)
+}
+
+func (r *remote) UpdateScale(ctx context.Context, gvk schema.GroupVersionKind, scale *unstructured.Unstructured, options metav1.UpdateOptions) (*unstructured.Unstructured, error) {
+	return r.send(ctx, request{method: http.MethodPut, gvk: gvk, subresource: []string{"scale"}, options: &options}, scale)
+}
+
+func (r *remote) Patch(ctx context.Context, gvk schema.GroupVersionKind, key types.NamespacedName, patchType types.PatchType, data []byte, options metav1.PatchOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	return r.do(ctx, request{http.MethodPatch, gvk, key, subresource, &options, string(patchType), data})
+}
+
+func (r *remote) Delete(ctx context.Context, gvk schema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) error {
+	_, err := r.do(ctx, request{method: http.MethodDelete, gvk: gvk, key: key, options: &options})
+	return err
+}
+
+func (r *remote) send(ctx context.Context, q request, obj *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
+	q.key, q.contentType = types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}, server.JSON
+	if q.body, err = json.Marshal(obj.Object); err != nil {
+		return nil, r.fail(err)
+	}
+	return r.do(ctx, q)
+}
+
+func (r *remote) do(ctx context.Context, q request) (*unstructured.Unstructured, error) {
+	kind, err := r.catalog.Kind(q.gvk)
+	if err != nil {
+		return nil, err
+	}
+	collection := path.Join(server.Root(q.gvk.GroupVersion().String()), kind.Resource())
+	if kind.Namespaced() {
+		collection = path.Join(path.Dir(collection), "namespaces", q.key.Namespace, kind.Resource())
+	}
+	own := path.Join(collection, q.key.Name)
+	target := path.Join(own, path.Join(q.subresource...))
+	if q.method == http.MethodPost {
+		target = collection
+	}
+	var query url.Values
+	if query, err = metav1.ParameterCodec.EncodeParameters(q.options, metav1.SchemeGroupVersion); err != nil {
+		return nil, r.fail(err)
+	}
+	code, reply, err := r.client.Do(ctx, q.method, target+"?"+query.Encode(), q.contentType, q.body)
+	switch {
+	case err != nil:
+		return nil, r.fail(err)
+	case code >= http.StatusBadRequest:
+		refusal := &apierrors.StatusError{ErrStatus: metav1.Status{Code: int32(code), Reason: metav1.StatusReasonNotFound}}
+		if reply != nil {
+			return nil, apierrors.FromObject(&unstructured.Unstructured{Object: reply})
+		}
+		return nil, refusal
+	case q.method != http.MethodGet && !query.Has("dryRun"):
+		if err := r.wrote(ctx, own, reply); err != nil {
+			return nil, r.fail(err)
+		}
+	}
+	return &unstructured.Unstructured{Object: withoutControllerWrites(reply)}, nil
+}
+
+func (r *remote) wrote(ctx context.Context, path string, reply object.Map) (err error) {
+	if !slices.Contains(r.written, path) {
+		r.written = append(r.written, path)
+	}
+	if !transcript.SettlesLater(reply) {
+		return nil
+	}
+	if r.catalog, err = r.catalog.WithCRDs(&unstructured.Unstructured{Object: reply}); err != nil {
+		return err
+	}
+	return r.client.AwaitServed(ctx, reply)
+}
+
+// withoutControllerWrites hides the status that a controller inside the server gives a FlowSchema
+// a moment after each write.
+func withoutControllerWrites(obj object.Map) object.Map {
+	if obj.String("kind") != "FlowSchema" {
+		return obj
+	}
+	obj["status"] = map[string]any{}
+	entries := slices.DeleteFunc(obj.List("metadata", "managedFields"), func(entry any) bool {
+		return object.AsMap(entry).String("manager") == "api-priority-and-fairness-config-consumer-v1"
+	})
+	if obj.Map("metadata")["managedFields"] = entries; len(entries) == 0 {
+		obj.Remove("metadata", "managedFields")
+	}
+	return obj
+}
+
+func (r *remote) fail(err error) error {
+	if r.failure == nil {
+		r.failure = err
+	}
+	return err
+}
+
+// read gives nil for an object that is not there, or that the server cannot show.
+func (r *remote) read(ctx context.Context, target fixtures.Target) (object.Map, error) {
+	key := types.NamespacedName{Namespace: target.Namespace, Name: target.Name}
+	if key.Namespace == "" {
+		key.Namespace = metav1.NamespaceDefault
+	}
+	if obj, err := r.Get(ctx, schema.FromAPIVersionAndKind(target.APIVersion, target.Kind), key); err == nil {
+		return obj.Object, nil
+	}
+	return nil, r.failure
+}
+
+// removeAll goes backwards, so that a CRD goes after its object.
+func (r *remote) removeAll(ctx context.Context) error {
+	for _, path := range slices.Backward(r.written) {
+		if err := r.client.Remove(ctx, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
