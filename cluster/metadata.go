@@ -24,9 +24,9 @@ const (
 	nameAlphabet   = "bcdfghjklmnpqrstvwxz2456789"
 )
 
-// clearSystemFields drops what only the server may set on a new object.
+// clearSystemFields drops what only the server may set on a new object. A server-side apply is spared it.
 func clearSystemFields(obj object.Map) {
-	for _, name := range []string{"uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"} {
+	for _, name := range []string{"uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"} {
 		obj.Remove("metadata", name)
 	}
 }

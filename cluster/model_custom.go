@@ -75,7 +75,7 @@ func (m customModel) kindAt(apiVersion string) *schema.Kind {
 	}
 }
 
-func (m customModel) statusKeeps() [][]string { return [][]string{{"metadata"}, {"spec"}} }
+func (m customModel) statusKeeps() [][]string { return [][]string{{"spec"}} }
 
 func (m customModel) prepare(w *rules.Write) error {
 	if w.Subresource == statusSubresource {

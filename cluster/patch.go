@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,10 +10,12 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/patch"
+	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
 // Patch changes an object, or its "status" or "scale" subresource, and returns it as stored. The
@@ -68,13 +69,8 @@ func (r *request) applyPatch(patchType types.PatchType, data []byte) (object.Map
 		if err != nil {
 			return nil, unclassified(err)
 		}
-		if r.kind.Custom == nil { // the server knows a typed object's kind without being told
-			for name, value := range typeMeta(view.kind) {
-				if object.IsZero(patched[name]) && patched != nil {
-					patched = maps.Clone(patched)
-					patched[name] = value
-				}
-			}
+		if err := r.settleType(view.kind, patched); err != nil {
+			return nil, err
 		}
 		next, err := r.decode(view.model, view.kind, patched)
 		if err != nil {
@@ -83,6 +79,25 @@ func (r *request) applyPatch(patchType types.PatchType, data []byte) (object.Map
 		next = r.track(current, next)
 		return next, r.checkAddress(next)
 	})
+}
+
+// settleType deals with a patch that touched apiVersion or kind. The server knows those of a typed
+// object without being told, and validates those of a custom resource.
+func (r *request) settleType(kind *schema.Kind, patched object.Map) error {
+	var errs field.ErrorList
+	for _, name := range []string{"apiVersion", "kind"} {
+		switch want, got := typeMeta(kind)[name], patched.String(name); {
+		case got == want || patched == nil:
+		case kind.Custom == nil && got == "":
+			patched[name] = want
+		case kind.Custom != nil && got != "":
+			errs = append(errs, field.Invalid(field.NewPath(name), got, "a patch cannot change it"))
+		}
+	}
+	if len(errs) > 0 {
+		return invalid(r.key.GroupKind, r.key.name, errs)
+	}
+	return nil
 }
 
 func (r *request) checkPatchType(patchType types.PatchType) error {

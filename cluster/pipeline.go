@@ -34,6 +34,7 @@ func (r *request) create(next object.Map, rule resourceVersionRule) (object.Map,
 		return nil, err
 	}
 	metadata := next.Map("metadata")
+	delete(metadata, "selfLink")
 	metadata["uid"], metadata["creationTimestamp"] = r.newUID(), timestamp(r.now)
 	if next, err = r.prepareAndValidate(Create, next, nil); err != nil {
 		return nil, err

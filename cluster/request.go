@@ -205,6 +205,9 @@ func bodyOf(obj *unstructured.Unstructured) (object.Map, call, error) {
 }
 
 func addressOf(content object.Map) (call, error) {
+	if !content.Has("apiVersion") && content.Has("kind") { // a client then builds a URL that leads nowhere
+		return call{}, notServed(&object.FieldError{Object: object.Name(content), Path: ".apiVersion", Problem: "is required"})
+	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		value := content.Get(path...)
 		if _, isText := value.(string); !isText && (value != nil || len(path) == 1) {

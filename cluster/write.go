@@ -85,8 +85,10 @@ func (c *Cluster) replace(ctx context.Context, asked call, body object.Map, opti
 		if err := r.checkUID(next.String("metadata", "uid")); err != nil {
 			return nil, err
 		}
-		mayCreate := r.model.rules().CreateOnUpdate
-		return r.modify(mayCreate, func(current object.Map) (object.Map, error) {
+		if !r.stored.exists() {
+			clearSystemFields(next)
+		}
+		return r.modify(r.model.rules().CreateOnUpdate, func(current object.Map) (object.Map, error) {
 			return r.track(current, next), nil
 		})
 	})
@@ -133,7 +135,6 @@ func (r *request) modify(mayCreate bool, apply change) (object.Map, error) {
 		if err != nil {
 			return nil, err
 		}
-		clearSystemFields(next)
 		return r.create(next, ignoreResourceVersion)
 	}
 	live, err := r.existing()
