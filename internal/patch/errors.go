@@ -18,6 +18,8 @@ type fault struct {
 	code    int32
 	path    string
 	problem string
+	// undecodable marks a patch that applied and gave no object, for which the status has a cause.
+	undecodable bool
 }
 
 func faultf(code int32, path, format string, args ...any) *fault {
@@ -38,6 +40,9 @@ func (f *fault) asField(content map[string]any) *object.FieldError {
 func (f *fault) asStatus(content map[string]any) error {
 	field := f.asField(content)
 	status := metav1.Status{Status: metav1.StatusFailure, Code: f.code, Reason: reasonFor(f.code), Message: field.Error()}
+	if f.undecodable {
+		status.Details = &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: metav1.CauseTypeFieldValueInvalid, Field: "patch", Message: f.problem}}}
+	}
 	return &refusal{StatusError: &apierrors.StatusError{ErrStatus: status}, field: field}
 }
 

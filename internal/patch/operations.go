@@ -41,7 +41,7 @@ func applyOperations(content map[string]any, data []byte) (map[string]any, *faul
 	}
 	result, failure := parse(patched, "the patched object")
 	if failure != nil {
-		failure.code = http.StatusUnprocessableEntity
+		failure.code, failure.undecodable = http.StatusUnprocessableEntity, true
 	}
 	return result, failure
 }
