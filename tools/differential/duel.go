@@ -76,8 +76,7 @@ type arena struct {
 func plainCluster(catalog *openapi.Catalog) func() fixtures.Client {
 	now := time.Now()
 	return func() fixtures.Client {
-		// The wrapper hides the cluster's type, which saves working out findings.
-		return struct{ fixtures.Client }{cluster.New(cluster.Options{Catalog: catalog, Now: func() time.Time { return now }})}
+		return cluster.New(cluster.Options{Catalog: catalog, Now: func() time.Time { return now }})
 	}
 }
 
@@ -95,7 +94,11 @@ type duel struct {
 
 func (a arena) newDuel() *duel {
 	remote := &remote{client: a.client, catalog: a.catalog}
-	return &duel{arena: a, remote: remote, theirs: fixtures.NewPlayer(fixtures.Options{Client: remote}), ours: fixtures.NewPlayer(fixtures.Options{Client: a.model()})}
+	return &duel{arena: a, remote: remote, theirs: playerOn(remote), ours: playerOn(a.model())}
+}
+
+func playerOn(client fixtures.Client) *fixtures.Player {
+	return fixtures.NewPlayer(fixtures.Options{Client: client, SkipFindings: true})
 }
 
 func (d *duel) close(ctx context.Context) error { return d.remote.removeAll(ctx) }
@@ -143,7 +146,7 @@ func judge(r result) verdict {
 
 // rewind takes back a step that only our side accepted, so that the case can go on.
 func (d *duel) rewind(ctx context.Context) error {
-	d.ours = fixtures.NewPlayer(fixtures.Options{Client: d.model()})
+	d.ours = playerOn(d.model())
 	for _, step := range d.history {
 		if _, err := d.ours.Play(ctx, step); err != nil {
 			return err

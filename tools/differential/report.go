@@ -34,12 +34,7 @@ func (t *tally) row(name string) string {
 }
 
 func (h *hunt) printResult(kind string, r result, scenario string) {
-	last := r.steps[len(r.steps)-1]
-	operation := []string{string(last.Op), last.PatchType, last.Subresource, scenario}
-	if last.ServerSide != nil && *last.ServerSide {
-		operation[1] = "server-side"
-	}
-	lines := []string{fmt.Sprintf("%s: %s, %s", r.verdict, kind, strings.Join(strings.Fields(strings.Join(operation, " ")), " "))}
+	lines := []string{strings.TrimSpace(fmt.Sprintf("%s: %s: %s  %s", r.verdict, kind, r.ours.Command, scenario))}
 	if !r.theirs.OK {
 		lines = append(lines, "server: "+refusalsOf(r.theirs), "    "+cut(r.theirs.Message))
 	}
