@@ -62,10 +62,10 @@ func (m Manager) differences(before, after operand) (fieldset.Tree, error) {
 
 // refreshLastApplied keeps an annotation that is there up to date, or drops it if it no longer fits.
 func refreshLastApplied(merged, applied object.Map) map[string]any {
-	annotations := maps.Clone(merged.Map("metadata", "annotations"))
-	if annotations.String(lastAppliedKey) == "" {
+	if merged.String("metadata", "annotations", lastAppliedKey) == "" {
 		return merged
 	}
+	annotations := annotationsOf(merged)
 	annotations[lastAppliedKey] = lastAppliedText(applied)
 	size := 0
 	for key := range annotations {
@@ -78,15 +78,19 @@ func refreshLastApplied(merged, applied object.Map) map[string]any {
 }
 
 func lastAppliedText(applied object.Map) string {
-	annotations := maps.Clone(applied.Map("metadata", "annotations"))
+	annotations := annotationsOf(applied)
 	delete(annotations, lastAppliedKey)
-	for key, value := range annotations {
-		if value == nil {
-			annotations[key] = ""
-		}
-	}
 	text, _ := json.Marshal(withAnnotations(applied, annotations)) // normal content always encodes
 	return string(text) + "\n"
+}
+
+// annotationsOf returns a copy of the annotations as the server reads them, with null as "".
+func annotationsOf(content object.Map) object.Map {
+	annotations := maps.Clone(content.Map("metadata", "annotations"))
+	for key := range annotations {
+		annotations[key] = annotations.String(key)
+	}
+	return annotations
 }
 
 // withAnnotations returns content with these annotations. Nil ones leave no key.

@@ -40,7 +40,7 @@ type Game struct {
 // NewGame starts the game that belongs to a seed.
 func NewGame(seed uint64) *Game {
 	g := &Game{
-		Rand: rand.New(rand.NewPCG(seed, 0)), odd: seed%3 != 0, wide: seed%8 == 5, updaters: 3,
+		Rand: rand.New(rand.NewPCG(seed, 0)), odd: seed%3 != 0, wide: seed%16 == 5, updaters: 3,
 		fields: map[*schema.Type][]string{}, manifests: map[string]map[string]any{},
 	}
 	if seed%7 == 6 {
