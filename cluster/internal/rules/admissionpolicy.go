@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // validateAdmissionPolicy checks all but the CEL in a policy, which is not compiled.
@@ -19,7 +20,9 @@ func validateAdmissionPolicy(_ *Write, obj node) {
 	}
 	validateMatchConditions(spec)
 	spec.each("variables", func(variable node) {
-		variable.at("name").needText()
+		if variable.at("name").needText(); !variable.at("name").zero() {
+			variable.at("name").satisfies(validation.IsCIdentifier)
+		}
 		variable.at("expression").needText()
 	})
 	if !spec.has("validations") && !spec.has("auditAnnotations") {
@@ -38,7 +41,8 @@ func validateAdmissionPolicy(_ *Write, obj node) {
 	keys := sets.New[string]()
 	spec.each("auditAnnotations", func(annotation node) {
 		annotation.at("valueExpression").needText()
-		if key := annotation.at("key"); key.repeats(keys) {
+		key := annotation.at("key")
+		if key.holding(obj.at("metadata").str("name") + "/" + key.text()).qualifiedName(); key.repeats(keys) {
 			key.duplicate()
 		}
 	})

@@ -11,7 +11,7 @@ func apiServices() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: "apiregistration.k8s.io", Kind: "APIService"}: {
-				Name: pathvalidation.ValidatePathSegmentName, NeedsResourceVersion: true, StatusKeeps: metadataAndSpec(),
+				Name: pathvalidation.ValidatePathSegmentName, NeedsResourceVersion: true, AnyFinalizer: true, StatusKeeps: metadataAndSpec(),
 				Prepare: markLocalAvailable, Validate: validateAPIService,
 			},
 		},

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"strings"
 
+	pathvalidation "k8s.io/apimachinery/pkg/api/validation/path"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -16,7 +17,8 @@ import (
 func certificates() group {
 	return group{kinds: map[runtimeschema.GroupKind]*Kind{
 		{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}: {
-			Name: func(string, bool) []string { return nil }, Prepare: prepareSigningRequest, Validate: validateSigningRequest,
+			Name: pathvalidation.ValidatePathSegmentName, Resets: [][]string{{"spec"}, {"status"}},
+			Prepare: prepareSigningRequest, Validate: validateSigningRequest,
 		},
 	}}
 }

@@ -1,9 +1,12 @@
 package rules
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -13,11 +16,14 @@ import (
 // attributesClassSince is the first release that has VolumeAttributesClass on by default.
 const attributesClassSince = 34
 
+// classAnnotation named a claim's class before storageClassName did.
+const classAnnotation = "volume.beta.kubernetes.io/storage-class"
+
 // volumeClaims holds PersistentVolumeClaim.
 func volumeClaims() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
-			{Kind: "PersistentVolumeClaim"}: {Prepare: prepareClaim, Validate: validateClaim},
+			{Kind: "PersistentVolumeClaim"}: {Prepare: prepareClaim, Validate: validateClaim, Admit: admitExpansion},
 		},
 		static:  map[string]fields{"core.v1.PersistentVolumeClaimStatus": {"phase": "Pending"}},
 		derived: map[string]func(object.Map){"core.v1.PersistentVolumeClaimStatus": roundResources("capacity", "allocatedResources")},
@@ -146,7 +152,6 @@ func validateDataSource(source node) {
 
 // validateClaimChange refuses all but the few changes that a claim allows.
 func validateClaimChange(w *Write, obj node) {
-	const classAnnotation = "volume.beta.kubernetes.io/storage-class"
 	spec, allowed := obj.at("spec"), object.Map(object.CopyMap(w.Old.Map("spec")))
 	if allowed == nil {
 		return
@@ -167,7 +172,7 @@ func validateClaimChange(w *Write, obj node) {
 	if w.Old.String("status", "phase") == "Bound" {
 		why = "is immutable but for resources.requests.storage and volumeAttributesClassName"
 		allowed.Take(spec.fields(), "volumeAttributesClassName")
-		if spec.fields().Has("resources", "requests") {
+		if spec.fields().Has("resources", "requests") || w.Undecoded.Has("spec", "resources", "requests") {
 			allowed.Take(spec.fields(), "resources", "requests", "storage")
 		}
 	}
@@ -180,10 +185,47 @@ func validateClaimSize(w *Write, obj node) {
 	size := obj.at("spec", "resources", "requests", "storage")
 	before, _ := quantityOf(w.Old.Get("spec", "resources", "requests", "storage"))
 	capacity, _ := quantityOf(w.Old.Get("status", "capacity", "storage"))
-	switch change := size.quantity().Cmp(before); {
-	case change < 0 && size.quantity().Cmp(capacity) <= 0:
+	if size.quantity().Cmp(before) < 0 && size.quantity().Cmp(capacity) <= 0 {
 		size.forbidden(fmt.Sprintf("cannot shrink to the volume's capacity of %s or below", &capacity))
-	case change > 0 && w.Old.String("status", "phase") == "Bound":
-		w.Warn("a claim can only grow if its StorageClass has allowVolumeExpansion; the admission plugin that checks this is not modelled")
+	}
+}
+
+func expansionClaim(class string, allowed bool) string {
+	return fmt.Sprintf("storage class %s expands: %t", class, allowed)
+}
+
+func storageClassClaims(class object.Map) []string {
+	return []string{expansionClaim(class.String("metadata", "name"), class.Bool("allowVolumeExpansion"))}
+}
+
+// admitExpansion lets a claim grow only if its class allows that, as far as the class is known.
+func admitExpansion(w *Write) error {
+	size, _ := quantityOf(w.Object.Get("spec", "resources", "requests", "storage"))
+	before, _ := quantityOf(w.Old.Get("spec", "resources", "requests", "storage"))
+	if w.Old == nil || size.Cmp(before) <= 0 {
+		return nil
+	}
+	class := cmp.Or(w.Old.String("metadata", "annotations", classAnnotation), w.Old.String("spec", "storageClassName"))
+	if class == "" || w.Claimed(expansionClaim(class, false)) {
+		return apierrors.NewForbidden(runtimeschema.GroupResource{Resource: w.Kind.Resource}, w.Object.String("metadata", "name"),
+			errors.New("spec.resources.requests.storage can only grow if the claim has a StorageClass with allowVolumeExpansion: true"))
+	}
+	if !w.Claimed(expansionClaim(class, true)) {
+		w.Warn(fmt.Sprintf("the server lets this claim grow only if StorageClass %q exists and has allowVolumeExpansion: true; load it to have that checked", class))
+	}
+	return nil
+}
+
+// validateClaimTemplateMetadata checks the metadata of a template for a claim.
+func validateClaimTemplateMetadata(metadata node) {
+	for _, name := range metadata.keys() {
+		switch field := metadata.at(name); {
+		case name == "labels":
+			field.labels()
+		case name == "annotations":
+			field.annotations()
+		case !field.zero():
+			field.forbidden("only labels and annotations can be set here")
+		}
 	}
 }

@@ -21,7 +21,7 @@ func holdsEmptyCollection(t *schema.Type, value any) bool {
 	if t == nil || value == nil {
 		return false
 	}
-	if (t.Shape == schema.List || t.Shape == schema.Map) && object.IsEmpty(value) {
+	if (t.Shape == schema.List || t.Shape == schema.Map) && object.IsEmpty(value) || t.Shape == schema.Bytes && value == "" {
 		return true
 	}
 	for key, child := range object.AsMap(value) {
@@ -54,6 +54,27 @@ const recreateToChange = "is immutable; delete the object and create it again to
 func (n node) forbidChange(old any) {
 	if !n.equals(old) {
 		n.forbidden(recreateToChange + n.whereChanged(old))
+	}
+}
+
+// metadataAndSpec is the StatusKeeps of a kind whose status writes leave metadata alone too.
+func metadataAndSpec() [][]string {
+	return [][]string{{"spec"}, {"metadata", "labels"}, {"metadata", "annotations"}, {"metadata", "finalizers"}, {"metadata", "ownerReferences"}}
+}
+
+// keepAllButStatus undoes the rest of a write to status, which has been tracked all the same.
+func keepAllButStatus(w *Write) {
+	if w.Subresource != "" {
+		for _, path := range metadataAndSpec() {
+			w.Object.Take(w.Old, path...)
+		}
+	}
+}
+
+// countChange does what a Generation rule does, for a kind that needs it done within Prepare.
+func countChange(w *Write, paths ...[]string) {
+	if w.Old == nil || changed(paths...)(w) {
+		w.Object.Ensure("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
 	}
 }
 

@@ -135,8 +135,8 @@ func validateFrozen(w *Write, obj node, names ...string) {
 		return
 	}
 	for _, name := range append([]string{"immutable"}, names...) {
-		if frozen := obj.at(name); !frozen.equals(w.Old[name]) {
-			frozen.forbidden("cannot change once immutable is true; use a new name, or delete the object and create it again")
+		if differsExactly(w, name) {
+			obj.at(name).forbidden("cannot change once immutable is true; use a new name, or delete the object and create it again")
 		}
 	}
 }

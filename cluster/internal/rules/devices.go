@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,11 +16,11 @@ const adminAccessLabel = "resource.kubernetes.io/admin-access"
 // devices holds the resource.k8s.io group.
 func devices() group {
 	const name, types = "resource.k8s.io", "resource.v1."
-	request := map[string]int{"tolerations": 36, "capacity": 36, "derivedAttributes": stillOff}
+	request := map[string]int{"capacity": 36, "derivedAttributes": stillOff}
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: name, Kind: "DeviceClass"}:           {Generation: specChanged, Validate: validateDeviceClass},
-			{Group: name, Kind: "ResourceClaim"}:         {StatusKeeps: metadataAndSpec(), Validate: validateResourceClaim},
+			{Group: name, Kind: "ResourceClaim"}:         {Prepare: prepareResourceClaim, Validate: validateResourceClaim},
 			{Group: name, Kind: "ResourceClaimTemplate"}: {Validate: validateResourceClaimTemplate},
 			{Group: name, Kind: "ResourceSlice"}:         {Prepare: stampDeviceTaints, Generation: specChanged, Validate: validateResourceSlice},
 		},
@@ -33,7 +34,6 @@ func devices() group {
 			types + "DeviceClassSpec":          {"extendedResourceName": 36},
 			types + "ExactDeviceRequest":       request,
 			types + "DeviceSubRequest":         request,
-			types + "DeviceConstraint":         {"distinctAttribute": 36},
 			types + "AllocationResult":         {"allocationTimestamp": 36},
 			types + "AllocatedDeviceStatus":    {"shareID": 36},
 			types + "DeviceCapacity":           {"requestPolicy": 36},
@@ -56,6 +56,21 @@ func devices() group {
 func defaultDeviceCount(request object.Map) {
 	if request.String("allocationMode") == "ExactCount" {
 		fillMissing(request, fields{"count": int64(1)})
+	}
+}
+
+// prepareResourceClaim drops a gated field that the server lets a template keep.
+func prepareResourceClaim(w *Write) {
+	keepAllButStatus(w)
+	distinct := func(constraint object.Map) bool { return constraint.Has("distinctAttribute") }
+	if w.Kind.Minor >= 36 || slices.ContainsFunc(w.Old.Maps("spec", "devices", "constraints"), distinct) {
+		return
+	}
+	for _, constraint := range w.Object.Maps("spec", "devices", "constraints") {
+		if distinct(constraint) {
+			constraint.Remove("distinctAttribute")
+			w.Warn(droppedWarning(w, "distinctAttribute"))
+		}
 	}
 }
 
@@ -103,8 +118,8 @@ func validateDeviceConfig(config node) {
 
 func validateResourceClaim(w *Write, obj node) {
 	obj.keepFixed(w.Old, "spec")
+	validateDeviceClaim(obj.at("spec", "devices"))
 	if w.Old == nil {
-		validateDeviceClaim(obj.at("spec", "devices"))
 		validateAdminAccess(w, obj.at("spec", "devices"))
 	}
 }
@@ -112,8 +127,7 @@ func validateResourceClaim(w *Write, obj node) {
 func validateResourceClaimTemplate(w *Write, obj node) {
 	obj.keepFixed(w.Old, "spec")
 	devices := obj.at("spec", "spec", "devices")
-	obj.at("spec", "metadata", "labels").labels()
-	obj.at("spec", "metadata", "annotations").annotations()
+	validateClaimTemplateMetadata(obj.at("spec", "metadata"))
 	validateDeviceClaim(devices)
 	if w.Old == nil {
 		validateAdminAccess(w, devices.spelled(obj.path.Child("spec", "devices")))
@@ -133,39 +147,47 @@ func validateAdminAccess(w *Write, devices node) {
 func validateDeviceClaim(devices node) {
 	names := sets.New[string]()
 	devices.each("requests", func(request node) {
-		validateRequestName(request, names)
+		validateUniqueLabel(request, names)
 		alternatives := sets.New[string]()
-		switch exact := request.has("exactly"); {
-		case exact && request.has("firstAvailable"):
+		if exact := request.has("exactly"); exact && request.has("firstAvailable") {
 			request.invalid("has both exactly and firstAvailable; remove one of them")
-		case exact:
-			validateDeviceRequest(request.at("exactly"))
-		case !request.has("firstAvailable"):
+		} else if !exact && !request.has("firstAvailable") {
 			request.required("needs exactly or firstAvailable")
-		default:
-			request.each("firstAvailable", func(alternative node) {
-				validateRequestName(alternative, alternatives)
-				validateDeviceRequest(alternative)
-			})
 		}
+		request.ifSet("exactly", validateDeviceRequest)
+		request.each("firstAvailable", func(alternative node) {
+			validateUniqueLabel(alternative, alternatives)
+			validateDeviceRequest(alternative)
+		})
 		for alternative := range alternatives {
 			names.Insert(request.str("name") + "/" + alternative)
 		}
 	})
 	validateReferences := func(holder node) {
+		seen := sets.New[string]()
 		holder.each("requests", func(name node) {
+			if name.repeats(seen) {
+				name.duplicate()
+			}
 			if !names.Has(name.text()) {
 				name.invalid("names no request of this claim; there are: %s", strings.Join(sets.List(names), ", "))
 			}
 		})
 	}
 	devices.each("constraints", validateReferences)
+	devices.each("constraints", func(constraint node) {
+		if match := constraint.at("matchAttribute"); !match.present() && !constraint.has("distinctAttribute") {
+			match.required("")
+		} else if !match.zero() && !strings.Contains(match.text(), "/") {
+			match.invalid("needs a domain, as in example.com/%s", match.text())
+		}
+	})
 	devices.each("config", validateReferences)
 	devices.each("config", validateDeviceConfig)
 }
 
-func validateRequestName(request node, seen sets.Set[string]) {
-	name := request.at("name")
+func validateUniqueLabel(item node, seen sets.Set[string]) {
+	name := item.at("name")
 	if name.dnsLabel(); name.repeats(seen) {
 		name.duplicate()
 	}
@@ -191,6 +213,8 @@ func validateResourceSlice(w *Write, obj node) {
 	spec, pool := obj.at("spec"), obj.at("spec", "pool")
 	spec.at("driver").csiDriverName()
 	pool.at("name").need()
+	spec.ifSet("nodeName", node.dnsSubdomain)
+	spec.ifSet("nodeSelector", node.nodeSelector)
 	pool.noneNegative("generation")
 	pool.at("resourceSliceCount").positive()
 	spec.keepFixed(w.Old.Map("spec"), "driver", "nodeName")
@@ -210,5 +234,14 @@ func validateResourceSlice(w *Write, obj node) {
 		spec.invalid("can have only one of nodeName, nodeSelector and allNodes")
 	}
 	names := sets.New[string]()
-	spec.each("devices", func(device node) { validateRequestName(device, names) })
+	spec.each("devices", func(device node) {
+		validateUniqueLabel(device, names)
+		for _, name := range device.at("attributes").keys() {
+			if attribute := device.at("attributes").key(name); attribute.zero() {
+				attribute.required("needs one of int, bool, string and version")
+			} else if len(attribute.fields()) > 1 {
+				attribute.invalid("can have only one of int, bool, string and version")
+			}
+		}
+	})
 }

@@ -12,8 +12,7 @@ func endpoints() group {
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "Endpoints"}: {CreateOnUpdate: true, Validate: validateEndpoints},
 			{Group: "discovery.k8s.io", Kind: "EndpointSlice"}: {
-				Prepare: dropDeprecatedTopology, Validate: validateEndpointSlice,
-				Generation: changed([]string{"addressType"}, []string{"endpoints"}, []string{"ports"}, []string{"metadata", "labels"}),
+				Prepare: prepareEndpointSlice, Validate: validateEndpointSlice,
 			},
 		},
 		static: map[string]fields{
@@ -53,6 +52,12 @@ func validateEndpoints(w *Write, obj node) {
 func validateProtocols(port node) {
 	port.at("protocol").oneOf("SCTP", "TCP", "UDP")
 	port.ifSet("appProtocol", node.qualifiedName)
+}
+
+// prepareEndpointSlice counts a change before it drops the deprecated topology, as the server does.
+func prepareEndpointSlice(w *Write) {
+	countChange(w, []string{"addressType"}, []string{"endpoints"}, []string{"ports"}, []string{"metadata", "labels"})
+	dropDeprecatedTopology(w)
 }
 
 // dropDeprecatedTopology keeps a field that only an older API version could write, until the

@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"math"
 	"slices"
+	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -43,7 +45,7 @@ func validateFlowSchema(w *Write, obj node) {
 		lowest = 1
 	}
 	spec.at("matchingPrecedence").between(lowest, 10000)
-	spec.ifSet("distinguisherMethod", func(method node) { method.at("type").spelled(method.path).oneOf("ByNamespace", "ByUser") })
+	spec.ifSet("distinguisherMethod", func(method node) { method.at("type").oneOf("ByNamespace", "ByUser") })
 	if level := spec.at("priorityLevelConfiguration", "name"); level.need() {
 		level.dnsSubdomain()
 	}
@@ -57,9 +59,18 @@ func validateFlowSchema(w *Write, obj node) {
 		rule.each("nonResourceRules", func(urls node) {
 			validateFlowVerbs(urls.at("verbs"))
 			urls.at("nonResourceURLs").need()
-			urls.at("nonResourceURLs").wildcardAlone()
+			if urls.at("nonResourceURLs").passes(node.wildcardAlone) {
+				urls.each("nonResourceURLs", validateFlowURL)
+			}
 		})
 	})
+}
+
+func validateFlowURL(url node) {
+	fixed := strings.TrimSuffix(url.text(), "/*") + "/"
+	if url.text() != "*" && (!strings.HasPrefix(url.text(), "/") || strings.ContainsAny(fixed, " *") || strings.Contains(url.text(), "//")) {
+		url.invalid(`has to be "*" or a path such as /healthz, which may end in /*`)
+	}
 }
 
 func validateFlowSubject(subject node) {
@@ -74,7 +85,12 @@ func validateFlowSubject(subject node) {
 	case !member.present():
 		member.required("kind " + subject.str("kind") + " needs it")
 	case own == "serviceAccount":
-		member.needAll("name", "namespace")
+		if name := member.at("name"); name.need() && name.text() != "*" {
+			name.dnsSubdomain()
+		}
+		if namespace := member.at("namespace"); namespace.need() {
+			namespace.dnsLabel()
+		}
 	default:
 		member.needAll("name")
 	}
@@ -139,6 +155,9 @@ func validateLimitResponse(response node) {
 	case response.str("type") == "Queue" && queuing.need():
 		queuing.at("queueLengthLimit").positive()
 		queuing.at("queues").between(1, 10_000_000)
-		queuing.at("handSize").between(1, queuing.at("queues").number())
+		queues, hand := queuing.at("queues").number(), queuing.at("handSize")
+		if hand.between(1, queues); queues > 0 && math.Ceil(math.Log2(float64(queues))*float64(hand.number())) > 60 {
+			hand.invalid("is too large for %d queues: dealing a hand may take 60 bits at most", queues)
+		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func validateIngress(w *Write, obj node) {
-	const classAnnotation = "kubernetes.io/ingress.class"
+	const ingressClass = "kubernetes.io/ingress.class"
 	spec := obj.at("spec")
 	if !spec.has("rules") && !spec.has("defaultBackend") {
 		spec.invalid("needs rules or a defaultBackend")
@@ -23,7 +23,7 @@ func validateIngress(w *Write, obj node) {
 		tls.grandfathered("secret name", func() { tls.ifSet("secretName", node.dnsSubdomain) })
 	})
 	spec.ifSet("ingressClassName", node.dnsSubdomain)
-	annotation := obj.at("metadata", "annotations", classAnnotation).spelled(field.NewPath("annotations", classAnnotation))
+	annotation := obj.at("metadata", "annotations", ingressClass).spelled(field.NewPath("annotations", ingressClass))
 	if w.Old == nil && annotation.present() && spec.has("ingressClassName") && annotation.text() != spec.str("ingressClassName") {
 		annotation.invalid("differs from spec.ingressClassName; remove the annotation")
 	}

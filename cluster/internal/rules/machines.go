@@ -47,7 +47,7 @@ func dropDynamicConfig(w *Write) {
 	if !w.Old.Has("spec", "configSource") {
 		w.Object.Remove("spec", "configSource")
 	}
-	if w.Old == nil {
+	if !w.Old.Has("status", "config") {
 		w.Object.Remove("status", "config")
 	}
 }
@@ -55,6 +55,12 @@ func dropDynamicConfig(w *Write) {
 func validateNode(w *Write, obj node) {
 	spec := obj.at("spec")
 	validateTaints(spec.at("taints").spelled(field.NewPath("metadata", "taints")))
+	addresses := map[[2]string]bool{}
+	obj.at("status").each("addresses", func(address node) {
+		if seenBefore(addresses, [2]string{address.str("type"), address.str("address")}) && w.Old != nil {
+			address.duplicate()
+		}
+	})
 	ranges := spec.at("podCIDRs")
 	families := map[string]bool{}
 	for _, item := range ranges.items() {

@@ -17,7 +17,9 @@ func networking() group {
 			{Group: name, Kind: "IngressClass"}:  {Generation: specChanged, Validate: validateIngressClass},
 			{Group: name, Kind: "NetworkPolicy"}: {Generation: changedExactly("spec"), Validate: validateNetworkPolicy},
 			{Group: name, Kind: "IPAddress"}:     {Name: nameIsAddress, Validate: validateIPAddress},
-			{Group: name, Kind: "ServiceCIDR"}:   {Claims: serviceRangeClaims, Validate: validateServiceCIDR},
+			{Group: name, Kind: "ServiceCIDR"}: {
+				StatusKeeps: [][]string{}, Prepare: keepAllButStatus, Claims: serviceRangeClaims, Validate: validateServiceCIDR,
+			},
 		},
 		static: map[string]fields{
 			"networking.v1.NetworkPolicyPort":               {"protocol": "TCP"},

@@ -15,7 +15,7 @@ import (
 func quotas() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
-			{Kind: "LimitRange"}:    {Validate: validateLimitRange},
+			{Kind: "LimitRange"}:    {CreateOnUpdate: true, Validate: validateLimitRange},
 			{Kind: "ResourceQuota"}: {Validate: validateQuota},
 		},
 		derived: map[string]func(object.Map){

@@ -62,6 +62,10 @@ type Kind struct {
 	// StatusKeeps lists what a write to status can neither change nor own. Nil means spec.
 	StatusKeeps [][]string
 
+	// Resets lists what a write to the object itself cannot own. Nil means status, if that is a
+	// subresource.
+	Resets [][]string
+
 	// Prepare fills in and clears what the server decides. It also runs for status.
 	Prepare func(w *Write)
 	// Generation reports whether an update raises metadata.generation, which then starts at 1.
@@ -71,6 +75,11 @@ type Kind struct {
 	Validate func(w *Write, obj node)
 	// ValidateStatus runs in place of Validate for a write to status.
 	ValidateStatus func(w *Write, obj node)
+
+	// Admit runs after validation has passed. Its error is an API status.
+	Admit func(w *Write) error
+	// AnyFinalizer lets a finalizer go without a domain.
+	AnyFinalizer bool
 
 	// Claims lists what a stored object holds that no other may, such as an address. A claim
 	// may also be a fact about the cluster, which any number of objects attest.

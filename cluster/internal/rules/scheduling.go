@@ -1,12 +1,9 @@
 package rules
 
 import (
-	"slices"
 	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/kubeapply/kubeapply/internal/object"
 )
 
 // scheduling holds the groups scheduling.k8s.io, node.k8s.io and coordination.k8s.io.
@@ -14,8 +11,8 @@ func scheduling() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: "scheduling.k8s.io", Kind: "PriorityClass"}: {Generation: neverChanged, Validate: validatePriorityClass},
-			{Group: "node.k8s.io", Kind: "RuntimeClass"}:        {CreateOnUpdate: true, NeedsResourceVersion: true, Validate: validateRuntimeClass},
-			{Group: "coordination.k8s.io", Kind: "Lease"}:       {CreateOnUpdate: true, NeedsResourceVersion: true, Validate: validateLease},
+			{Group: "node.k8s.io", Kind: "RuntimeClass"}:        {CreateOnUpdate: true, NeedsResourceVersion: true, AnyFinalizer: true, Validate: validateRuntimeClass},
+			{Group: "coordination.k8s.io", Kind: "Lease"}:       {CreateOnUpdate: true, NeedsResourceVersion: true, AnyFinalizer: true, Validate: validateLease},
 		},
 		static: map[string]fields{"scheduling.v1.PriorityClass": {"preemptionPolicy": "PreemptLowerPriority"}},
 		gated:  map[string]map[string]int{"coordination.v1.LeaseSpec": {"strategy": stillOff, "preferredHolder": stillOff}},
@@ -42,10 +39,7 @@ func validatePriorityClass(w *Write, obj node) {
 }
 
 func validateRuntimeClass(w *Write, obj node) {
-	if w.Old != nil {
-		obj.keepFixed(w.Old, "handler")
-		return
-	}
+	obj.keepFixed(w.Old, "handler")
 	obj.at("handler").dnsLabel()
 	overhead := obj.at("overhead", "podFixed").spelled(obj.path.Child("overhead", "limits"))
 	for _, name := range overhead.keys() {
@@ -53,17 +47,13 @@ func validateRuntimeClass(w *Write, obj node) {
 		containerResourceName(amount.holding(name))
 		validateResourceAmount(name, amount)
 	}
-	validateTolerations(obj.at("scheduling", "tolerations"))
+	validateTolerations(obj.at("scheduling", "tolerations").spelled(obj.path.Child("scheduling", "tolerations", "tolerations")))
 	obj.at("scheduling", "nodeSelector").labels()
-	var earlier []object.Map
+	seen := map[[4]string]bool{}
 	obj.at("scheduling").each("tolerations", func(toleration node) {
-		same := func(other object.Map) bool {
-			return !slices.ContainsFunc([]string{"key", "operator", "value", "effect"}, func(name string) bool { return other.String(name) != toleration.str(name) })
-		}
-		if slices.ContainsFunc(earlier, same) {
+		if seenBefore(seen, [4]string{toleration.str("key"), toleration.str("operator"), toleration.str("value"), toleration.str("effect")}) {
 			toleration.duplicate()
 		}
-		earlier = append(earlier, toleration.fields())
 	})
 }
 

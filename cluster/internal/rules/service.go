@@ -29,7 +29,7 @@ func services() group {
 			{Kind: "Service"}: {
 				// The stricter rule for names depends on the release, so validateService has it.
 				Name: apivalidation.NameIsDNSLabel, CreateOnUpdate: true,
-				Allocate: allocateService, Claims: serviceClaims, Prepare: prepareService, Served: hideInternalTrafficPolicy,
+				Allocate: allocateService, Claims: serviceClaims, Prepare: prepareService, Served: serveService,
 				Validate: validateService, ValidateStatus: validateServiceStatus,
 			},
 		},
@@ -124,9 +124,13 @@ func defaultIngressModes(service object.Map) {
 	}
 }
 
-func hideInternalTrafficPolicy(service object.Map) {
-	if specOfService(service).is(typeExternalName) {
-		service.Remove("spec", "internalTrafficPolicy")
+// serveService mends a stored ExternalName Service for its readers, as the server does.
+func serveService(service object.Map) {
+	if spec := specOfService(service); spec.is(typeExternalName) {
+		spec.Remove("internalTrafficPolicy")
+		if spec.Has("clusterIP") && !spec.Has("clusterIPs") {
+			spec.Map["clusterIPs"] = object.List(spec.String("clusterIP"))
+		}
 	}
 }
 

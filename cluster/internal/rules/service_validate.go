@@ -189,6 +189,8 @@ func validateTrafficPolicies(w *Write, at node) {
 	}
 	if port := at.at("healthCheckNodePort"); port.present() && !spec.hasHealthCheck() {
 		port.invalid("needs type LoadBalancer and externalTrafficPolicy Local")
+	} else if port.present() {
+		port.port()
 	}
 	at.at("internalTrafficPolicy").among("Cluster", "Local")
 	if distribution := at.at("trafficDistribution"); w.Kind.Minor < 34 {
@@ -233,6 +235,8 @@ func validateServiceStatus(w *Write, obj node) {
 		validateIngressPoint(w, ingress)
 		if mode := ingress.at("ipMode"); mode.present() && ingress.at("ip").zero() {
 			mode.forbidden("needs ip")
+		} else if !mode.present() && ingress.has("ip") {
+			mode.required("set it to VIP or Proxy")
 		} else {
 			mode.among("Proxy", "VIP")
 		}

@@ -5,7 +5,6 @@ import (
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -15,7 +14,7 @@ func storage() group {
 	const name = "storage.k8s.io"
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
-			{Group: name, Kind: "StorageClass"}:          {Validate: validateStorageClass},
+			{Group: name, Kind: "StorageClass"}:          {Claims: storageClassClaims, Validate: validateStorageClass},
 			{Group: name, Kind: "VolumeAttributesClass"}: {Validate: validateAttributesClass},
 			{Group: name, Kind: "CSIDriver"}:             {NeedsResourceVersion: true, Prepare: countDriverChange, Validate: validateCSIDriver},
 			{Group: name, Kind: "CSINode"}:               {NeedsResourceVersion: true, Validate: validateCSINode},
@@ -41,8 +40,6 @@ func storage() group {
 		},
 	}
 }
-
-func metadataAndSpec() [][]string { return [][]string{{"metadata"}, {"spec"}} }
 
 func validateStorageClass(w *Write, obj node) {
 	validateProvisioner(obj.at("provisioner"))
@@ -105,8 +102,8 @@ func validateAttributesClass(w *Write, obj node) {
 
 // countDriverChange raises a generation that, unlike any other, starts at 0.
 func countDriverChange(w *Write) {
-	if w.Old != nil && specChanged(w) {
-		w.Object.Ensure("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
+	if w.Old != nil {
+		countChange(w, []string{"spec"})
 	}
 }
 
@@ -149,7 +146,7 @@ func validateCSINode(w *Write, obj node) {
 			old.Take(driver.fields(), "allocatable")
 		}
 		if old != nil {
-			driver.spelled(field.NewPath("CSINodeDriver")).immutable(map[string]any(old))
+			driver.spelled(obj.path.Child("spec", "drivers")).immutable(map[string]any(old))
 		}
 	})
 }
@@ -176,7 +173,9 @@ func validateAttachment(w *Write, obj node) {
 	case source.has("persistentVolumeName") && source.has("inlineVolumeSpec"):
 		source.forbidden("has both persistentVolumeName and inlineVolumeSpec; remove one of them")
 	case source.has("persistentVolumeName"):
-		source.at("persistentVolumeName").need()
+		if source.at("persistentVolumeName").need(); w.Old == nil {
+			source.at("persistentVolumeName").dnsSubdomain()
+		}
 	case !source.has("inlineVolumeSpec"):
 		source.required("needs persistentVolumeName or inlineVolumeSpec")
 	}

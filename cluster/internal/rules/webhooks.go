@@ -19,15 +19,15 @@ func admission() group {
 	validating, mutating := fields{"failurePolicy": "Fail", "timeoutSeconds": int64(10)}, fields{"reinvocationPolicy": "Never"}
 	fillMissing(object.Map(validating), matching)
 	fillMissing(object.Map(mutating), validating)
-	webhooks := &Kind{NeedsResourceVersion: true, Generation: changedExactly("webhooks"), Validate: validateWebhooks}
+	webhooks := &Kind{NeedsResourceVersion: true, AnyFinalizer: true, Generation: changedExactly("webhooks"), Validate: validateWebhooks}
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: name, Kind: "MutatingWebhookConfiguration"}:   webhooks,
 			{Group: name, Kind: "ValidatingWebhookConfiguration"}: webhooks,
 			{Group: name, Kind: "ValidatingAdmissionPolicy"}: {
-				NeedsResourceVersion: true, Generation: specChanged, StatusKeeps: metadataAndSpec(), Validate: validateAdmissionPolicy,
+				NeedsResourceVersion: true, AnyFinalizer: true, Generation: specChanged, StatusKeeps: metadataAndSpec(), Validate: validateAdmissionPolicy,
 			},
-			{Group: name, Kind: "ValidatingAdmissionPolicyBinding"}: {NeedsResourceVersion: true, Generation: specChanged, Validate: validatePolicyBinding},
+			{Group: name, Kind: "ValidatingAdmissionPolicyBinding"}: {NeedsResourceVersion: true, AnyFinalizer: true, Generation: specChanged, Validate: validatePolicyBinding},
 		},
 		static: map[string]fields{
 			types + "ValidatingWebhook":             validating,
@@ -106,7 +106,11 @@ func validateClientConfig(config node) {
 		}
 	})
 	config.ifSet("service", func(service node) {
-		service.needAll("name", "namespace")
+		for _, pair := range [][2]string{{"name", "namespace"}, {"namespace", "name"}} {
+			if missing, blamed := pair[0], pair[1]; service.at(missing).zero() { // the server swaps the two
+				service.at(blamed).required("the service has no " + missing)
+			}
+		}
 		service.at("port").port()
 		if path := service.at("path"); path.text() != "" && path.text() != "/" {
 			if !strings.HasPrefix(path.text(), "/") {
