@@ -1,41 +1,69 @@
 // Command kubeapply says what an apply will do, and why, without a cluster.
+//
+//	kubeapply plan -f MANIFESTS --live DUMP   what each field will become, and why
+//	kubeapply owners -f DUMP [PATH]           who owns each field
+//	kubeapply schema KIND.PATH                how a field merges
+//	kubeapply replay SCENARIO                 a list of writes, told as a story
+//
+// Each has --help.
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubeapply/kubeapply/internal/display"
 )
 
-const exitError = 2
+// The exit codes are kubectl diff's.
+const (
+	exitUnchanged = 0
+	exitChanged   = 1
+	exitError     = 2
+)
+
+// exitCode ends a command that has said all there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	code := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
-	stop()
-	os.Exit(code)
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
-		Use:           "kubeapply",
-		Short:         "Say what an apply will do, and why, without a cluster",
+		Use:   "kubeapply",
+		Short: "Say what an apply will do, and why, without a cluster",
+		Long: `kubeapply does what kubectl apply, Helm and kube-apiserver do to your objects, without a
+cluster, and says why each field changes. It reads files and never connects to anything.`,
+		Example: `  kubectl get -f app.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
+  kubeapply plan -f app.yaml --live live.yaml`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(replayCommand())
+	root.AddCommand(planCommand(), ownersCommand(), schemaCommand(), replayCommand())
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
+	})
 	root.SetArgs(args)
+	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
+
+	var code exitCode
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitUnchanged
+	case errors.As(err, &code):
+		return int(code)
+	default:
 		fmt.Fprintln(stderr, "kubeapply:", display.Lines(err.Error()))
 		return exitError
 	}
-	return 0
 }

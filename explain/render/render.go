@@ -14,13 +14,11 @@ package render
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/kubeapply/kubeapply/explain"
+	"github.com/kubeapply/kubeapply/internal/display"
 )
 
 // Options says how much to show, and how. The zero value is plain and short.
@@ -78,7 +76,7 @@ func JSON(w io.Writer, report *explain.Report) error {
 		explain.Report
 	}{report.Changed(), report.Refused(), *report}
 	head.Objects = []explain.Object{}
-	text, err := marshal(head, "")
+	text, err := display.JSON(head, "")
 	if err != nil {
 		return err
 	}
@@ -86,7 +84,7 @@ func JSON(w io.Writer, report *explain.Report) error {
 	opening, closing, _ := bytes.Cut(text, []byte(`"objects": [`))
 	pending := fmt.Appendf(nil, `%s"objects": [`, opening)
 	for i, object := range report.Objects {
-		if text, err = marshal(object, "    "); err != nil {
+		if text, err = display.JSON(object, "    "); err != nil {
 			return err
 		}
 		separator := ","
@@ -100,28 +98,6 @@ func JSON(w io.Writer, report *explain.Report) error {
 	}
 	_, err = fmt.Fprintf(w, "%s%s\n", pending, closing)
 	return err
-}
-
-// marshal also escapes the unprintable characters that JSON lets through and a terminal obeys.
-func marshal(value any, prefix string) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(prefix, "  ")
-	if err := encoder.Encode(value); err != nil {
-		return nil, fmt.Errorf("writing the report as JSON: %w", err)
-	}
-	safe := make([]byte, 0, text.Len())
-	for _, r := range string(bytes.TrimSpace(text.Bytes())) {
-		if r == '\n' || unicode.IsPrint(r) {
-			safe = append(safe, string(r)...)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			safe = fmt.Appendf(safe, `\u%04x`, unit)
-		}
-	}
-	return safe, nil
 }
 
 func orEmpty(report *explain.Report) *explain.Report {

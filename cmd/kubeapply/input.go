@@ -1,0 +1,169 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+const (
+	standardInput = "-"
+	stdinName     = "STDIN"
+
+	// maxDocumentBytes is past the library's limit, so that the library words the refusal.
+	maxDocumentBytes = 128 << 20
+)
+
+// input reads the files that a command's flags name.
+type input struct {
+	command   *cobra.Command
+	stdinUsed bool
+}
+
+func (in *input) stdin() (io.Reader, error) {
+	if in.stdinUsed {
+		return nil, errors.New("standard input (-) can be read only once")
+	}
+	in.stdinUsed = true
+	return in.command.InOrStdin(), nil
+}
+
+// set reads files, folders and standard input into one set, in the order given.
+func (in *input) set(names []string, options manifest.Options) (*manifest.Set, error) {
+	at := slices.Index(names, standardInput)
+	switch {
+	case len(names) == 0:
+		return &manifest.Set{}, nil
+	case at < 0:
+		return manifest.ReadPaths(names, options)
+	case len(names) == 1:
+		stdin, err := in.stdin()
+		if err != nil {
+			return nil, err
+		}
+		return manifest.Read(stdinName, stdin, options)
+	}
+	all := &manifest.Set{}
+	for _, part := range [][]string{names[:at], names[at : at+1], names[at+1:]} {
+		set, err := in.set(part, options)
+		if err != nil {
+			return nil, err
+		}
+		all.Objects = append(all.Objects, set.Objects...)
+		all.Warnings = append(all.Warnings, set.Warnings...)
+		all.Errors = append(all.Errors, set.Errors...)
+	}
+	return all, nil
+}
+
+// whole is set for files that describe the cluster. An answer from a part of them would be wrong.
+func (in *input) whole(flag string, names []string, options manifest.Options) (*manifest.Set, error) {
+	set, err := in.set(names, options)
+	if err == nil {
+		err = set.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	for _, warning := range set.Warnings {
+		warn(in.command, warning.String())
+	}
+	return set, nil
+}
+
+func (in *input) bytes(name string) ([]byte, error) {
+	if name == standardInput {
+		stdin, err := in.stdin()
+		if err != nil {
+			return nil, err
+		}
+		return io.ReadAll(io.LimitReader(stdin, maxDocumentBytes))
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxDocumentBytes))
+}
+
+// stdinFS has standard input under stdinName, beside the files of the working directory.
+type stdinFS struct{ io.Reader }
+
+func (s stdinFS) Open(name string) (fs.File, error) {
+	if name == stdinName {
+		return s, nil
+	}
+	return os.OpenInRoot(".", name)
+}
+
+func (stdinFS) Stat() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
+func (stdinFS) Close() error               { return nil }
+
+// catalogFlags say which kinds the cluster serves.
+type catalogFlags struct {
+	release   string
+	documents []string
+	crds      []string
+}
+
+func (f *catalogFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.release, "kube-version", "", fmt.Sprintf("the cluster's Kubernetes `release`: %s (default %s)",
+		alternatives(openapi.Releases()), openapi.Builtin().Release()))
+	flags.StringArrayVar(&f.documents, "openapi", nil, "a `file` from kubectl get --raw /openapi/v3/apis/GROUP/VERSION, in place of --kube-version; repeatable")
+	flags.StringArrayVar(&f.crds, "crd", nil, "a `file` or folder with CustomResourceDefinitions that the cluster has; repeatable")
+	command.MarkFlagsMutuallyExclusive("kube-version", "openapi")
+}
+
+func (f *catalogFlags) load(in *input) (*openapi.Catalog, error) {
+	catalog, err := f.builtin(in)
+	if err != nil || len(f.crds) == 0 {
+		return catalog, err
+	}
+	set, err := in.whole("--crd", f.crds, manifest.Options{})
+	if err != nil {
+		return nil, err
+	}
+	definitions := definitionsIn(set)
+	if len(definitions) == 0 {
+		return nil, errors.New("--crd: there is no CustomResourceDefinition in these files")
+	}
+	if catalog, err = catalog.WithCRDs(definitions...); err != nil {
+		return nil, fmt.Errorf("--crd: %w", err)
+	}
+	return catalog, nil
+}
+
+func (f *catalogFlags) builtin(in *input) (*openapi.Catalog, error) {
+	if f.release != "" {
+		return openapi.Release(f.release)
+	}
+	if len(f.documents) == 0 {
+		return openapi.Builtin(), nil
+	}
+	documents := make([][]byte, len(f.documents))
+	for i, name := range f.documents {
+		var err error
+		if documents[i], err = in.bytes(name); err != nil {
+			return nil, fmt.Errorf("--openapi: %w", err)
+		}
+	}
+	return openapi.FromDocuments(documents...)
+}
+
+func definitionsIn(set *manifest.Set) []*unstructured.Unstructured {
+	return slices.DeleteFunc(set.Unstructured(), func(obj *unstructured.Unstructured) bool {
+		gvk := obj.GroupVersionKind()
+		return gvk.Group != "apiextensions.k8s.io" || gvk.Kind != "CustomResourceDefinition"
+	})
+}

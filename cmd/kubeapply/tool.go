@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/helm"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/explain"
+)
+
+// toolFlags say how the manifests are applied. They are spelled as kubectl and Helm spell them.
+type toolFlags struct {
+	kubectl    applyset.Options
+	serverSide choice
+	validate   choice
+	overwrite  bool
+	prune      bool
+
+	release       string
+	helmVersion   int
+	helmAction    choice
+	takeOwnership bool
+}
+
+func (f *toolFlags) register(command *cobra.Command) {
+	f.serverSide, f.validate = oneOf("auto", "true", "false"), oneOf("strict", "warn", "ignore", "true", "false")
+	f.helmAction = oneOf("auto", string(explain.HelmInstall), string(explain.HelmUpgrade), string(explain.HelmUninstall))
+
+	flags := command.Flags()
+	flags.StringVarP(&f.kubectl.Namespace, "namespace", "n", "", "the `namespace` of objects that name none")
+	flags.VarPF(&f.serverSide, "server-side", "", "apply on the server; auto is off for kubectl, and Helm 4's own choice").NoOptDefVal = "true"
+	flags.StringVar(&f.kubectl.Manager, "field-manager", "", "the applier's `name` (default: the tool's own)")
+	flags.BoolVar(&f.kubectl.ForceConflicts, "force-conflicts", false, "take fields from other managers in a server-side apply")
+
+	flags.BoolVar(&f.kubectl.Force, "force", false, "kubectl: delete and create an object whose patch is refused")
+	flags.BoolVar(&f.overwrite, "overwrite", true, "kubectl: overwrite fields that others have changed")
+	flags.VarPF(&f.validate, "validate", "", "kubectl: what becomes of unknown fields").NoOptDefVal = "strict"
+	flags.StringVar(&f.kubectl.Subresource, "subresource", "", "kubectl: apply to this `subresource`, such as status")
+	flags.StringVar(&f.kubectl.ApplySet, "applyset", "", "kubectl: prune by the ApplySet with this `parent`; the dump needs it and its members")
+	flags.BoolVar(&f.prune, "prune", false, "kubectl: implied by --applyset, and modelled only with it")
+	flags.BoolVar(&f.kubectl.DependenciesFirst, "dependencies-first", false, "apply namespaces and CRDs before the rest, which kubectl does not")
+
+	flags.StringVar(&f.release, "helm", "", "apply as Helm does, to the `release` of this name")
+	flags.IntVar(&f.helmVersion, "helm-version", 4, "Helm: its major `version`, 3 or 4")
+	flags.Var(&f.helmAction, "helm-action", "Helm: the command; auto is upgrade --install")
+	flags.BoolVar(&f.takeOwnership, "take-ownership", false, "Helm: adopt objects that are not the release's")
+}
+
+// options also returns how the tool reads its files.
+func (f *toolFlags) options(command *cobra.Command) (explain.Options, manifest.Options, error) {
+	if command.Flags().Changed("helm") {
+		chosen, err := f.helm(command)
+		return explain.Options{Helm: chosen}, manifest.Options{Helm: true}, err
+	}
+	kubectl := f.kubectl
+	kubectl.ServerSide, kubectl.NoOverwrite = f.serverSide.value == "true", !f.overwrite
+	switch f.validate.value {
+	case "warn":
+		kubectl.Validate = applyset.ValidateWarn
+	case "ignore", "false":
+		kubectl.Validate = applyset.ValidateIgnore
+	}
+	err := refuseFlags(command, "needs --helm RELEASE", "helm-version", "helm-action", "take-ownership")
+	if command.Flags().Changed("prune") && f.prune != (kubectl.ApplySet != "") {
+		err = errors.New("--prune and --applyset go together; pruning by label is not modelled")
+	}
+	return explain.Options{Kubectl: kubectl}, manifest.Options{SkipValidation: kubectl.Validate == applyset.ValidateIgnore}, err
+}
+
+func (f *toolFlags) helm(command *cobra.Command) (*explain.Helm, error) {
+	chosen := &explain.Helm{
+		Release: &helm.Release{Name: f.release, Namespace: f.kubectl.Namespace},
+		Options: helm.Options{
+			Version: f.helmVersion, Manager: f.kubectl.Manager, ForceConflicts: f.kubectl.ForceConflicts, TakeOwnership: f.takeOwnership,
+		},
+	}
+	if f.helmAction.value != "auto" {
+		chosen.Action = explain.HelmAction(f.helmAction.value)
+	}
+	if serverSide := f.serverSide.value == "true"; f.serverSide.value != "auto" {
+		chosen.Options.ServerSide = &serverSide
+	}
+	return chosen, refuseFlags(command, "is not modelled for Helm",
+		"force", "overwrite", "validate", "subresource", "applyset", "prune", "dependencies-first")
+}
+
+// refuseFlags keeps a flag that would have no effect from passing silently.
+func refuseFlags(command *cobra.Command, why string, names ...string) error {
+	for _, name := range names {
+		if command.Flags().Changed(name) {
+			return fmt.Errorf("--%s %s", name, why)
+		}
+	}
+	return nil
+}
