@@ -11,14 +11,17 @@ import (
 // Protobuf also drops the apiVersion and kind of a StatefulSet's claim templates. They are kept
 // here, since the server puts them back before anyone sees the object.
 func Stored(kind *schema.Kind, content map[string]any) map[string]any {
-	if storedAsJSON(kind) {
+	switch group := kind.GVK.Group; {
+	case kind.Custom != nil:
 		return object.CopyMap(content)
+	case group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io": // stored as JSON
+		if again, unknown, err := Decode(kind, content); err == nil && len(unknown) == 0 {
+			return again
+		}
+		return object.CopyMap(content)
+	default:
+		return storedEntries(kind.Root, content)
 	}
-	return storedEntries(kind.Root, content)
-}
-
-func storedAsJSON(kind *schema.Kind) bool {
-	return kind.Custom != nil || kind.GVK.Group == "apiextensions.k8s.io" || kind.GVK.Group == "apiregistration.k8s.io"
 }
 
 func stored(t *schema.Type, value any) any {
@@ -61,10 +64,16 @@ func storedEntries(t *schema.Type, in map[string]any) map[string]any {
 	return out
 }
 
-// storedElement is for a list's item or a map's value, where bytes cannot be absent.
+// storedElement is for a list's item or a map's value, which can be empty but not absent.
 func storedElement(t *schema.Type, value any) any {
-	if value == nil && t != nil && t.Shape == schema.Bytes {
+	switch kept := stored(t, value); {
+	case kept != nil || t == nil:
+		return kept
+	case t.Shape == schema.Bytes:
 		return ""
+	case t.Shape == schema.List:
+		return []any{}
+	default:
+		return nil
 	}
-	return stored(t, value)
 }

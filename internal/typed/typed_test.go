@@ -117,7 +117,9 @@ func TestStored(t *testing.T) {
 		{"bytes in a map cannot be null", "secret", "data: {a: null}", `data: {a: ""}`},
 		{"raw content is not looked into", "controllerrevision", "data: {a: []}", "data: {a: []}"},
 		{"nor is a field newer than the schema", "cm", "newer: {a: []}", "newer: {a: []}"},
-		{"a definition is stored as JSON", "crd", "status: {storedVersions: []}", "status: {storedVersions: []}"},
+		{"nor can a list in a map", "csr", "spec: {extra: {a: null, b: []}}", "spec: {extra: {a: [], b: []}}"},
+		{"an APIService is stored as JSON", "apiservice", "{metadata: {deletionTimestamp: null}, spec: {}, status: {}}",
+			"{metadata: {}, spec: {groupPriorityMinimum: 0, versionPriority: 0}, status: {}}"},
 	} {
 		if diff := cmp.Diff(parse(test.want), typed.Stored(kindOf("1.34", test.kind), parse(test.in))); diff != "" {
 			t.Errorf("%s:\n%s", test.reason, diff)

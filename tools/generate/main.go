@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kubeapply/kubeapply/internal/schema/table"
 	"github.com/kubeapply/kubeapply/tools/controlplane"
@@ -28,10 +29,11 @@ func main() {
 		return nil
 	})
 	out := flag.String("out", filepath.Join("..", "openapi", "data"), "the `folder` of the tables")
+	modules := flag.String("modules", strings.Join(moduleVersions, " "), "the `versions` of k8s.io/api to make tables from")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, assets, *out)
+	err := run(ctx, assets, strings.Fields(*modules), *out)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
@@ -39,7 +41,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, assets []string, out string) error {
+func run(ctx context.Context, assets, modules []string, out string) error {
 	for _, dir := range assets {
 		r, err := fromAssets(ctx, dir)
 		if err != nil {
@@ -53,7 +55,7 @@ func run(ctx context.Context, assets []string, out string) error {
 	if err != nil {
 		return err
 	}
-	for _, version := range moduleVersions {
+	for _, version := range modules {
 		r, err := fromModules(ctx, version, newest.Resources)
 		if err != nil {
 			return fmt.Errorf("k8s.io/api %s: %w", version, err)

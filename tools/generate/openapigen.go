@@ -4,8 +4,8 @@ import (
 	"context"
 	_ "embed" // the program that prints the definitions
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -33,34 +33,50 @@ func fromModules(ctx context.Context, moduleVersion string, known []schema.Resou
 	}
 	r.resources = r.source.resources(known)
 
-	packages := map[string]bool{
-		"k8s.io/apimachinery/pkg/apis/meta/v1": true, "k8s.io/apimachinery/pkg/runtime": true,
-		"k8s.io/apimachinery/pkg/api/resource": true, "k8s.io/apimachinery/pkg/util/intstr": true,
-	}
+	var served []string
 	for _, resource := range r.resources {
-		packages[r.source.structs[resource.TypeName].importPath] = true
+		served = append(served, r.source.structs[resource.TypeName].importPath)
 	}
 	return r, withModule(moduleVersion, func(m module) error {
-		r.definitions, err = generateDefinitions(ctx, m, slices.Sorted(maps.Keys(packages)))
+		r.definitions, err = generateDefinitions(ctx, m, served)
 		return err
 	})
 }
 
-func generateDefinitions(ctx context.Context, m module, packages []string) (map[string]object.Map, error) {
+// withImports adds the packages whose types the served ones use: a stable type may hold an alpha one.
+func withImports(ctx context.Context, m module, served []string) ([]string, error) {
+	out, err := m.run(ctx, append([]string{"list", "-deps"}, served...)...)
+	packages := append([]string{
+		"k8s.io/apimachinery/pkg/apis/meta/v1", "k8s.io/apimachinery/pkg/runtime",
+		"k8s.io/apimachinery/pkg/api/resource", "k8s.io/apimachinery/pkg/util/intstr",
+	}, served...)
+	for path := range strings.FieldsSeq(string(out)) {
+		if strings.HasPrefix(path, "k8s.io/api/") {
+			packages = append(packages, path)
+		}
+	}
+	slices.Sort(packages)
+	return slices.Compact(packages), err
+}
+
+func generateDefinitions(ctx context.Context, m module, served []string) (map[string]object.Map, error) {
+	if _, err := m.run(ctx, "get", generatorModule); err != nil {
+		return nil, err
+	}
+	packages, err := withImports(ctx, m, served)
+	if err != nil {
+		return nil, err
+	}
+	generate := []string{"run", "k8s.io/kube-openapi/cmd/openapi-gen", "--output-dir=.", "--output-pkg=temporary/main", "--report-filename=lint.txt"}
+	if _, err := m.run(ctx, append(generate, packages...)...); err != nil {
+		return nil, err
+	}
 	if err := m.write("main.go", dumpProgram); err != nil {
 		return nil, err
 	}
-	var out []byte
-	var err error
-	for _, args := range [][]string{
-		{"get", generatorModule},
-		append([]string{"list", "-deps"}, packages...), // fills in go.sum, which openapi-gen only reads
-		append([]string{"run", "k8s.io/kube-openapi/cmd/openapi-gen", "--output-dir=.", "--output-pkg=temporary/main", "--report-filename=lint.txt"}, packages...),
-		{"run", "-gcflags=-N -l", "."}, // optimising one huge function takes longer than all the rest
-	} {
-		if out, err = m.run(ctx, args...); err != nil {
-			return nil, err
-		}
+	out, err := m.run(ctx, "run", "-gcflags=-N -l", ".") // it runs once, so optimising would only cost
+	if err != nil {
+		return nil, err
 	}
 	schemas, err := object.ParseJSON(out)
 	definitions := map[string]object.Map{}

@@ -21,10 +21,19 @@ type release struct {
 func (r *release) table() (string, error) {
 	var failures []error
 	compiler := schema.Compiler{Definitions: r.definitions, Declare: func(owner *schema.Type, field *schema.Field) {
-		if err := r.source.declare(owner.Name, field); err != nil {
+		if err := errors.Join(r.source.declare(owner.Name, field), r.checkSchema(owner, field)); err != nil {
 			failures = append(failures, fmt.Errorf("%s.%s: %w", owner.Name, field.Name, err))
 		}
 	}}
 	text, err := table.Write(r.header, r.resources, compiler.Named)
 	return text, errors.Join(append(failures, err)...)
+}
+
+// checkSchema keeps a reference to a missing definition from becoming a field that takes anything.
+func (r *release) checkSchema(owner *schema.Type, field *schema.Field) error {
+	defined := func(name string) bool { return r.definitions[name] != nil }
+	if failure := schema.Check(r.definitions[owner.Name].Get("properties", field.Name), defined); failure != nil {
+		return failure
+	}
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 var (
 	// A server turns on its stable API versions, and no new alpha or beta one.
 	stableVersion  = regexp.MustCompile(`^v\d+$`)
-	subresourceTag = regexp.MustCompile(`(?m)^\+(?:genclient:method=.*subresource=|k8s:supportsSubresource="/)(\w+)`)
+	subresourceTag = regexp.MustCompile(`(?m)^\+genclient:method=.*subresource=(\w+)`)
 )
 
 // resources says what the release serves by default, going by the tags from which client-go is
