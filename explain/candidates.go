@@ -22,10 +22,10 @@ const handOverManager = "handover"
 // actionsFor lists what may help against a finding, the most lasting first.
 func actionsFor(v verdict) []Action {
 	switch {
-	case !v.surprising || v.reorders:
+	case !v.surprising && v.cause != LeftBehind || v.reorders:
 		return nil
 	case v.cause == Conflict:
-		return []Action{DropField, MatchLive, Force}
+		return []Action{DropField, HandOver, MatchLive, Force}
 	case v.cause == Reverted:
 		return []Action{DropField, HandOver, MatchLive}
 	case v.cause == Reset:
@@ -116,8 +116,8 @@ func (w *write) handingOver(group []verdict) *attempt {
 	inManifest := slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.present })
 	switch {
 	case w.way.serverSide:
-		// The command would have to spell out the values.
-		if slices.ContainsFunc(group, func(v verdict) bool { return w.holdsSecret(v.field) || !v.field.before.present }) {
+		// In a conflict another manager holds it already. A command must not spell out a Secret.
+		if w.refused || slices.ContainsFunc(group, func(v verdict) bool { return w.holdsSecret(v.field) || !v.field.before.present }) {
 			return nil
 		}
 		a.summary = "first let a second manager hold it"

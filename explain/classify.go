@@ -17,14 +17,25 @@ func (w *walker) disputed(f *field, s scope, rivals []string) verdict {
 	} else {
 		v.cause, v.reason = Forced, "it is taken from "+names+" by force"
 	}
-	if f.sent.filled() && f.before.filled() && compare(f.typ, f.sent.value, f.before.value) != different && w.engine == ServerSide {
-		v.reason = "it is owned by " + names + ", and differs only in the server's defaults or spelling, which count"
-		v.surprising = w.refused
+	if w.sameByForce(f) {
+		v.reason = "it is owned by " + names + ", and the manifest differs only in defaults or spelling, which still counts"
+		v.surprising, v.harmless = w.refused, true
 	}
 	if s.within == f {
 		v.scope.within = nil
 	}
 	return v
+}
+
+// sameByForce reports whether a disputed field would keep its value if it were taken by force.
+func (w *walker) sameByForce(f *field) bool {
+	if w.refused && w.forced != nil {
+		if w.forcedRoot == nil {
+			w.forcedRoot = stored(w.rootType(), w.forced)
+		}
+		return f.before.filled() && f.before.equal(valueLike(f, w.forcedRoot.at(f.path(), w.engine)))
+	}
+	return !w.refused && f.before.filled() && !f.changed()
 }
 
 // changed judges a leaf whose stored value changed.
@@ -34,8 +45,14 @@ func (w *walker) changed(f *field, s scope) verdict {
 		return w.asked(f)
 	case f.sent.filled() && (f.twins || !f.after.present):
 		return w.lost(f, s)
+	case f.sent.filled() && w.outOfReach(f):
+		return verdict{cause: Defaulted, reason: "the server sets it"}
+	case f.sent.filled() && object.IsEmpty(f.after.value) && !f.before.present:
+		return w.asked(f)
 	case f.sent.filled():
 		return verdict{cause: Defaulted, reason: "the server stores another value than the manifest's", surprising: !object.IsZero(f.sent.value)}
+	case f.sent.null() && f.after.value == "":
+		return w.asked(f)
 	case w.dropped(f) || !f.sent.present && w.last == nil && f.before.present && f.ownedBy(byWholeApply):
 		return w.released(f)
 	case f.sent.null() && (f.before.present || object.IsZero(f.after.value)):
@@ -62,7 +79,7 @@ func (w *walker) asked(f *field) verdict {
 	switch {
 	case w.before == nil:
 		return verdict{cause: Declared, reason: w.asker(f) + " sets it"}
-	case f.asLastTime() && !onlyOurs:
+	case f.asLastTime() && !onlyOurs && !w.neverStored(f):
 		return verdict{cause: Reverted, surprising: true, reason: changedSince(f, others) + ", and the manifest still has the old value"}
 	case len(others) > 0 && !f.twins && f.losesAddedItems():
 		return verdict{cause: Collateral, surprising: true, reason: "the list is replaced whole, and the items that " + listed(others) + " added are lost"}
@@ -74,6 +91,13 @@ func (w *walker) asked(f *field) verdict {
 	default:
 		return verdict{cause: Declared, surprising: true, reason: w.asker(f) + " asks for a new value; " + overwritten(others)}
 	}
+}
+
+// neverStored reports whether the last apply itself, being client-side, can be why a field that it
+// declared is missing: a patch stores no null, and only one of the items that share a merge key.
+func (w *walker) neverStored(f *field) bool {
+	item := f.sharedItem()
+	return !f.before.present && (f.sent.null() || item != nil && !item.before.present && w.lastFrom != FromPrevious)
 }
 
 // asker names who put a field into what is sent.
@@ -103,7 +127,7 @@ func changedSince(f *field, others []string) string {
 	case f.before.present:
 		return "it was changed since the last apply by a write that left no owner"
 	default:
-		return "it was removed since the last apply"
+		return "it has gone missing since the last apply"
 	}
 }
 
@@ -119,32 +143,34 @@ func (w *walker) released(f *field) verdict {
 	others := f.managers(byOthers)
 	v := verdict{cause: Removed, reason: "it was dropped from the manifest", surprising: len(others) > 0}
 	if !object.IsEmpty(f.after.value) {
-		v.cause, v.reason, v.surprising = Reset, v.reason+", so the server's default takes its place", true
+		v.cause, v.reason, v.surprising = Reset, v.reason+", so the server's default takes its place", f.before.present
 	}
-	if len(others) > 0 {
+	if len(others) > 0 && f.drifted() {
 		v.reason += "; the value of " + listed(others) + " is lost"
+	} else if len(others) > 0 {
+		v.reason += ", although it is owned by " + listed(others)
 	}
 	return v
 }
 
 // undeclared judges a live value that changes or goes, and that neither manifest has.
 func (w *walker) undeclared(f *field, s scope) verdict {
-	foreign := f.ownedBy(byOthers) && !object.IsEmpty(f.before.value)
+	foreign := f.ownedBy(byOthers) && !object.IsEmpty(f.before.value) && (!f.parent.last.present || !f.isKey())
 	switch {
+	case object.IsEmpty(f.before.value) && s.dropped == nil:
+		return verdict{cause: Defaulted, reason: "the server sets it"}
+	case f.after.filled() && (f.member == nil || !f.ownedBy(byAbsorbed) && (!foreign || s.dropped == nil && s.swept == "")):
+		return verdict{cause: Defaulted, reason: "the server changes it along with the rest"}
 	case s.dropped != nil && (foreign || !f.ownedBy(byAnyone) && isEntry(f, s.dropped)):
 		return w.lost(f, s)
-	case s.dropped != nil && f.after.present:
-		return verdict{cause: Reset, surprising: true, reason: s.dropped.String() + " was dropped from the manifest, so the server's default takes its place"}
+	case s.dropped != nil && f.after.filled():
+		return verdict{cause: Defaulted, reason: "the server sets it anew"}
 	case s.dropped != nil && !w.dropped(s.dropped):
 		return verdict{cause: Declared, reason: "the manifest sets " + s.dropped.String() + " to null"}
 	case s.dropped != nil:
 		return verdict{cause: Removed, reason: "it goes with " + s.dropped.String() + ", which was dropped from the manifest"}
-	case object.IsEmpty(f.before.value):
-		return verdict{cause: Defaulted, reason: "the server sets it"}
-	case f.ownedBy(byAbsorbed) || s.swept != "" && (foreign || !f.after.present) || foreign && !f.after.present:
+	case foreign || f.ownedBy(byAbsorbed) || s.swept != "":
 		return w.lost(f, s)
-	case f.after.present:
-		return verdict{cause: Defaulted, reason: "the server changes it along with the rest", surprising: foreign}
 	default:
 		return verdict{cause: Defaulted, reason: "the server clears it"}
 	}
@@ -165,15 +191,15 @@ func isEntry(f, top *field) bool {
 func (w *walker) lost(f *field, s scope) verdict {
 	v := verdict{cause: Collateral, surprising: true}
 	switch {
+	case f.ownedBy(byAbsorbed) && !f.sent.present:
+		v.reason = "the move to server-side apply takes over the fields of " + listed(f.managers(byAbsorbed)) + ", and removes those that the manifest lacks"
+		return v
 	case f.sharedKey != "" && w.engine == StrategicMerge:
 		v.reason = sharesKey(f)
 	case s.dropped != nil && s.dropped.sent.null():
 		v.reason = "the manifest sets " + s.dropped.String() + " to null, which deletes it whole"
 	case s.dropped != nil:
 		v.reason = s.dropped.String() + " was dropped from the manifest, which deletes it whole"
-	case f.ownedBy(byAbsorbed) && !f.sent.present:
-		v.reason = "the move to server-side apply takes over the fields of " + listed(f.managers(byAbsorbed)) + ", and removes those that the manifest lacks"
-		return v
 	case s.swept != "":
 		v.reason = s.swept
 		v.surprising = f.sent.present || s.rule != RetainKeys || f.ownedBy(byOthers)
@@ -199,11 +225,11 @@ func (w *walker) unchanged(f *field) verdict {
 	}
 	name, _ := f.step.Field()
 	like := f.likeness()
-	if f.sent.present && !f.after.present && like == identical {
+	if !f.after.present && like == identical {
 		like = padded
 	}
 	if like == different && f.sent.filled() && object.IsZero(f.sent.value) && omitsZero(f.parent.typ, name, f.sent.value) &&
-		!f.ownedBy(byOthers) && !w.outOfReach(f) {
+		w.engine != TwoWay && !w.outOfReach(f) {
 		like = padded
 	}
 	switch {
@@ -223,6 +249,7 @@ func (w *walker) leftBehind(f *field) verdict {
 		v.reason += "dropping a key of stringData does not remove it from data"
 	case len(others) > 0 && w.engine == ServerSide:
 		v.reason += "stays because it is owned by " + listed(others)
+		v.surprising = w.last == nil || !f.drifted() // a value that they changed was already theirs
 	case w.engine == ServerSide && f.ownedBy(byAbsorbed) && w.way.dryRun:
 		v.reason += "stays because a dry run skips the takeover of client-side fields"
 	case w.engine != ServerSide && w.lastFrom == FromPrevious:
@@ -241,11 +268,13 @@ func (w *walker) ignored(f *field) verdict {
 		v.reason = "an apply to the " + w.way.subresource + " subresource does not write it"
 	case w.outOfReach(f):
 		v.reason, v.surprising = "status is written only through its subresource", !object.IsZero(f.sent.value)
-	case w.engine == TwoWay && w.before != nil && (f.asLastTime() || w.last == nil) && f.typ != nil:
+	case w.engine == TwoWay && w.before != nil && w.last == nil && f.known():
+		v.reason = "Helm patches a custom resource from one manifest to the next, and no earlier manifest is known"
+	case w.engine == TwoWay && w.before != nil && f.asLastTime() && f.known():
 		v.reason = "Helm patches a custom resource from one manifest to the next, so it does not correct the live value"
 	case f.sent.null():
 		v.reason, v.surprising = "null does not remove it: it has a default, or another owner", f.ownedBy(byOthers)
-	case f.typ == nil && f.parent.typ != nil && !f.parent.typ.Open || f.parent.typ == nil && !f.after.present:
+	case !f.known():
 		v.reason = "the kind has no such field, so the server drops it"
 	case w.engine == StrategicMerge && f.sharedItem() != nil:
 		v.reason = sharesKey(f.sharedItem())
@@ -255,6 +284,17 @@ func (w *walker) ignored(f *field) verdict {
 		v.reason = "the server keeps another value"
 	}
 	return v
+}
+
+// known reports whether the kind's schema has room for the field.
+func (f *field) known() bool {
+	if f.typ != nil || f.parent == nil {
+		return true
+	}
+	if t := f.parent.typ; t != nil {
+		return t.Open || t.Shape != schema.Struct
+	}
+	return f.parent.known()
 }
 
 func (f *field) sharedItem() *field {

@@ -65,6 +65,9 @@ func plan(ctx context.Context, c *cluster.Cluster, set *manifest.Set, options Op
 	report := &Report{Objects: []Object{}, Errors: otherErrors(failure, applied), Warnings: append(p.doubts(), applied.Warnings...)}
 	if parent := p.parent(ctx); parent != nil && parent.written() {
 		o, _ := parent.explained(p.ShowSecrets)
+		for i := range o.Findings {
+			o.Findings[i].Surprising, o.Findings[i].Uncertain, o.Findings[i].Reason = false, false, "kubectl keeps the ApplySet's record here"
+		}
 		report.Objects = append(report.Objects, o)
 	}
 	results := p.lastOfEach(ctx, applied.Results)
@@ -194,7 +197,7 @@ func (p *planner) explain(ctx context.Context, result applyset.Result, withRemed
 	case w.sent == nil && !w.refused:
 		return explanation{Object: w.left(result.Action != applyset.Pruned, p.ShowSecrets)}
 	}
-	w.disputes = p.disputesOver(ctx, w, result.Err)
+	p.findDisputes(ctx, w, result.Err)
 	o, verdicts := w.explained(p.ShowSecrets)
 	e := explanation{Object: o}
 	if result.Err != nil {

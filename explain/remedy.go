@@ -39,6 +39,7 @@ type remedier struct {
 	// by force.
 	baseline object.Map
 	known    map[string]verdict
+	warnings int
 }
 
 // addRemedies fills in the findings' remedies, and returns for how many it left some untried.
@@ -61,7 +62,11 @@ func (p *planner) addRemedies(ctx context.Context, w *write, verdicts []verdict,
 		groups[at] = append(groups[at], i)
 	}
 	for _, group := range groups {
-		for _, action := range actionsFor(verdicts[group[0]]) {
+		actions := actionsFor(verdicts[group[0]])
+		if !slices.ContainsFunc(group, func(i int) bool { return !verdicts[i].harmless }) {
+			actions = []Action{Force, MatchLive} // force loses nothing here, and the fields are meant to be declared
+		}
+		for _, action := range actions {
 			r.offer(ctx, action, group)
 		}
 	}
@@ -71,13 +76,11 @@ func (p *planner) addRemedies(ctx context.Context, w *write, verdicts []verdict,
 // setBaseline returns the paths of the surprises that a refusal hides.
 func (r *remedier) setBaseline(ctx context.Context) (hidden []string) {
 	base, verdicts := r.write, r.verdicts
-	if base.refused {
-		forced := *base
-		forced.refused, forced.disputes = false, nil
-		if forced.after, _ = r.replay(ctx, base, base.forcing()); forced.after != nil {
-			base, verdicts = &forced, forced.walk().verdicts
-		}
+	if base.forced != nil {
+		base = base.byForce()
+		verdicts = base.walk().verdicts
 	}
+	r.warnings = r.replay(ctx, r.write, &attempt{manifest: r.write.sent, force: r.write.refused}).warnings
 	r.baseline, r.known = base.after, make(map[string]verdict, len(verdicts))
 	for _, v := range verdicts {
 		r.known[v.field.String()] = v
@@ -150,10 +153,12 @@ func (r *remedier) try(ctx context.Context, action Action, group []int) bool {
 	if a == nil {
 		return false
 	}
-	after, err := r.replay(ctx, r.write, a)
-	if err != nil {
+	// A new warning tells of a step that did not go through, although the tool calls it a success.
+	replayed := r.replay(ctx, r.write, a)
+	if replayed.after == nil || replayed.warnings > r.warnings {
 		return false
 	}
+	after := replayed.after
 	result := stored(r.write.rootType(), after)
 	outcomes := make([]*field, len(targets))
 	for n, v := range targets {

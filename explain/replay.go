@@ -13,35 +13,42 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-// replay applies one object again in another way, and returns it as it is then stored. It starts
-// from the end of the plan with only this object put back, so that what it depends on is there.
-func (p *planner) replay(ctx context.Context, w *write, a *attempt) (object.Map, error) {
-	c := p.fork.Fork()
-	if err := c.Load(ctx, wrap(w.before)); err != nil {
-		return nil, err
-	}
-	if a.prepare != nil {
-		if err := a.prepare(ctx, c); err != nil {
-			return nil, err
-		}
-	}
-	err := p.applyOne(ctx, c, w.last, a)
-	if err == nil && a.twice {
-		err = p.applyOne(ctx, c, a.manifest, a)
-	}
-	if err != nil {
-		return nil, err
-	}
-	gvk := runtimeschema.FromAPIVersionAndKind(w.ref.APIVersion, w.ref.Kind)
-	after, err := c.Get(ctx, gvk, types.NamespacedName{Namespace: w.ref.Namespace, Name: w.ref.Name})
-	return contentOf(after), err
+// replayed is the end of a replay.
+type replayed struct {
+	after    object.Map // nil if the object was refused
+	warnings int
+	err      error
 }
 
-func (p *planner) applyOne(ctx context.Context, c *cluster.Cluster, last object.Map, a *attempt) error {
+// replay applies one object again in another way. It starts from the end of the plan with only this
+// object put back, so that what it depends on is there.
+func (p *planner) replay(ctx context.Context, w *write, a *attempt) replayed {
+	c := p.fork.Fork()
+	err := c.Load(ctx, wrap(w.before))
+	if err == nil && a.prepare != nil {
+		err = a.prepare(ctx, c)
+	}
+	last := w.last
+	if err == nil && a.twice {
+		_, err = p.applyOne(ctx, c, last, a)
+		last = a.manifest
+	}
+	if err != nil {
+		return replayed{err: err}
+	}
+	report, err := p.applyOne(ctx, c, last, a)
+	if err != nil {
+		return replayed{err: err}
+	}
+	gvk := runtimeschema.FromAPIVersionAndKind(w.ref.APIVersion, w.ref.Kind)
+	after := read(ctx, c, gvk, types.NamespacedName{Namespace: w.ref.Namespace, Name: w.ref.Name})
+	return replayed{after: after, warnings: len(report.Warnings)}
+}
+
+func (p *planner) applyOne(ctx context.Context, c *cluster.Cluster, last object.Map, a *attempt) (*applyset.Report, error) {
 	force := p.way.serverSide && (a.force || p.way.force && !a.unforced)
 	if p.Helm != nil {
-		_, err := p.Helm.narrowed(last, p.way.serverSide, force).run(ctx, c, setOf(a.manifest))
-		return err
+		return p.Helm.narrowed(last, p.way.serverSide, force).run(ctx, c, setOf(a.manifest))
 	}
 	// The manifest already has the ApplySet's label, and one object alone must prune nothing.
 	flags := p.Kubectl
@@ -50,41 +57,44 @@ func (p *planner) applyOne(ctx context.Context, c *cluster.Cluster, last object.
 	if a.serverSide {
 		flags.ServerSide, flags.Force = true, false
 	}
-	_, err := applyset.Apply(ctx, c, setOf(a.manifest), flags)
-	return err
+	return applyset.Apply(ctx, c, setOf(a.manifest), flags)
 }
 
-// disputesOver returns the conflicts that refused an apply, or that it overrode by force.
-func (p *planner) disputesOver(ctx context.Context, w *write, failure error) *disputes {
-	switch {
-	case w.before == nil || w.sent == nil:
-		return nil
-	case w.refused && !p.way.serverSide && p.Helm == nil && p.Kubectl.NoOverwrite:
-		return p.overwrites(ctx, w)
-	case !w.refused && p.way.force && w.root().ownedBy(func(c claim) bool { return !c.applied }):
-		_, failure = p.replay(ctx, w, &attempt{manifest: w.sent, unforced: true})
+// findDisputes notes the conflicts that refused a write, or that it overrode by force.
+func (p *planner) findDisputes(ctx context.Context, w *write, failure error) {
+	if w.before == nil || w.sent == nil {
+		return
+	}
+	if !w.refused && p.way.force && w.root().ownedBy(func(c claim) bool { return !c.applied }) {
+		failure = p.replay(ctx, w, &attempt{manifest: w.sent, unforced: true}).err
 	}
 	var conflict *fieldmanager.ConflictError
-	if !errors.As(failure, &conflict) {
-		return nil
+	noOverwrite := p.Helm == nil && !p.way.serverSide && p.Kubectl.NoOverwrite
+	if !errors.As(failure, &conflict) && !noOverwrite {
+		return
 	}
-	found := &disputes{}
+	if w.refused {
+		forced := p.replay(ctx, w, w.forcing())
+		w.forced, w.forcedErr = forced.after, forced.err
+	}
+	if conflict == nil {
+		w.disputes = overwrites(w)
+		return
+	}
+	w.disputes = &disputes{}
 	for i, path := range fieldmanager.PathsOf(conflict) {
-		found.add(path, conflict.Fields[i].Manager)
+		w.disputes.add(path, conflict.Fields[i].Manager)
 	}
-	return found
 }
 
 // overwrites returns the fields for whose sake --overwrite=false refuses an apply: those that
 // someone changed since last time, and that the apply would change.
-func (p *planner) overwrites(ctx context.Context, w *write) *disputes {
-	allowed := *w
-	allowed.refused = false
-	if allowed.after, _ = p.replay(ctx, w, w.forcing()); allowed.after == nil {
+func overwrites(w *write) *disputes {
+	if w.forced == nil {
 		return nil
 	}
 	found := &disputes{}
-	for _, v := range allowed.walk().verdicts {
+	for _, v := range w.byForce().walk().verdicts {
 		if f := v.field; v.surprising && f.changed() && f.drifted() && !v.reorders {
 			for _, manager := range f.managers(byOthers) {
 				found.add(f.path(), manager)

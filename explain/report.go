@@ -143,7 +143,7 @@ type Finding struct {
 	Within string `json:"within,omitempty"`
 	// Position is the field's line in the manifest, or that of its nearest parent there.
 	Position manifest.Position `json:"position,omitzero"`
-	// Remedies have been replayed, and worked. The most lasting comes first.
+	// Remedies have been replayed, and worked. The one to prefer comes first.
 	Remedies []Remedy `json:"remedies,omitempty"`
 }
 

@@ -20,6 +20,8 @@ type verdict struct {
 	scope      scope
 	// rivals are the managers that the server named in a conflict.
 	rivals []string
+	// harmless is set for a conflict over a field that would keep its value if it were forced.
+	harmless bool
 	// reorders is set for a list whose items only changed places.
 	reorders bool
 }
@@ -69,7 +71,8 @@ type walker struct {
 	*write
 	verdicts []verdict
 	// reordered are the lists whose order changed along with something in them.
-	reordered []string
+	reordered  []string
+	forcedRoot *field
 }
 
 func (w *write) walk() *walker {
@@ -209,7 +212,8 @@ func (w *walker) enter(f *field, s scope) scope {
 	if s.within == nil && w.before != nil && f.before.filled() != f.after.filled() {
 		s.within = f
 	}
-	if s.dropped == nil && (f.sent.null() || w.dropped(f)) {
+	// The annotations are never dropped whole while last-applied is among them.
+	if s.dropped == nil && (f.sent.null() || w.dropped(f)) && (w.lastFrom != FromLastApplied || !f.is("metadata", "annotations")) {
 		s.dropped = f
 	}
 	if s.rule != Atomic {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/display"
@@ -33,6 +34,10 @@ type write struct {
 	patch    []byte
 	disputes *disputes
 	refused  bool
+	// forced is what would be stored by force, where conflicts refuse the object. It may be nil.
+	forced object.Map
+	// forcedErr says why the object is refused even then.
+	forcedErr error
 }
 
 func (w *write) rootType() *schema.Type {
@@ -57,6 +62,13 @@ func stored(t *schema.Type, content object.Map) *field {
 func (w *write) replaced() bool {
 	uid := w.before.String("metadata", "uid")
 	return w.after != nil && uid != "" && uid != w.after.String("metadata", "uid")
+}
+
+// byForce returns the write as it would be if it were forced past its conflicts.
+func (w *write) byForce() *write {
+	forced := *w
+	forced.refused, forced.disputes, forced.after = false, nil, w.forced
+	return &forced
 }
 
 // written reports whether the stored object changed in more than the times of its managedFields.
@@ -102,6 +114,8 @@ func (w *write) explained(showSecrets bool) (Object, []verdict) {
 	}
 	if o.Outcome != Refused {
 		o.Notes = w.notes(o, walked)
+	} else if w.forcedErr != nil && w.disputes != nil {
+		o.Notes = []string{"force would not help: " + strings.TrimPrefix(w.forcedErr.Error(), w.ref.String()+": ")}
 	}
 	return o, walked.verdicts
 }

@@ -14,8 +14,9 @@ const wholeObject = "."
 
 func isSurprising(f explain.Finding) bool { return f.Surprising }
 
-func isPlainChange(f explain.Finding) bool {
-	return f.Cause != explain.Defaulted && f.Cause != explain.Normalized
+// isRoutine reports whether a finding that is no surprise is folded away.
+func isRoutine(f explain.Finding) bool {
+	return f.Cause == explain.Defaulted || f.Cause == explain.Normalized || f.Cause == explain.Forced
 }
 
 func filter(findings []explain.Finding, keep func(explain.Finding) bool) []explain.Finding {
@@ -47,7 +48,8 @@ func rowsOf(findings []explain.Finding) [][]explain.Finding {
 	return groupBy(findings, func(f explain.Finding) string { return string(f.Cause) + itemOf(f) })
 }
 
-// itemOf returns the outermost list item that came or went together with the field, or else the field.
+// itemOf returns what came or went together with the field, or else the field. A surprise is
+// gathered only into a list item, so that each lost key of a map has a line.
 func itemOf(f explain.Finding) string {
 	if f.Within == "" || !strings.HasPrefix(f.Path, f.Within) {
 		return f.Path
@@ -56,7 +58,10 @@ func itemOf(f explain.Finding) string {
 	if end := strings.Index(f.Path[from:], "]."); end >= 0 {
 		return f.Path[:from+end+1]
 	}
-	return f.Path
+	if f.Surprising || strings.HasSuffix(f.Path, "]") {
+		return f.Path
+	}
+	return f.Within
 }
 
 func causesOf(findings []explain.Finding) string {
@@ -87,7 +92,7 @@ func (p *page) surprises(findings []explain.Finding) {
 		first := group[0]
 		limited(p, 1, p.rows(group), 10, p.row)
 		p.add(2, "why:", p.prose(first.Reason))
-		if len(group) == 1 && first.Last != nil && !isLong(first.Last) && !isLong(first.Before) && !isLong(first.Manifest) {
+		if len(group) == 1 && first.Last != nil && len(first.Last)+len(first.Before)+len(first.Manifest) <= widest {
 			p.add(2, p.paint(faint, fmt.Sprintf("last applied %s, live %s, manifest %s",
 				p.code(short(first.Last)), p.code(short(first.Before)), p.code(short(first.Manifest)))))
 		}
@@ -106,23 +111,18 @@ func (p *page) outcome(group []explain.Finding, remedy int) string {
 		return !slices.ContainsFunc(group, func(f explain.Finding) bool { return !bytes.Equal(f.Remedies[remedy].After, want(f)) })
 	}
 	after := group[0].Remedies[remedy].After
-	takesOver := group[0].Remedies[remedy].Action == explain.Force
 	stays := all(func(f explain.Finding) json.RawMessage { return f.Before })
 	switch one := len(group) == 1 && !isLong(after); {
-	case takesOver && one:
-		return "it is then " + p.code(short(after))
-	case takesOver:
-		return "accepted"
 	case all(func(explain.Finding) json.RawMessage { return nil }):
 		return "it is then gone"
 	case stays && one:
 		return "it stays " + p.code(short(after))
 	case stays:
-		return "the live values stay"
+		return "no live value changes here"
 	case one:
 		return "it becomes " + p.code(short(after))
 	default:
-		return "the manifest's values are stored"
+		return "the manifest gets its way"
 	}
 }
 
@@ -130,12 +130,12 @@ func (p *page) outcome(group []explain.Finding, remedy int) string {
 func (p *page) plain(findings []explain.Finding) {
 	var routine []explain.Finding
 	if !p.unfold {
-		routine = filter(findings, func(f explain.Finding) bool { return !isPlainChange(f) })
-		findings = filter(findings, isPlainChange)
+		routine = filter(findings, isRoutine)
+		findings = filter(findings, func(f explain.Finding) bool { return !isRoutine(f) })
 	}
 	limited(p, 1, p.rows(findings), 20, p.row)
 	if len(routine) > 0 {
-		p.add(1, p.paint(faint, "and "+causesOf(routine)))
+		p.add(1, p.paint(faint, "not shown: "+strings.Replace(causesOf(routine), "forced", "forced to the same value", 1)))
 	}
 }
 

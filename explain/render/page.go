@@ -113,7 +113,7 @@ func (p *page) header(o explain.Object) {
 	if o.Outcome == explain.Refused {
 		outcome = p.paint(alarm, outcome)
 	}
-	p.add(0, p.paint(strong, p.code(o.Ref.String())), outcome)
+	p.add(0, p.paint(strong, p.code(o.Ref.String())+":"), outcome)
 }
 
 // attention shows an object's refusal and its surprises.
@@ -129,16 +129,24 @@ func (p *page) attention(o explain.Object) {
 	}
 }
 
-// changes shows what is no surprise. Objects that have no field to show are named under what is
-// true of them all.
+// block is what is true of several objects: a remark, or the lines about their fields.
+type block struct {
+	remark string
+	lines  []string
+	names  []string
+}
+
+// changes shows what is no surprise. What several objects have in common is said once.
 func (p *page) changes(objects []explain.Object) {
-	var remarks []string
-	names := map[string][]string{}
-	remark := func(text string, o explain.Object) {
-		if names[text] == nil {
-			remarks = append(remarks, text)
+	var blocks []*block
+	index := map[string]*block{}
+	add := func(o explain.Object, remark string, lines []string) {
+		key := remark + "\n" + strings.Join(lines, "\n")
+		if index[key] == nil {
+			index[key] = &block{remark: remark, lines: lines}
+			blocks = append(blocks, index[key])
 		}
-		names[text] = append(names[text], o.Ref.String())
+		index[key].names = append(index[key].names, o.Ref.String())
 	}
 	for _, o := range objects {
 		plain := filter(o.Findings, func(f explain.Finding) bool { return !f.Surprising && f.Path != wholeObject })
@@ -146,35 +154,57 @@ func (p *page) changes(objects []explain.Object) {
 		case o.Outcome == explain.Refused && !o.Written:
 			continue
 		case o.Outcome == explain.Created && !p.unfold, o.Outcome == explain.Deleted:
-			remark(string(o.Outcome), o)
-		case len(plain) > 0 && (p.unfold || o.Written && slices.ContainsFunc(plain, isPlainChange)):
-			p.header(o)
-			p.plain(plain)
-		case slices.ContainsFunc(plain, func(f explain.Finding) bool { return f.Cause == explain.Defaulted }):
-			remark("the server sets defaults", o)
+			add(o, string(o.Outcome), nil)
+		case len(plain) > 0 && (p.unfold || o.Written || slices.ContainsFunc(plain, func(f explain.Finding) bool { return !isRoutine(f) })):
+			fields := &page{style: p.style, unfold: p.unfold}
+			fields.plain(plain)
+			add(o, string(o.Outcome), fields.lines)
 		}
 		for _, note := range o.Notes {
-			remark(note, o)
+			add(o, note, nil)
 		}
 	}
-	for _, text := range remarks {
-		p.roll(text, names[text])
+	slices.SortStableFunc(blocks, func(a, b *block) int { return a.rank() - b.rank() })
+	for _, b := range blocks {
+		p.block(b)
 	}
 }
 
-func (p *page) roll(remark string, names []string) {
-	if len(names) == 1 {
-		p.add(0, p.paint(strong, p.code(names[0])+":"), p.prose(remark))
+func (b *block) rank() int {
+	switch {
+	case b.remark == string(explain.Deleted):
+		return 0
+	case b.lines != nil:
+		return 1
+	case b.remark == string(explain.Created):
+		return 2
+	default:
+		return 3
+	}
+}
+
+func (p *page) block(b *block) {
+	if len(b.names) == 1 {
+		p.add(0, p.paint(strong, p.code(b.names[0])+":"), p.prose(b.remark))
+		p.lines = append(p.lines, b.lines...)
 		return
 	}
-	p.add(0, p.paint(strong, count(len(names), "object")+":"), p.prose(remark))
-	most := 5
-	if remark == string(explain.Created) {
-		most = 30
-	} else if remark == string(explain.Deleted) {
-		most = len(names)
+	p.add(0, p.paint(strong, count(len(b.names), "object")+":"), p.prose(b.remark))
+	most := [...]int{len(b.names), 3, 30, 3}[b.rank()]
+	if b.lines == nil && b.rank() != 3 {
+		limited(p, 1, b.names, most, func(name string) { p.add(1, p.code(name)) })
+		return
 	}
-	limited(p, 1, names, most, func(name string) { p.add(1, p.code(name)) })
+	p.lines = append(p.lines, b.lines...)
+	var names []string
+	for i, name := range b.names {
+		if i == most && !p.unfold {
+			names = append(names, fmt.Sprintf("and %d more", len(b.names)-most))
+			break
+		}
+		names = append(names, p.code(name))
+	}
+	p.add(1, p.paint(faint, "in "+strings.Join(names, ", ")))
 }
 
 // loose shows one object's findings without a report around them.

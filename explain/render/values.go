@@ -39,7 +39,7 @@ type difference struct{ at, from, to string }
 
 // differences finds where two values differ, if they are too long to show whole.
 func differences(from, to json.RawMessage) []difference {
-	if from == nil || to == nil || !isLong(from) && !isLong(to) {
+	if from == nil || to == nil || len(from)+len(to) <= widest*3/4 || from[0] == '"' && !isLong(from) && !isLong(to) {
 		return nil
 	}
 	a, errA := object.ParseJSON(from)
