@@ -113,8 +113,20 @@ func templateGenerationOf(obj object.Map) int64 {
 	return generation
 }
 
+// setTemplateGeneration leaves an annotation that is no number, for validation to refuse.
 func setTemplateGeneration(obj object.Map, generation int64) {
-	obj.Ensure("metadata", "annotations")[templateGeneration] = strconv.FormatInt(generation, 10)
+	if !hasFaultyTemplateGeneration(obj) {
+		obj.Ensure("metadata", "annotations")[templateGeneration] = strconv.FormatInt(generation, 10)
+	}
+}
+
+func hasFaultyTemplateGeneration(obj object.Map) bool {
+	text, found := obj.Get("metadata", "annotations", templateGeneration).(string)
+	if !found {
+		return false
+	}
+	_, err := strconv.ParseInt(text, 10, 64)
+	return err != nil
 }
 
 func prepareDaemonSet(w *Write) {

@@ -36,9 +36,9 @@ func batch() group {
 			"batch.v1.CronJobSpec": {
 				"concurrencyPolicy": "Allow", "suspend": false, "successfulJobsHistoryLimit": int64(3), "failedJobsHistoryLimit": int64(1),
 			},
-			"batch.v1.PodFailurePolicyOnPodConditionsPattern": {"status": "True"},
 		},
 		derived: map[string]func(object.Map){"batch.v1.Job": defaultJob},
+		later:   map[string]laterDefault{"batch.v1.PodFailurePolicyRule": {34, defaultFailureRule}},
 		gated:   map[string]map[string]int{"batch.v1.JobSpec": {"scheduling": stillOff}},
 	}
 }
@@ -52,6 +52,9 @@ func defaultJob(job object.Map) {
 	if spec.Has("backoffLimitPerIndex") {
 		fillMissing(spec, fields{"backoffLimit": int64(math.MaxInt32)})
 	}
+	for _, rule := range spec.Maps("podFailurePolicy", "rules") {
+		defaultFailureRule(rule)
+	}
 	if spec.Has("podFailurePolicy") {
 		fillMissing(spec, fields{"podReplacementPolicy": "Failed"})
 	}
@@ -63,6 +66,15 @@ func defaultJob(job object.Map) {
 	// template. A Job whose manifest spells out the same labels does not.
 	if labels := spec.Map("template", "metadata", "labels"); len(labels) > 0 && len(job.Map("metadata", "labels")) == 0 {
 		job.Ensure("metadata")["labels"] = map[string]any(labels)
+	}
+}
+
+// defaultFailureRule has always run for a Job, and runs for a CronJob in later releases.
+func defaultFailureRule(rule object.Map) {
+	for _, pattern := range rule.Maps("onPodConditions") {
+		if pattern.String("status") == "" {
+			pattern["status"] = "True"
+		}
 	}
 }
 

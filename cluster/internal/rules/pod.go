@@ -115,7 +115,12 @@ func preparePod(w *Write) {
 	}
 	w.Object["status"] = map[string]any(status)
 	mergeLabelKeys(w)
-	copyAppArmorAnnotations(w.Object)
+	if spec.String("os", "name") != "windows" {
+		copyAppArmorAnnotations(w.Object)
+		if w.Kind.Minor < 34 {
+			copyAppArmorFields(w.Object)
+		}
+	}
 }
 
 func validatePod(w *Write, obj node) {
