@@ -2,6 +2,7 @@ package applyset
 
 import (
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -30,8 +31,10 @@ func (r *run) hint(t *task, err error) string {
 		return "replace needs an object that exists: use apply or create"
 	case apierrors.IsAlreadyExists(err):
 		return "to change it, use apply or replace"
-	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && annotationsTooLong(status):
+	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && hasCause(status, annotationsTooLong):
 		return "the annotation " + threeway.LastAppliedAnnotation + " holds the whole manifest, and counts towards that limit: use --server-side"
+	case !r.Force && hasCause(status, immutable):
+		return "keep the live value, or delete the object and create it again, as a client-side apply does with --force"
 	default:
 		return ""
 	}
@@ -44,8 +47,13 @@ func (r *run) defines(t *task) bool {
 	})
 }
 
-func annotationsTooLong(status *metav1.Status) bool {
-	return status.Details != nil && slices.ContainsFunc(status.Details.Causes, func(cause metav1.StatusCause) bool {
-		return cause.Type == metav1.CauseTypeTooLong && cause.Field == "metadata.annotations"
-	})
+func hasCause(status *metav1.Status, is func(metav1.StatusCause) bool) bool {
+	return status.Details != nil && slices.ContainsFunc(status.Details.Causes, is)
 }
+
+func annotationsTooLong(cause metav1.StatusCause) bool {
+	return cause.Type == metav1.CauseTypeTooLong && cause.Field == "metadata.annotations"
+}
+
+// immutable has only the wording to go by, as the server has no type of cause for it.
+func immutable(cause metav1.StatusCause) bool { return strings.Contains(cause.Message, "immutable") }
