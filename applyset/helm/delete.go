@@ -67,14 +67,13 @@ func (x *run) deleteAll(ctx context.Context, revision Revision) error {
 	slices.Reverse(resources)
 	return x.each(ctx, resources, func(ctx context.Context, res *resource) bool {
 		live, err := x.find(ctx, res)
-		if live == nil && err == nil {
-			return true
-		}
 		result := applyset.Result{GVK: res.gvk, Key: res.key, Before: live}
 		if err == nil {
 			err = x.delete(ctx, res, &result)
 		}
-		x.finish(res, result, err)
+		if live != nil || err != nil {
+			x.finish(res, result, err)
+		}
 		return true
 	})
 }
@@ -91,8 +90,10 @@ func (x *run) keep(ctx context.Context, res *resource, result applyset.Result, p
 
 // delete sets result.After if a finalizer or a grace period holds the object.
 func (x *run) delete(ctx context.Context, res *resource, result *applyset.Result) error {
-	if owner := object.Map(result.Before.Object).String("metadata", "annotations", releaseNameAnnotation); owner != "" && owner != x.release.Name {
-		applyset.Warn(ctx, fmt.Sprintf("is deleted although it now belongs to the release %q: Helm does not check; to save it, give it the policy keep first", owner))
+	if result.Before != nil {
+		if owner := result.Before.GetAnnotations()[releaseNameAnnotation]; owner != "" && owner != x.release.Name {
+			applyset.Warn(ctx, fmt.Sprintf("is deleted although it now belongs to the release %q: Helm does not check; to save it, give it the policy keep first", owner))
+		}
 	}
 	background := metav1.DeletePropagationBackground
 	err := x.client.Delete(ctx, res.kind.GroupVersionKind(), res.key, metav1.DeleteOptions{PropagationPolicy: &background})

@@ -67,7 +67,7 @@ func (c *collector) readText(text []byte) *Error {
 		for _, warning := range document.warnings {
 			c.warn(warning.Position.Line, "%s", warning.Message)
 		}
-		if err := c.addDocument(document, s.json); err != nil {
+		if err := c.addDocument(document); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ type candidate struct {
 
 // addDocument adds a document's objects. It returns the error that ends the file, and records
 // those that kubectl goes on past.
-func (c *collector) addDocument(document *parsed, isJSON bool) *Error {
+func (c *collector) addDocument(document *parsed) *Error {
 	if document.value == nil {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (c *collector) addDocument(document *parsed, isJSON bool) *Error {
 		return tooManyDocuments()
 	}
 	if !c.options.SkipValidation {
-		if err := validate(whole, items, isJSON); err != nil {
+		if err := validate(whole, items); err != nil {
 			err.Stopped = true
 			return err
 		}
@@ -58,7 +58,7 @@ func (c *collector) add(from candidate, list *List) {
 	c.set.Objects = append(c.set.Objects, obj)
 }
 
-// addList adds a list's items. Those of a list within it come after all of its own.
+// addList adds a list's items. Those of a typed list need not repeat its type.
 func (c *collector) addList(whole candidate, items []candidate) {
 	list := &List{Kind: whole.content().String("kind"), Position: Position{c.file, whole.fields.line()}}
 	if !strings.HasSuffix(list.Kind, "List") {
@@ -70,23 +70,19 @@ func (c *collector) addList(whole candidate, items []candidate) {
 		return
 	}
 	for _, item := range items {
+		if item.value != nil && item.content() == nil {
+			c.fail(item.checkIsMap())
+			return
+		}
+		if item.content().List("items") != nil {
+			c.fail(item.refuse("a list cannot be an item of a list, and none of the outer one is applied; move the inner items out", "items"))
+			return
+		}
+	}
+	for _, item := range items {
 		if content := item.content(); content != nil && content.String("kind") == "" && content.String("apiVersion") == "" {
 			content["kind"], content["apiVersion"] = strings.TrimSuffix(list.Kind, "List"), whole.content().String("apiVersion")
 		}
-	}
-	var leaves []candidate
-	for i := 0; i < len(items); i++ {
-		switch item := items[i]; {
-		case item.content() == nil:
-			c.fail(item.checkIsMap())
-			return
-		case item.content().List("items") != nil:
-			items = append(items, item.items(nil)...)
-		default:
-			leaves = append(leaves, item)
-		}
-	}
-	for _, item := range leaves {
 		if err := item.checkType(); err != nil {
 			c.fail(err)
 		} else {
@@ -96,22 +92,25 @@ func (c *collector) addList(whole candidate, items []candidate) {
 }
 
 // validate is the part of kubectl's validation that needs no schema.
-func validate(whole candidate, items []candidate, isJSON bool) *Error {
+func validate(whole candidate, items []candidate) *Error {
 	if err := whole.checkType(); err != nil {
 		return err
 	}
-	if strings.HasSuffix(whole.content().String("kind"), "List") {
-		if whole.content().List("items") == nil && whole.content().String("kind") == "List" {
-			return whole.refuse(`a List needs a list here; write "items: []" for an empty one`, "items")
-		}
-		for _, item := range items {
-			if err := item.checkType(); err != nil {
-				return err
-			}
-		}
+	kind := whole.content().String("kind")
+	if !strings.HasSuffix(kind, "List") {
+		return nil
 	}
-	if isJSON {
-		return whole.checkUniqueLabels()
+	if _, found := whole.content()["items"]; (found || kind == "List") && whole.content().List("items") == nil {
+		return whole.refuse(`this must be a list; start each item with "-", or write "items: []" for none`, "items")
+	}
+	check := candidate.checkIsMap
+	if kind == "List" {
+		check = candidate.checkType
+	}
+	for _, item := range items {
+		if err := check(item); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -191,22 +190,6 @@ func (c candidate) whyUnset(key string) string {
 	return `this is not set; add it, or remove the "---" before this if it belongs to the object above`
 }
 
-// checkUniqueLabels is the one check for repeated keys that kubectl has. It works only on JSON,
-// since YAML has lost them by then.
-func (c candidate) checkUniqueLabels() *Error {
-	for _, name := range []string{"labels", "annotations"} {
-		values := c.content().Map("metadata", name)
-		seen := map[string]bool{}
-		for _, entry := range c.fields.child("metadata").child(name).items(0) {
-			if key := entry[0].key; seen[key] && values != nil {
-				return c.refuse("this is a duplicate key; remove one", "metadata", name, key)
-			}
-			seen[entry[0].key] = true
-		}
-	}
-	return nil
-}
-
 // decodable is what kubectl asks of a document even without validation.
 func (c candidate) decodable() *Error {
 	if err := c.checkIsMap(); err != nil {
@@ -217,9 +200,6 @@ func (c candidate) decodable() *Error {
 	}
 	if err := c.checkAPIVersion(); err != nil {
 		return err
-	}
-	if _, isList := c.content()["items"]; isList {
-		return nil
 	}
 	if path, problem := headMisfit(c.content()); problem != "" {
 		return c.refuse(problem, path...)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -76,49 +77,75 @@ func ownDocuments(data []byte) (documents []any, warnings []Warning, failure *Er
 // FuzzDocuments holds the reader to kubectl's libraries: the same documents, and the same verdict.
 func FuzzDocuments(f *testing.F) {
 	addSeeds(f)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		got, warnings, err := ownDocuments(data)
-		if err != nil && errors.Is(err, ErrLimit) {
-			return
+	f.Fuzz(checkAgainstLibraries)
+}
+
+func checkAgainstLibraries(t *testing.T, data []byte) {
+	got, warnings, err := ownDocuments(data)
+	if err != nil && errors.Is(err, ErrLimit) {
+		return
+	}
+	want, ok := referenceDocuments(data)
+	for _, warning := range warnings {
+		if strings.Contains(warning.Message, "duplicate key") || strings.Contains(warning.Message, `"<<"`) {
+			return // between 1 and "1" as keys, the libraries choose at random
 		}
-		want, ok := referenceDocuments(data)
-		if !ok && err == nil && object.Equal(got, want) && len(bytes.TrimSpace(data[bytes.LastIndexByte(data, '}')+1:])) > 0 {
-			return // apimachinery's releases differ over a few bytes of YAML after a JSON value
-		}
-		for _, warning := range warnings {
-			if strings.Contains(warning.Message, "duplicate key") || strings.Contains(warning.Message, `"<<"`) {
-				return // between 1 and "1" as keys, the libraries choose at random
-			}
-		}
-		if ok != (err == nil) || !object.Equal(got, want) {
-			t.Fatalf("%q\ngot  %#v, %v\nwant %#v, accepted %v", data, got, err, want, ok)
-		}
-	})
+	}
+	if ok != (err == nil) || !object.Equal(got, want) {
+		t.Fatalf("%q\ngot  %#v, %v\nwant %#v, accepted %v", data, got, err, want, ok)
+	}
 }
 
 // FuzzRead checks that a list read in parts is the list read whole, and that Locate takes any path.
 func FuzzRead(f *testing.F) {
 	addSeeds(f)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		read := func(longList int) *Set {
-			c := newCollector(Options{})
-			c.longList = longList
-			if err := c.readFile("f", bytes.NewReader(data)); err != nil {
-				t.Fatal(err)
-			}
-			return c.finish()
+	f.Fuzz(checkListInParts)
+}
+
+func checkListInParts(t *testing.T, data []byte) {
+	read := func(longList int) *Set {
+		c := newCollector(Options{})
+		c.longList = longList
+		if err := c.readFile("f", bytes.NewReader(data)); err != nil {
+			t.Fatal(err)
 		}
-		whole, inParts := read(maxFileBytes), read(0)
-		if errors.Is(whole.Err(), ErrLimit) {
-			return
+		return c.finish()
+	}
+	whole, inParts := read(maxFileBytes), read(0)
+	if errors.Is(whole.Err(), ErrLimit) {
+		return
+	}
+	if diff := cmp.Diff(whole.Unstructured(), inParts.Unstructured(), cmpopts.EquateEmpty()); diff != "" || len(whole.Errors) != len(inParts.Errors) {
+		t.Fatalf("%q: errors %v and %v; objects (-whole +in parts):\n%s", data, whole.Err(), inParts.Err(), diff)
+	}
+	for _, obj := range whole.Objects {
+		if position := obj.Locate(string(data)); position.Line < 1 {
+			t.Fatalf("%q: located at %v", data, position)
 		}
-		if diff := cmp.Diff(whole.Unstructured(), inParts.Unstructured(), cmpopts.EquateEmpty()); diff != "" || len(whole.Errors) != len(inParts.Errors) {
-			t.Fatalf("%q: errors %v and %v; objects (-whole +in parts):\n%s", data, whole.Err(), inParts.Err(), diff)
-		}
-		for _, obj := range whole.Objects {
-			if position := obj.Locate(string(data)); position.Line < 1 {
-				t.Fatalf("%q: located at %v", data, position)
-			}
-		}
-	})
+	}
+}
+
+// FuzzPrinted holds the fast path to the YAML library: the same content, lines and warnings.
+func FuzzPrinted(f *testing.F) {
+	addSeeds(f)
+	f.Fuzz(func(t *testing.T, data []byte) { checkPrinted(t, data) })
+}
+
+// checkPrinted reports whether the fast path took the text.
+func checkPrinted(t *testing.T, data []byte) bool {
+	s := source{text: withLineFeeds(data), line: 1}
+	fast := parsePrinted(&arena{}, s.text)
+	if fast == nil {
+		return false
+	}
+	slow, unread, err := parseYAML(s)
+	if err != nil || unread != nil {
+		t.Fatalf("%q: the fast path took what the library does not: %v %v", data, err, unread)
+	}
+	got, gotErr := new(builder).build(fast, s)
+	want, wantErr := new(builder).build(slow, s)
+	if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotErr, wantErr) {
+		t.Fatalf("%q\ngot  %+v, %v\nwant %+v, %v", data, got, gotErr, want, wantErr)
+	}
+	return true
 }

@@ -35,14 +35,14 @@ func measureJSON(s source) (int, *Error) {
 		return 0, tooDeep(line)
 	case strings.Contains(problem, "unexpected end"):
 		return 0, errorAt(line, "the JSON that starts on line %d is cut short; close its quotes and brackets", s.line)
-	case s.text[at] == '/':
+	case s.text[at] == '/' || s.text[at] == '#':
 		return 0, errorAt(line, "JSON has no comments; remove this one")
-	case bytes.HasPrefix(s.text, []byte("-")):
+	case bytes.HasPrefix(s.text, []byte("---")):
 		return 0, errorAt(line, `after two JSON values the rest of a file must be JSON too; remove the "---", or put one between all documents`)
 	}
 	// The decoder's own message quotes a character, which may be a Secret's.
-	_, where, _ := strings.Cut(problem, "' ")
-	return 0, errorAt(line, "this is not valid JSON: there is a wrong character %s; check the commas, quotes and brackets", strings.TrimPrefix(where, "' "))
+	column := at - bytes.LastIndexByte(s.text[:at], '\n')
+	return 0, errorAt(line, "this is not valid JSON at column %d; check the commas, quotes and brackets before it", column)
 }
 
 // endOfJSON returns where the value at text[at] ends if it is valid JSON, and some later place if not.

@@ -14,7 +14,7 @@ const (
 
 	// An item of a long list counts as a document. The server takes no request above 3 MiB.
 	maxDocumentBytes = 16 << 20
-	maxDocumentMarks = 1_500_000
+	maxDocumentMarks = 1_200_000
 
 	// maxDepth leaves room for what managedFields nests around an object's deepest field.
 	maxDepth = object.MaxDepth / 2

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"slices"
+	"unicode/utf8"
 )
 
 // longListBytes is the size from which a list is parsed an item at a time. A dump of a cluster is
@@ -35,7 +36,7 @@ func cutYAMLList(document source) (list longList, ok bool) {
 	head, body := text[:at], text[at+len(firstLine(text[at:])):]
 	items, size := cutYAMLItems(source{text: body, line: number + 1})
 	tail := body[size:]
-	if len(items) == 0 || indentOf(tail) > 0 || len(head)+len(tail) > longListBytes {
+	if len(items) == 0 || len(tail) > 0 && (tail[0] <= ' ' || tail[0] >= utf8.RuneSelf) || len(head)+len(tail) > longListBytes {
 		return list, false
 	}
 	breaks := bytes.Repeat([]byte{'\n'}, 1+countLines(body[:size]))

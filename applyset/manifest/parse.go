@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	sigsyaml "sigs.k8s.io/yaml"
 	kubectlyaml "sigs.k8s.io/yaml/goyaml.v2"
 )
 
@@ -36,6 +37,9 @@ func (c *collector) parse(s source) (*parsed, *Error) {
 		return c.builder.build(root, s)
 	}
 	s.text = withLineFeeds(s.text)
+	if root := parsePrinted(&c.arena, s.text); root != nil {
+		return c.builder.build(root, s)
+	}
 	root, unread, err := parseYAML(s)
 	if err != nil {
 		if s.notJSON != nil && looksLikeJSON(s.text) {
@@ -84,7 +88,7 @@ func parseYAML(s source) (root *yaml.Node, unread *Warning, failure *Error) {
 	}
 	switch {
 	case refused:
-		return parseWithoutTail(s, err)
+		return parseWithoutLines(s, err)
 	case len(document.Content) == 0:
 		return &yaml.Node{Kind: yaml.ScalarNode, Line: 1}, nil, nil
 	}
@@ -96,19 +100,23 @@ func parseYAML(s source) (root *yaml.Node, unread *Warning, failure *Error) {
 	return root, unread, nil
 }
 
-// parseWithoutTail is for a document that kubectl's parser accepts and its successor does not,
-// because that looks further ahead and finds a fault after the document's end.
-func parseWithoutTail(s source, refusal error) (*yaml.Node, *Warning, *Error) {
-	end := endMarker(s.text)
-	if end < 0 {
-		end = lineStart(s.text, parserLine(refusal))
+// parseWithoutLines is for a document that kubectl's parser accepts and its successor does not,
+// because that looks further ahead and finds a fault after the document's end. Every field of the
+// result is on the document's first line.
+func parseWithoutLines(s source, refusal error) (*yaml.Node, *Warning, *Error) {
+	if bytes.IndexByte(s.text, '&') >= 0 && bytes.IndexByte(s.text, '*') >= 0 {
+		return nil, nil, syntaxError(s, refusal) // aliases would expand without our limits
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(s.text[:end], &document); err != nil || len(document.Content) == 0 {
+	text, err := sigsyaml.YAMLToJSON(s.text)
+	if err != nil {
 		return nil, nil, syntaxError(s, refusal)
 	}
-	restoreBareTags(document.Content[0], s.text)
-	return document.Content[0], unreadWarning(s, 0, refusal), nil
+	walker := jsonWalker{arena: &arena{}, text: text, line: 1}
+	root, ok := walker.value(0)
+	if !ok {
+		return nil, nil, tooDeep(s.line)
+	}
+	return root, unreadWarning(s, 0, refusal), nil
 }
 
 // anyDocument lets a parser check the syntax without building a value.

@@ -110,7 +110,7 @@ func FromObjects(objects ...*unstructured.Unstructured) *Set {
 			continue
 		}
 		c.read = 0
-		if err := c.addDocument(&parsed{value: content}, false); err != nil {
+		if err := c.addDocument(&parsed{value: content}); err != nil {
 			err.Stopped = false
 			c.fail(err)
 		}

@@ -40,7 +40,10 @@ func (c *collector) split(text []byte) ([]source, *Error) {
 		case err != nil && len(documents) > 1:
 			return documents, err
 		case err != nil:
-			return c.splitYAML(documents, afterJSON(text, line, err))
+			if rest, ok := afterJSON(text, line, err); ok {
+				return c.splitYAML(documents, rest)
+			}
+			return documents, err
 		}
 		document.text, text = document.text[:size], document.text[size:]
 		documents = append(documents, document)
@@ -50,10 +53,12 @@ func (c *collector) split(text []byte) ([]source, *Error) {
 }
 
 // afterJSON returns the part of text that kubectl reads as YAML once it has failed to read JSON.
-func afterJSON(text []byte, line int, notJSON *Error) source {
+// It does not try with fewer than four bytes left.
+func afterJSON(text []byte, line int, notJSON *Error) (rest source, ok bool) {
 	first := firstLine(text)
 	skipped := first[:len(first)-len(bytes.TrimLeftFunc(first, unicode.IsSpace))]
-	return source{text: text[len(skipped):], line: line + countLines(skipped), notJSON: notJSON}
+	rest = source{text: text[len(skipped):], line: line + countLines(skipped), notJSON: notJSON}
+	return rest, len(rest.text)+countLines(skipped) >= 4
 }
 
 // splitYAML appends the documents of rest.
