@@ -100,12 +100,15 @@ func loadedRecord(catalog *openapi.Catalog, content object.Map, notes *dumpNotes
 		return &record{key: key{address.gvk.GroupKind(), address.name.Namespace, address.name.Name}, content: content}, nil
 	}
 	kind := schema.Of(public)
-	m := modelOf(catalog, kind)
+	k, m := keyOf(kind, address.name), modelOf(catalog, kind)
+	if kind.Namespaced { // a dump that was written by hand may leave it out
+		content.Map("metadata")["namespace"] = k.namespace
+	}
 	decoded, unknown, err := m.decode(content)
 	if err != nil {
 		return nil, err
 	}
-	loaded := &record{key: keyOf(kind, address.name), content: content, loadedAs: kind, claims: claimsOf(m, decoded)}
+	loaded := &record{key: k, content: content, loadedAs: kind, claims: claimsOf(m, decoded)}
 	switch {
 	case len(unknown) == 0:
 	case kind.Custom != nil:

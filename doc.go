@@ -1,0 +1,30 @@
+// Package kubeapply does what kubectl apply, Helm and kube-apiserver do to an object, without a
+// cluster, and says why. This package has no code: it is the tour.
+//
+// To learn what a release will do, start at [github.com/kubeapply/kubeapply/explain]. Its Plan
+// takes live objects and manifests, and gives a cause for each field, and remedies that it has tried.
+// To pin such behaviour in a test, start at [github.com/kubeapply/kubeapply/fixtures].
+//
+// Each package builds on those before it, and can be used without those after it:
+//
+//   - [github.com/kubeapply/kubeapply/openapi]: how each field of each kind merges.
+//   - [github.com/kubeapply/kubeapply/managedfields]: who owns which field.
+//   - [github.com/kubeapply/kubeapply/threeway]: the client-side merge, as pure functions.
+//   - [github.com/kubeapply/kubeapply/ssa]: the server-side merge, as pure functions.
+//   - [github.com/kubeapply/kubeapply/cluster]: the API server's write path over a store in
+//     memory. It adds the defaults and validation that a merge alone lacks.
+//   - [github.com/kubeapply/kubeapply/applyset]: what kubectl does with a set of objects.
+//     Its package manifest reads files, and its package helm does what Helm does.
+//   - [github.com/kubeapply/kubeapply/explain]: why. Its package render writes that down.
+//   - [github.com/kubeapply/kubeapply/fixtures]: scenarios and golden files.
+//
+// These rules hold in all of them:
+//
+//   - Objects are *unstructured.Unstructured. Go values such as int and []string inside them are
+//     taken as their JSON.
+//   - Inputs are never changed, and results share no memory with them.
+//   - Nothing panics, prints or touches the network.
+//   - The zero value of an options struct does what the real tool does without flags.
+//   - A path is spelled as in a conflict: .spec.containers[name="web"].image.
+//   - What is not modelled gives an error or a warning. docs/fidelity.md lists it.
+package kubeapply
