@@ -1,0 +1,100 @@
+// Command record plays scenarios through real kubectl and Helm on a real kube-apiserver, and writes
+// NAME.json beside each NAME.yaml.
+//
+//	go -C tools run ./record [-verify] FILE...
+//
+// kube-apiserver, etcd, kubectl, helm3 and helm4 come from the folder that KUBEBUILDER_ASSETS names.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/kubeapply/kubeapply/fixtures"
+	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/transcript"
+	"github.com/kubeapply/kubeapply/tools/controlplane"
+	"github.com/kubeapply/kubeapply/tools/internal/server"
+)
+
+func main() {
+	verify := flag.Bool("verify", false, "write nothing: compare a new run with the stored transcript")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, flag.Args(), *verify, os.Stdout)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "record:", display.Lines(err.Error()))
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, names []string, verify bool, out io.Writer) (err error) {
+	if len(names) == 0 {
+		return errors.New("usage: record [-verify] FILE...")
+	}
+	scenarios := make([]*fixtures.Scenario, len(names))
+	for i, name := range names {
+		if transcript.PathFor(name) == name {
+			return fmt.Errorf("%s: give the scenario, not its recording", name)
+		}
+		if scenarios[i], err = fixtures.Load(name); err != nil {
+			return err
+		}
+	}
+	plane, err := controlplane.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, plane.Stop()) }()
+	client, err := server.New(plane.Config())
+	if err != nil {
+		return err
+	}
+	var differing []error
+	for i, name := range names {
+		file, given, err := record(ctx, client, name, scenarios[i])
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if verify {
+			differing = append(differing, compare(transcript.PathFor(name), file, given))
+		} else if err := file.Write(transcript.PathFor(name), given); err != nil {
+			return err
+		}
+		fmt.Fprintln(out, scenarios[i].Name+":", summary(file))
+	}
+	return errors.Join(differing...)
+}
+
+func compare(path string, got *transcript.File, given transcript.Given) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	want, err := transcript.Parse(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	var failures []error
+	for _, difference := range transcript.Compare(want.Steps, got.Steps, given) {
+		failures = append(failures, fmt.Errorf("%s differs: %s", path, difference))
+	}
+	return errors.Join(failures...)
+}
+
+func summary(file *transcript.File) string {
+	words := make([]string, len(file.Steps))
+	for i, step := range file.Steps {
+		if words[i] = "refused"; step["ok"] == true {
+			words[i] = "ok"
+		}
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/transcript"
+	"github.com/kubeapply/kubeapply/tools/internal/server"
+)
+
+// objects follows what a scenario has written.
+type objects struct {
+	client  *server.Client
+	watched []*watched
+}
+
+// watched is one object, at the version that last wrote it.
+type watched struct {
+	group, version string
+	// rest is its path after the version.
+	rest string
+	// last is how the previous step left it, or nil.
+	last object.Map
+}
+
+func (w *watched) path() string { return w.group + "/" + w.version + "/" + w.rest }
+
+func newObjects(client *server.Client) *objects { return &objects{client: client} }
+
+// objectOf finds the object in the path of a write, which may be that of a collection or a subresource.
+func objectOf(w write) *watched {
+	parts := strings.Split(w.url.Path, "/")
+	version := 2 // /api/v1
+	if parts[1] == "apis" {
+		version = 3
+	}
+	rest := parts[version+1:]
+	length := 2 // resource and name
+	if len(rest) > 2 && rest[0] == "namespaces" && rest[2] != "status" && rest[2] != "finalize" {
+		length = 4
+	}
+	rest = append(rest, w.reply.String("metadata", "name"))[:length]
+	return &watched{group: strings.Join(parts[:version], "/"), version: parts[version], rest: strings.Join(rest, "/")}
+}
+
+func (o *objects) watch(ctx context.Context, w write) error {
+	found := objectOf(w)
+	if i := slices.IndexFunc(o.watched, func(known *watched) bool { return known.group == found.group && known.rest == found.rest }); i >= 0 {
+		o.watched[i].version = found.version
+	} else {
+		o.watched = append(o.watched, found)
+	}
+	if transcript.SettlesLater(w.reply) {
+		return o.client.AwaitServed(ctx, w.reply)
+	}
+	return nil
+}
+
+func (o *objects) changes(ctx context.Context) (written, deleted []any, err error) {
+	for _, w := range o.watched {
+		code, now, err := o.client.Do(ctx, http.MethodGet, w.path(), server.JSON, nil)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case code == http.StatusOK:
+			if transcript.Moved(w.last, now) {
+				written = append(written, map[string]any(now))
+			}
+			w.last = now
+		case code == http.StatusNotFound && w.last != nil:
+			id := transcript.IdentityOf(w.last)
+			deleted = append(deleted, map[string]any{"apiVersion": w.last["apiVersion"], "kind": id.Kind, "namespace": id.Namespace, "name": id.Name})
+			w.last = nil
+		}
+	}
+	byIdentity := func(a, b any) int {
+		return transcript.IdentityOf(object.AsMap(a)).Compare(transcript.IdentityOf(object.AsMap(b)))
+	}
+	slices.SortFunc(written, byIdentity)
+	slices.SortFunc(deleted, byIdentity)
+	return written, deleted, nil
+}
+
+// removeAll takes CRDs and namespaces last, since what they hold needs them in order to go.
+func (o *objects) removeAll(ctx context.Context) error {
+	rank := func(w *watched) int {
+		if kind := w.last.String("kind"); kind == "Namespace" || kind == "CustomResourceDefinition" {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(o.watched, func(a, b *watched) int { return cmp.Compare(rank(a), rank(b)) })
+	failures := []error{o.removeHelmRecords(ctx)}
+	for _, w := range o.watched {
+		failures = append(failures, o.client.Remove(ctx, w.path()))
+	}
+	return errors.Join(failures...)
+}
+
+func (o *objects) removeHelmRecords(ctx context.Context) error {
+	records, err := o.client.Get(ctx, "/api/v1/secrets?labelSelector=owner%3Dhelm")
+	for _, secret := range records.Maps("items") {
+		id := transcript.IdentityOf(secret)
+		err = errors.Join(err, o.client.Remove(ctx, "/api/v1/namespaces/"+id.Namespace+"/secrets/"+id.Name))
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kubeapply/kubeapply/fixtures"
+	"github.com/kubeapply/kubeapply/tools/controlplane"
+)
+
+// The sample has each operation, and its golden file each key.
+const sample = "../../fixtures/testdata/formats/1/sample"
+
+func needPrograms(t *testing.T) {
+	for _, name := range []string{"kube-apiserver", "kubectl", "helm3", "helm4"} {
+		if _, err := controlplane.Program(name); err != nil {
+			t.Skip(err)
+		}
+	}
+}
+
+func copied(t *testing.T, from string, change *strings.Replacer) string {
+	t.Helper()
+	base := filepath.Join(t.TempDir(), "copy")
+	for _, extension := range []string{".yaml", ".json"} {
+		text, err := os.ReadFile(from + extension)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(base+extension, []byte(change.Replace(string(text))), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return base + ".yaml"
+}
+
+func TestVerifyAgreesWithRecordingsAndOnlyWithThem(t *testing.T) {
+	needPrograms(t)
+	const reverts = "../../fixtures/replicas/helm3-reverts"
+	wrong := copied(t, reverts, strings.NewReplacer(`"replicas": 5`, `"replicas": 6`))
+	// The same objects come twice, which works only if each scenario cleans up.
+	err := run(t.Context(), []string{reverts + ".yaml", "../../fixtures/testdata/applyset/custom-parent.yaml", wrong}, true, io.Discard)
+	if err == nil || strings.Count(err.Error(), "differs") != 1 || !strings.Contains(err.Error(), "copy.json differs: step 2: written Deployment.apps default/web .spec.replicas") {
+		t.Errorf("want one difference, in the copy that was changed; got %v", err)
+	}
+}
+
+func TestARecordingIsAGoldenTest(t *testing.T) {
+	needPrograms(t)
+	scenario := copied(t, sample, strings.NewReplacer())
+	if err := run(t.Context(), []string{scenario}, false, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if text, err := os.ReadFile(strings.TrimSuffix(scenario, "yaml") + "json"); err != nil || !strings.Contains(string(text), `"kubernetes": "v1.`) {
+		t.Errorf("the recording names no server: %v", err)
+	}
+	fixtures.Golden(t, scenario, fixtures.GoldenOptions{})
+}
+
+func TestWritesThatWouldDialOut(t *testing.T) {
+	const crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+	for _, c := range []struct {
+		reason, path, body string
+		want               bool
+	}{
+		{"any APIService", "/apis/apiregistration.k8s.io/v1/apiservices", `{}`, true},
+		{"a conversion webhook", crds, `{"spec":{"conversion":{"strategy":"Webhook"}}}`, true},
+		{"one that a JSON patch adds", crds + "/a", `[{"op":"add","path":"/spec/conversion/strategy","value":"Webhook"}]`, true},
+		{"a CRD that only has the word", crds, `{"spec":{"names":{"kind":"Webhook"}}}`, false},
+		{"an admission webhook, which the server ignores", "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations", `{"kind":"MutatingWebhookConfiguration"}`, false},
+	} {
+		if got := (write{url: &url.URL{Path: c.path}, body: []byte(c.body)}).dialsOut(); got != c.want {
+			t.Errorf("%s: got %v", c.reason, got)
+		}
+	}
+}
