@@ -62,6 +62,9 @@ func (r *request) update(next, live object.Map) (object.Map, error) {
 		return nil, err
 	}
 	if r.lastFinalizerGone(next, live) {
+		if next, _, err = r.model.convert(next, r.kind.GVK.GroupVersion().String()); err != nil {
+			return nil, unclassified(err)
+		}
 		return next, r.remove()
 	}
 	return r.save(next)
@@ -97,12 +100,16 @@ func (r *request) checkResourceVersion(next, live object.Map) error {
 	}
 }
 
+// prepareAndValidate may return the object at the version that it will be stored at.
 func (r *request) prepareAndValidate(operation Operation, next, live object.Map) (object.Map, error) {
 	for _, gap := range r.model.unmodelled() {
 		r.cluster.warnOnce(r.ctx, gap)
 	}
 	r.dropRepeatedOwners(next)
 	w := &rules.Write{Kind: r.kind, Object: next, Old: live, Now: r.now, Warn: r.warn, Claimed: r.claimed}
+	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
+		w.Old = r.stored.content // live has been through the request's version, which may lose detail
+	}
 	if r.subresource == statusSubresource {
 		w.Subresource = statusSubresource
 	}
@@ -117,9 +124,9 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		return nil, unclassified(err)
 	}
 	if r.subresource == scaleSubresource { // the hooks have seen the Scale
-		return next, nil
+		return w.Object, nil
 	}
-	return next, r.admit(operation, next, live)
+	return w.Object, r.admit(operation, next, live)
 }
 
 // save stores obj, unless that would change nothing or this is a dry run, and returns it as read back.

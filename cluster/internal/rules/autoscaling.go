@@ -74,8 +74,12 @@ func validateAutoscaler(w *Write, obj node) {
 	if least.number() == 0 && !measuredWithoutPods {
 		spec.at("metrics").forbidden("scaling to zero needs an Object or External metric")
 	}
-	spec.at("behavior").ifSet("scaleUp", validateScalingRules)
-	spec.at("behavior").ifSet("scaleDown", validateScalingRules)
+	for _, direction := range []string{"scaleUp", "scaleDown"} {
+		spec.at("behavior").ifSet(direction, validateScalingRules)
+		if sent, isList := w.Undecoded.Get("spec", "behavior", direction, "policies").([]any); isList && len(sent) == 0 {
+			spec.at("behavior", direction, "policies").required("an empty list gets no default; leave it out")
+		}
+	}
 }
 
 // sinceAutoscalerAPIVersions is the first minor release that checks the apiVersion in a reference.

@@ -179,17 +179,7 @@ func validateEphemeralSource(source node) {
 		template.required("")
 		return
 	}
-	metadata := template.at("metadata")
-	for _, name := range metadata.keys() {
-		switch field := metadata.at(name); {
-		case name == "labels":
-			field.labels()
-		case name == "annotations":
-			field.annotations()
-		case !field.zero():
-			field.forbidden("only labels and annotations can be set here")
-		}
-	}
+	validateClaimTemplateMetadata(template.at("metadata"))
 	validateClaimSpec(template.at("spec"))
 }
 

@@ -9,6 +9,7 @@ func policy() group {
 	return group{kinds: map[runtimeschema.GroupKind]*Kind{
 		{Group: "policy", Kind: "PodDisruptionBudget"}: {
 			Name:                 path.ValidatePathSegmentName,
+			AnyFinalizer:         true,
 			NeedsResourceVersion: true,
 			Generation:           specChanged,
 			Validate:             validateDisruptionBudget,
