@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/lanes"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -45,6 +47,7 @@ type run struct {
 
 	definitions []object.Map // the set's CustomResourceDefinitions
 	tasks       []*task
+	progress    sync.Mutex // guards done
 	done        int
 	pruned      []Result
 	warnings    []string
@@ -108,14 +111,22 @@ func (r *run) writeAll(ctx context.Context) error {
 
 // writeEach carries out the chosen tasks that are still open.
 func (r *run) writeEach(ctx context.Context, chosen func(*task) bool) error {
-	for _, t := range r.tasks {
-		if t.Action != "" || !chosen(t) {
-			continue
+	open := slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool { return t.Action != "" || !chosen(t) })
+	targets := make([]lanes.Target, len(open))
+	for i, t := range open {
+		targets[i] = lanes.Target{Kind: t.GVK.GroupKind(), Key: t.Key}
+	}
+	lanes.Each(ctx, targets, func(i int) bool {
+		if ctx.Err() != nil {
+			return false
 		}
-		if err := ctx.Err(); err != nil {
-			return fmt.Errorf("stopped after %d of %d objects: %w", r.done, len(r.tasks), err)
-		}
+		t := open[i]
 		r.write(advice.Collect(ctx, t.Manifest.Position, t.Sent, &t.warnings), t)
+		lanes.Finished(ctx, &t.Result)
+		return true
+	})
+	if slices.ContainsFunc(open, func(t *task) bool { return t.Action == "" }) {
+		return fmt.Errorf("stopped after %d of %d objects: %w", r.done, len(r.tasks), ctx.Err())
 	}
 	return nil
 }
@@ -157,6 +168,8 @@ func (r *run) fail(t *task, err error) {
 }
 
 func (r *run) advance() {
+	r.progress.Lock()
+	defer r.progress.Unlock()
 	if r.done++; r.Progress != nil {
 		r.Progress(r.done, len(r.tasks))
 	}

@@ -93,7 +93,9 @@ func (c *Cluster) ready(ctx context.Context) error {
 
 // warnOnce gives a warning unless this cluster has already delivered the same text.
 func (c *Cluster) warnOnce(ctx context.Context, text string) {
-	if warning.Handled(ctx) && c.store.firstMention(text) {
+	if handle := warning.General(ctx); handle != nil {
+		handle(text)
+	} else if warning.Handled(ctx) && c.store.firstMention(text) {
 		warning.Add(ctx, "%s", text)
 	}
 }

@@ -41,12 +41,12 @@ func (w *walker) sameByForce(f *field) bool {
 // changed judges a leaf whose stored value changed.
 func (w *walker) changed(f *field, s scope) verdict {
 	switch {
+	case w.outOfReach(f) && (f.after.present || !w.replaced()):
+		return verdict{cause: Defaulted, reason: "the server sets it"}
 	case f.sent.filled() && w.gotItsWay(f):
 		return w.asked(f)
 	case f.sent.filled() && (f.twins || !f.after.present):
 		return w.lost(f, s)
-	case f.sent.filled() && w.outOfReach(f):
-		return verdict{cause: Defaulted, reason: "the server sets it"}
 	case f.sent.filled() && object.IsEmpty(f.after.value) && !f.before.present:
 		return w.asked(f)
 	case f.sent.filled():

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,7 +73,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	if options.Helm != nil {
 		options.Helm = options.Helm.seenIn(live, options.Previous)
 	}
-	report, err := plan(ctx, c, manifests, options)
+	report, err := plan(ctx, c, manifests, options, runtime.GOMAXPROCS(0))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +86,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 }
 
 // PlanOn is [Plan] for a cluster, with its hooks and its clock. It works on a fork, so neither the
-// cluster nor a Helm release is changed. Hooks may be called for several objects at once.
+// cluster nor a Helm release is changed. It takes one object at a time, where Plan uses every core.
 func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, options Options) (*Report, error) {
 	if err := options.check(ctx, manifests); err != nil {
 		return nil, err
@@ -93,7 +94,7 @@ func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, op
 	if options.Catalog != nil || len(options.CRDs) > 0 {
 		return nil, errors.New("the options Catalog and CRDs are for Plan: give them to the cluster")
 	}
-	return plan(ctx, c, manifests, options)
+	return plan(ctx, c, manifests, options, 1)
 }
 
 func (o Options) check(ctx context.Context, manifests *manifest.Set) error {

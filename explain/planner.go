@@ -5,8 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,10 +17,8 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
-	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/internal/schema"
-	"github.com/kubeapply/kubeapply/managedfields"
-	"github.com/kubeapply/kubeapply/threeway"
+	"github.com/kubeapply/kubeapply/internal/lanes"
+	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
 // kubectl's own managers.
@@ -49,40 +48,37 @@ type planner struct {
 	// origin stays as it is, and the manifests are applied to fork.
 	origin, fork      *cluster.Cluster
 	release, previous manifests
+
+	mutex sync.Mutex
+	// early has the objects that were explained as they were written, by what was sent.
+	early map[*unstructured.Unstructured]*explanation
+	// gaps are the warnings about what is not modelled of a kind.
+	gaps map[string]bool
 }
 
-func plan(ctx context.Context, c *cluster.Cluster, set *manifest.Set, options Options) (*Report, error) {
+// plan explains an apply to c. With more than one worker, c must have no hooks.
+func plan(ctx context.Context, c *cluster.Cluster, set *manifest.Set, options Options, workers int) (*Report, error) {
 	if _, err := c.Catalog(ctx); err != nil {
 		return nil, err
 	}
 	// Only the apply itself has warnings worth hearing, and it collects its own.
-	ctx = cluster.WithWarnings(ctx, nil)
-	p := newPlanner(ctx, c, options)
-	applied, failure := p.apply(ctx, set)
-	if err := ctx.Err(); err != nil {
-		return nil, fmt.Errorf("planning: %w", err)
+	ctx = warning.WithGeneral(cluster.WithWarnings(ctx, nil), func(string) {})
+	p, pool := newPlanner(ctx, c, options), &lanes.Pool{Workers: workers}
+	applied, failure := p.apply(p.observed(ctx, pool), set)
+	if pool.Overran() && ctx.Err() == nil {
+		return plan(ctx, c, set, options, 1)
 	}
-	report := &Report{Objects: []Object{}, Errors: otherErrors(failure, applied), Warnings: append(p.doubts(), applied.Warnings...)}
-	if parent := p.parent(ctx); parent != nil && parent.written() {
-		o, _ := parent.explained(p.ShowSecrets)
-		for i := range o.Findings {
-			o.Findings[i].Surprising, o.Findings[i].Uncertain, o.Findings[i].Reason = false, false, "kubectl keeps the ApplySet's record here"
-		}
-		report.Objects = append(report.Objects, o)
+	report := &Report{
+		Objects: []Object{}, Errors: otherErrors(failure, applied),
+		Warnings: slices.Concat(p.doubts(), applied.Warnings, slices.Sorted(maps.Keys(p.gaps))),
 	}
-	results := p.lastOfEach(ctx, applied.Results)
-	remedied := 0
-	for _, result := range results {
-		o := p.explain(ctx, result, false)
-		if n := remediable(o); n > 0 && !p.SkipRemedies && !p.way.dryRun {
-			if remedied++; remedied > maxRemediedObjects {
-				report.Untried += n
-			} else {
-				o = p.explain(ctx, result, true)
-			}
-		}
-		report.Untried += o.untried
-		report.Objects = append(report.Objects, o.Object)
+	if parent, written := p.parent(ctx); written {
+		report.Objects = append(report.Objects, parent)
+	}
+	explanations := p.gather(ctx, applied.Results)
+	p.remedyAll(ctx, pool, explanations)
+	for _, e := range explanations {
+		report.Objects, report.Untried = append(report.Objects, e.Object), report.Untried+e.untried
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("planning: %w", err)
@@ -90,11 +86,79 @@ func plan(ctx context.Context, c *cluster.Cluster, set *manifest.Set, options Op
 	return report, nil
 }
 
-func remediable(o explanation) int { return o.remediable }
+// observed returns a context in which each object is explained as soon as it is written, so that
+// the work is spread over the cores and no copy of it is kept.
+func (p *planner) observed(ctx context.Context, pool *lanes.Pool) context.Context {
+	observed := lanes.WithObserver(lanes.WithPool(ctx, pool), func(result *applyset.Result) {
+		e, _, _ := p.explain(ctx, *result)
+		result.Before, result.After = nil, nil
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		p.early[result.Sent] = e
+	})
+	return warning.WithGeneral(observed, func(text string) {
+		p.mutex.Lock()
+		defer p.mutex.Unlock()
+		p.gaps[display.Text(text)] = true
+	})
+}
+
+// gather returns the explanations in the order of the results. An object that the manifests have
+// twice gets one, from where it started to where it ends.
+func (p *planner) gather(ctx context.Context, results []applyset.Result) (explanations []*explanation) {
+	index := map[identity]int{}
+	for _, result := range results {
+		id := identity{result.GVK.GroupKind(), result.Key}
+		e := p.early[result.Sent]
+		at, repeated := index[id]
+		if repeated = repeated && result.Err == nil && !p.way.dryRun; repeated {
+			e, _, _ = p.explain(ctx, p.reread(ctx, result))
+			explanations[at] = e
+			continue
+		}
+		if e == nil {
+			e, _, _ = p.explain(ctx, result)
+		}
+		if result.Err == nil {
+			index[id] = len(explanations)
+		}
+		explanations = append(explanations, e)
+	}
+	return explanations
+}
+
+// reread returns a result with the object as it was before the whole run, and is after it.
+func (p *planner) reread(ctx context.Context, result applyset.Result) applyset.Result {
+	result.Before, result.After = wrap(read(ctx, p.origin, result.GVK, result.Key)), wrap(read(ctx, p.fork, result.GVK, result.Key))
+	return result
+}
+
+// remedyAll finds remedies for the first objects that need some.
+func (p *planner) remedyAll(ctx context.Context, pool *lanes.Pool, explanations []*explanation) {
+	var chosen []*explanation
+	var targets []lanes.Target
+	for _, e := range explanations {
+		switch {
+		case e.remediable == 0 || p.SkipRemedies || p.way.dryRun:
+		case len(chosen) == maxRemediedObjects:
+			e.untried = e.remediable
+		default:
+			chosen, targets = append(chosen, e), append(targets, lanes.Target{Kind: e.result.GVK.GroupKind(), Key: e.result.Key})
+		}
+	}
+	lanes.Each(lanes.WithPool(ctx, pool), targets, func(i int) bool {
+		e, w, verdicts := p.explain(ctx, p.reread(ctx, chosen[i].result))
+		if e.remediable > 0 {
+			e.untried = p.addRemedies(ctx, w, verdicts, &e.Object)
+			*chosen[i] = *e
+		}
+		return true
+	})
+}
 
 func newPlanner(ctx context.Context, c *cluster.Cluster, options Options) *planner {
 	p := &planner{Options: options, origin: c.Fork(), previous: indexed(options.Previous, options.namespace())}
-	p.fork = p.origin.Fork()
+	p.fork, p.early, p.gaps = p.origin.Fork(), map[*unstructured.Unstructured]*explanation{}, map[string]bool{}
 	if h := options.Helm; h != nil {
 		p.release = indexed(h.from().Manifest, options.namespace())
 		p.way = &method{
@@ -160,181 +224,4 @@ func otherErrors(failure error, applied *applyset.Report) (texts []string) {
 	}
 	collect(failure)
 	return texts
-}
-
-// lastOfEach joins the results for an object that the manifests have twice, so that each field is
-// explained once, from where it started to where it ends.
-func (p *planner) lastOfEach(_ context.Context, results []applyset.Result) []applyset.Result {
-	var joined []applyset.Result
-	index := map[identity]int{}
-	for _, result := range results {
-		id := identity{result.GVK.GroupKind(), result.Key}
-		if at, seen := index[id]; seen && result.Err == nil && joined[at].GVK == result.GVK {
-			result.Before = joined[at].Before
-			joined[at] = result
-			continue
-		}
-		if result.Err == nil {
-			index[id] = len(joined)
-		}
-		joined = append(joined, result)
-	}
-	return joined
-}
-
-// explanation is an object's part of the report, and what its remedies still need.
-type explanation struct {
-	Object
-	remediable, untried int
-}
-
-func (p *planner) explain(ctx context.Context, result applyset.Result, withRemedies bool) explanation {
-	w := p.writeOf(ctx, result)
-	switch {
-	case p.Kubectl.DryRun == applyset.DryRunClient && p.Helm == nil && !w.refused:
-		// Nothing is merged, so nothing is known of any field.
-		return explanation{Object: Object{Ref: w.ref, Outcome: Outcome(strings.Replace(string(result.Action), "pruned", "deleted", 1)), Position: w.source.Position}}
-	case w.sent == nil && !w.refused:
-		return explanation{Object: w.left(result.Action != applyset.Pruned, p.ShowSecrets)}
-	}
-	p.findDisputes(ctx, w, result.Err)
-	o, verdicts := w.explained(p.ShowSecrets)
-	e := explanation{Object: o}
-	if result.Err != nil {
-		e.Error = result.Err.Error()
-	}
-	for _, v := range verdicts {
-		if actionsFor(v) != nil {
-			e.remediable++
-		}
-	}
-	if withRemedies {
-		e.untried = p.addRemedies(ctx, w, verdicts, &e.Object)
-	}
-	return e
-}
-
-func (p *planner) writeOf(ctx context.Context, result applyset.Result) *write {
-	apiVersion, kind := result.GVK.ToAPIVersionAndKind()
-	w := &write{
-		ref:  Ref{APIVersion: apiVersion, Kind: kind, Namespace: result.Key.Namespace, Name: result.Key.Name},
-		kind: p.kindOf(ctx, result.GVK), way: p.way, source: result.Manifest, secret: display.IsSecret(apiVersion, kind),
-		before: contentOf(result.Before), after: contentOf(result.After), sent: contentOf(result.Sent),
-		refused: result.Err != nil,
-	}
-	if w.refused {
-		// A tool may have written before it failed. Without an earlier read it has not.
-		if w.after = w.before; w.before != nil {
-			w.after = read(ctx, p.fork, result.GVK, result.Key)
-		}
-	}
-	if result.Patch != nil {
-		w.patch = result.Patch.Data
-	}
-	w.engine = p.engineOf(w.kind, result.Patch)
-	w.last, w.lastFrom = p.lastOf(w, identity{result.GVK.GroupKind(), result.Key})
-	return w
-}
-
-func read(ctx context.Context, c *cluster.Cluster, gvk runtimeschema.GroupVersionKind, key types.NamespacedName) object.Map {
-	obj, _ := c.Get(ctx, gvk, key) // an object that cannot be read is not there
-	return contentOf(obj)
-}
-
-func (p *planner) kindOf(ctx context.Context, gvk runtimeschema.GroupVersionKind) *schema.Kind {
-	for _, c := range []*cluster.Cluster{p.fork, p.origin} {
-		if catalog, err := c.Catalog(ctx); err == nil {
-			if kind, err := catalog.Kind(gvk); err == nil {
-				return schema.Of(kind)
-			}
-		}
-	}
-	return nil
-}
-
-func (p *planner) engineOf(kind *schema.Kind, patch *threeway.Patch) Engine {
-	switch {
-	case p.way.serverSide:
-		return ServerSide
-	case patch != nil && patch.Type == types.StrategicMergePatchType, patch == nil && (kind == nil || kind.Custom == nil):
-		return StrategicMerge
-	case p.Helm == nil || p.Helm.action() == HelmInstall && p.Helm.Options.TakeOwnership:
-		return JSONMerge
-	default:
-		return TwoWay
-	}
-}
-
-// lastOf returns the applier's last manifest of an object that exists.
-func (p *planner) lastOf(w *write, id identity) (object.Map, Source) {
-	if w.before == nil {
-		return nil, ""
-	}
-	if last := p.release.find(id); last != nil {
-		return last, FromRelease
-	}
-	if p.Helm == nil && p.way.subresource == "" && (!p.way.serverSide || p.way.manager == serverSideKubectl) {
-		last, _ := object.ParseJSON([]byte(w.before.String("metadata", "annotations", threeway.LastAppliedAnnotation)))
-		if last := object.AsMap(last); last != nil {
-			return last, FromLastApplied
-		}
-	}
-	if last := p.previous.find(id); last != nil {
-		return last, FromPrevious
-	}
-	return nil, ""
-}
-
-// parent returns what kubectl does to an ApplySet's parent, which is in no manifest.
-func (p *planner) parent(ctx context.Context) *write {
-	catalog, err := p.fork.Catalog(ctx)
-	if p.Helm != nil || p.Kubectl.ApplySet == "" || err != nil {
-		return nil
-	}
-	resource, name, qualified := strings.Cut(p.Kubectl.ApplySet, "/")
-	if !qualified {
-		resource, name = "secrets", resource
-	}
-	kind, err := catalog.Find(resource)
-	if err != nil {
-		return nil
-	}
-	result := applyset.Result{GVK: kind.GroupVersionKind(), Key: types.NamespacedName{Name: name}}
-	if kind.Namespaced() {
-		result.Key.Namespace = p.Kubectl.Namespace
-	}
-	w := p.writeOf(ctx, result)
-	w.before, w.after = read(ctx, p.origin, result.GVK, result.Key), read(ctx, p.fork, result.GVK, result.Key)
-	sent, _ := managedfields.Extract(kind, wrap(w.after), managedfields.ExtractOptions{Manager: applySetKubectl})
-	w.sent, w.way, w.engine = contentOf(sent), &method{manager: applySetKubectl, serverSide: true}, ServerSide
-	return w
-}
-
-// manifests finds the manifest of an object in a set.
-type manifests struct {
-	namespace string
-	objects   map[identity][]*unstructured.Unstructured
-}
-
-func indexed(set *manifest.Set, namespace string) manifests {
-	m := manifests{namespace, map[identity][]*unstructured.Unstructured{}}
-	for _, obj := range set.Unstructured() {
-		if obj != nil {
-			// Whether the namespace counts is not known before the kind is.
-			for _, name := range []string{"", cmp.Or(obj.GetNamespace(), namespace)} {
-				id := identity{obj.GroupVersionKind().GroupKind(), types.NamespacedName{Namespace: name, Name: obj.GetName()}}
-				m.objects[id] = append(m.objects[id], obj)
-			}
-		}
-	}
-	return m
-}
-
-func (m manifests) find(id identity) object.Map {
-	for _, obj := range slices.Backward(m.objects[id]) {
-		if content, err := object.Content("manifest", obj); err == nil {
-			return content
-		}
-	}
-	return nil
 }

@@ -26,11 +26,10 @@ type method struct {
 // createAll is an install that adopts nothing. It goes on past any refusal, and never forces.
 func (x *run) createAll(ctx context.Context, targets []*resource, how method) error {
 	x.ForceConflicts = false
-	return x.each(ctx, targets, func(ctx context.Context, target *resource) bool {
+	return x.writeAll(ctx, targets, func(ctx context.Context, x *run, target *resource) bool {
 		result := target.result()
 		err := x.create(ctx, target, how, &result)
 		x.finish(target, result, err)
-		x.advance(len(targets))
 		return true
 	})
 }
@@ -45,12 +44,13 @@ func (x *run) update(ctx context.Context, originals, targets []*resource, how me
 		earlier[original.identity()] = original
 	}
 	wanted := make(map[identity]bool, len(targets))
-	err := x.each(ctx, targets, func(ctx context.Context, target *resource) bool {
+	for _, target := range targets {
 		wanted[target.identity()] = true
+	}
+	err := x.writeAll(ctx, targets, func(ctx context.Context, x *run, target *resource) bool {
 		result := target.result()
 		goOn, err := x.updateOne(ctx, earlier[target.identity()], target, how, &result)
 		x.finish(target, result, err)
-		x.advance(len(targets))
 		return goOn
 	})
 	if err != nil {

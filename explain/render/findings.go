@@ -16,7 +16,7 @@ func isSurprising(f explain.Finding) bool { return f.Surprising }
 
 // isRoutine reports whether a finding that is no surprise is folded away.
 func isRoutine(f explain.Finding) bool {
-	return f.Cause == explain.Defaulted || f.Cause == explain.Normalized || f.Cause == explain.Forced
+	return f.Cause == explain.Defaulted || f.Cause == explain.Normalized || f.Cause == explain.Forced || f.Cause == explain.Ignored
 }
 
 func filter(findings []explain.Finding, keep func(explain.Finding) bool) []explain.Finding {
@@ -74,13 +74,7 @@ func causesOf(findings []explain.Finding) string {
 
 // surprises shows findings with all that is known of them. Those with one story tell it once.
 func (p *page) surprises(findings []explain.Finding) {
-	groups := groupBy(findings, func(f explain.Finding) string {
-		key := string(f.Cause) + "\n" + f.Reason
-		for _, remedy := range f.Remedies {
-			key += "\n" + string(remedy.Action) + strings.Join(remedy.Commands, "\n")
-		}
-		return key
-	})
+	groups := groupBy(findings, story)
 	rank := func(group []explain.Finding) int {
 		return slices.Index([]explain.Cause{
 			explain.Conflict, explain.Forced, explain.Reverted, explain.Reset, explain.Collateral,
@@ -96,13 +90,26 @@ func (p *page) surprises(findings []explain.Finding) {
 			p.add(2, p.paint(faint, fmt.Sprintf("last applied %s, live %s, manifest %s",
 				p.code(short(first.Last)), p.code(short(first.Before)), p.code(short(first.Manifest)))))
 		}
-		for i, remedy := range first.Remedies {
-			p.add(2, p.paint(good, "fix:"), p.prose(remedy.Summary), p.paint(faint, "(tried: "+p.outcome(group, i)+")"))
-			for _, command := range remedy.Commands {
-				p.add(3, p.code(command))
-			}
+		p.remedies(2, group)
+	}
+}
+
+func (p *page) remedies(depth int, group []explain.Finding) {
+	for i, remedy := range group[0].Remedies {
+		p.add(depth, p.paint(good, "fix:"), p.prose(remedy.Summary), p.paint(faint, "(tried: "+p.outcome(group, i)+")"))
+		for _, command := range remedy.Commands {
+			p.add(depth+1, p.code(command))
 		}
 	}
+}
+
+// story is the same for findings that can share their reason and their remedies.
+func story(f explain.Finding) string {
+	key := string(f.Cause) + "\n" + f.Reason
+	for _, remedy := range f.Remedies {
+		key += "\n" + remedy.Summary + strings.Join(remedy.Commands, "\n")
+	}
+	return key
 }
 
 // outcome says what the fields held after the replay of one of their remedies.

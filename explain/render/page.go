@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,9 @@ import (
 
 // screen is the number of lines past which a terminal no longer shows the summary at the top.
 const screen = 40
+
+// mostObjects is how many objects a section shows. The summary counts them all.
+const mostObjects = 100
 
 // page lays a report out in some style.
 type page struct {
@@ -53,17 +57,24 @@ func (p *page) report(r *explain.Report) {
 	for _, text := range r.Errors {
 		p.message(0, text)
 	}
+	var refused, surprising []explain.Object
+	var harmless []explain.Finding
 	for _, o := range r.Objects {
-		if o.Outcome == explain.Refused {
-			p.attention(o)
+		switch {
+		case o.Outcome == explain.Refused && !p.unfold && onlyNeedsForce(o):
+			harmless = append(harmless, o.Findings...)
+		case o.Outcome == explain.Refused:
+			refused = append(refused, o)
+		case slices.ContainsFunc(o.Findings, isSurprising):
+			surprising = append(surprising, o)
 		}
+	}
+	limited(p, 0, refused, mostObjects, p.attention)
+	for _, group := range groupBy(harmless, story) {
+		p.harmless(group)
 	}
 	p.title = "Surprises"
-	for _, o := range r.Objects {
-		if o.Outcome != explain.Refused && slices.ContainsFunc(o.Findings, isSurprising) {
-			p.attention(o)
-		}
-	}
+	limited(p, 0, surprising, mostObjects, p.attention)
 	p.title = "Warnings"
 	for _, text := range r.Warnings {
 		p.message(0, text)
@@ -129,82 +140,27 @@ func (p *page) attention(o explain.Object) {
 	}
 }
 
-// block is what is true of several objects: a remark, or the lines about their fields.
-type block struct {
-	remark string
-	lines  []string
-	names  []string
+// onlyNeedsForce reports whether force is the remedy to prefer for all of an object's conflicts,
+// which is so when it changes none of their values. A move to server-side apply has many such.
+func onlyNeedsForce(o explain.Object) bool {
+	return len(o.Findings) > 0 && len(o.Notes) == 0 && !slices.ContainsFunc(o.Findings, func(f explain.Finding) bool {
+		return len(f.Remedies) == 0 || f.Remedies[0].Action != explain.Force || !bytes.Equal(f.Remedies[0].After, f.Before)
+	})
 }
 
-// changes shows what is no surprise. What several objects have in common is said once.
-func (p *page) changes(objects []explain.Object) {
-	var blocks []*block
-	index := map[string]*block{}
-	add := func(o explain.Object, remark string, lines []string) {
-		key := remark + "\n" + strings.Join(lines, "\n")
-		if index[key] == nil {
-			index[key] = &block{remark: remark, lines: lines}
-			blocks = append(blocks, index[key])
+// harmless tells one story for several objects, and shows one field of each.
+func (p *page) harmless(findings []explain.Finding) {
+	objects := groupBy(findings, func(f explain.Finding) string { return f.Object.String() })
+	p.add(0, p.paint(strong, count(len(objects), "object")+":"), p.paint(alarm, "refused"), "over", count(len(findings), "conflict"), "in which no value is at stake")
+	limited(p, 1, objects, 10, func(findings []explain.Finding) {
+		more := ""
+		if len(findings) > 1 {
+			more = p.paint(faint, fmt.Sprintf("and %d more", len(findings)-1))
 		}
-		index[key].names = append(index[key].names, o.Ref.String())
-	}
-	for _, o := range objects {
-		plain := filter(o.Findings, func(f explain.Finding) bool { return !f.Surprising && f.Path != wholeObject })
-		switch {
-		case o.Outcome == explain.Refused && !o.Written:
-			continue
-		case o.Outcome == explain.Created && !p.unfold, o.Outcome == explain.Deleted:
-			add(o, string(o.Outcome), nil)
-		case len(plain) > 0 && (p.unfold || o.Written || slices.ContainsFunc(plain, func(f explain.Finding) bool { return !isRoutine(f) })):
-			fields := &page{style: p.style, unfold: p.unfold}
-			fields.plain(plain)
-			add(o, string(o.Outcome), fields.lines)
-		}
-		for _, note := range o.Notes {
-			add(o, note, nil)
-		}
-	}
-	slices.SortStableFunc(blocks, func(a, b *block) int { return a.rank() - b.rank() })
-	for _, b := range blocks {
-		p.block(b)
-	}
-}
-
-func (b *block) rank() int {
-	switch {
-	case b.remark == string(explain.Deleted):
-		return 0
-	case b.lines != nil:
-		return 1
-	case b.remark == string(explain.Created):
-		return 2
-	default:
-		return 3
-	}
-}
-
-func (p *page) block(b *block) {
-	if len(b.names) == 1 {
-		p.add(0, p.paint(strong, p.code(b.names[0])+":"), p.prose(b.remark))
-		p.lines = append(p.lines, b.lines...)
-		return
-	}
-	p.add(0, p.paint(strong, count(len(b.names), "object")+":"), p.prose(b.remark))
-	most := [...]int{len(b.names), 3, 30, 3}[b.rank()]
-	if b.lines == nil && b.rank() != 3 {
-		limited(p, 1, b.names, most, func(name string) { p.add(1, p.code(name)) })
-		return
-	}
-	p.lines = append(p.lines, b.lines...)
-	var names []string
-	for i, name := range b.names {
-		if i == most && !p.unfold {
-			names = append(names, fmt.Sprintf("and %d more", len(b.names)-most))
-			break
-		}
-		names = append(names, p.code(name))
-	}
-	p.add(1, p.paint(faint, "in "+strings.Join(names, ", ")))
+		p.add(1, p.code(findings[0].Object.String())+":", p.code(findings[0].Path), more)
+	})
+	p.add(1, "why:", p.prose(findings[0].Reason))
+	p.remedies(1, findings)
 }
 
 // loose shows one object's findings without a report around them.
