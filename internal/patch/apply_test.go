@@ -75,6 +75,13 @@ func TestApplyRefusesTheRequest(t *testing.T) {
 	}
 }
 
+func TestDiffSaysWhenTheFaultIsNotInTheManifest(t *testing.T) {
+	in := Inputs{Live: contentOf(t, container(`env: [{}]`)), Desired: contentOf(t, container(`env: [{name: A}]`))}
+	if _, err := Strategic(kindOf(t, "pod"), in, true); err == nil || !strings.Contains(err.Error(), "in the live object") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestDiffRefusalsNameTheField(t *testing.T) {
 	cases := []struct {
 		reason                  string

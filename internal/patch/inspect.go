@@ -166,10 +166,14 @@ func (f *findings) inListDirective(t *schema.Type, path, key string, met meeting
 }
 
 func (f *findings) inMergedLists(field member, path string, lists meeting) {
-	for _, list := range lists.all() {
-		list, _ := list.([]any)
+	for _, list := range lists.leads {
 		f.inMergedList(field, path, list)
 	}
+	var stored findings
+	for _, list := range lists.others {
+		stored.inMergedList(field, path, list)
+	}
+	f.addStored(stored)
 	items := lists.items()
 	if mixed(items.all()) {
 		note(&f.wrong, path, "the items of this list are not all of one type")
@@ -196,7 +200,17 @@ func (f *findings) inMergedLists(field member, path string, lists meeting) {
 	}
 }
 
-func (f *findings) inMergedList(field member, path string, list []any) {
+// addStored takes over findings about the other documents, which no edit to the lead would cure.
+func (f *findings) addStored(stored findings) {
+	for slot, found := range map[**fault]*fault{&f.fatal: stored.fatal, &f.wrong: stored.wrong, &f.doubtful: stored.doubtful} {
+		if found != nil {
+			note(slot, found.path, "%s; this is in the live object or its last manifest, so edit or replace the live object", found.problem)
+		}
+	}
+}
+
+func (f *findings) inMergedList(field member, path string, value any) {
+	list, _ := value.([]any)
 	if len(list) > maxIrregularItems {
 		note(&f.fatal, path, "has %d items, and the limit is %d when a list repeats a key or the patch is unusual", len(list), maxIrregularItems)
 	}
