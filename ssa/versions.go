@@ -1,7 +1,6 @@
 package ssa
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,10 +17,7 @@ import (
 // converter returns how the field manager reaches the entries at a kind's other API versions.
 func converter(kind *schema.Kind, live object.Map) func(map[string]any, string) (map[string]any, *schema.Kind, error) {
 	return func(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error) {
-		version, err := runtimeschema.ParseGroupVersion(apiVersion)
-		if err != nil {
-			return nil, nil, err
-		}
+		version, _ := runtimeschema.ParseGroupVersion(apiVersion) // what does not parse is not served
 		if kind.Custom != nil {
 			return convertCustom(kind, content, version)
 		}
@@ -36,7 +32,7 @@ func converter(kind *schema.Kind, live object.Map) func(map[string]any, string) 
 func convertCustom(kind *schema.Kind, content map[string]any, version runtimeschema.GroupVersion) (map[string]any, *schema.Kind, error) {
 	other := kind.Custom.Version(version.Version)
 	if other == nil || version.Group != kind.GVK.Group {
-		return nil, nil, errors.New("the CustomResourceDefinition does not list that version: remove the entry from managedFields")
+		return nil, nil, fault(content, ".metadata.managedFields", "the CustomResourceDefinition does not list that version: remove the entry")
 	}
 	content = maps.Clone(content)
 	content["apiVersion"] = version.String()

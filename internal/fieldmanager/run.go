@@ -153,11 +153,16 @@ func (r *run) updater() *merge.Updater {
 	return builder.BuildUpdater()
 }
 
-func (r *run) failure(err error) error {
+// failure explains an error of the library's. Both objects fit the schema, so but for a conversion
+// the one cause left is that pruning took the keys of an item that stays.
+func (r *run) failure() error {
 	if r.convertError != nil {
 		return r.convertError
 	}
-	return &object.FieldError{Object: object.Name(r.live), Problem: "cannot be merged: " + err.Error()}
+	return &object.FieldError{
+		Object: object.Name(r.live), Path: ".metadata.managedFields",
+		Problem: "a manager owns a list's item but not its keys, which this apply would remove: give it the keys too, or take the item from it",
+	}
 }
 
 // convert takes content of a kind to an API version.

@@ -60,7 +60,7 @@ func (r *run) applyWhole(live, applied map[string]any, force bool) (map[string]a
 	if errors.As(err, &conflicts) {
 		return nil, nil, r.conflictError(conflicts)
 	} else if err != nil {
-		return nil, nil, r.failure(err)
+		return nil, nil, r.failure()
 	}
 	return object.AsMap(result.AsValue().Unstructured()), r.survivors(sets), nil
 }
@@ -92,7 +92,7 @@ func (m Manager) update(live, next operand, entries []fieldset.Entry, updater fi
 	}
 	before, after := r.differing(next.content)
 	if _, sets, err = r.updater().Update(before, after, r.version, sets, writerName); err != nil {
-		return nil, r.failure(err)
+		return nil, r.failure()
 	}
 	return addChanges(r.survivors(sets), updater, sets[writerName]), nil
 }

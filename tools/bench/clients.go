@@ -8,7 +8,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	clientgofake "k8s.io/client-go/kubernetes/fake"
@@ -93,14 +95,14 @@ func dryRunOn(ctx context.Context, server *controlplane.ControlPlane, s *subject
 	if err != nil {
 		return nil, err
 	}
-	if _, err := fixtures.Replay(ctx, s.scenario, fixtures.Options{Client: player}); err != nil {
-		return nil, err
-	}
 	peer, err := dynamic.NewForConfig(server.Config())
 	if err != nil {
 		return nil, err
 	}
 	deployments := peer.Resource(appsv1.SchemeGroupVersion.WithResource(s.kind.Resource())).Namespace(s.key().Namespace)
+	if _, err := fixtures.Replay(ctx, s.scenario, fixtures.Options{Client: scaler{player, deployments}}); err != nil {
+		return nil, err
+	}
 	return func() error {
 		result, err := deployments.Apply(ctx, s.key().Name, s.changed, metav1.ApplyOptions{FieldManager: applier, DryRun: []string{metav1.DryRunAll}})
 		if err != nil {
@@ -108,4 +110,14 @@ func dryRunOn(ctx context.Context, server *controlplane.ControlPlane, s *subject
 		}
 		return checkApplied(result, s.changed)
 	}, nil
+}
+
+// scaler is a real client that can also do what the scenario's autoscaler does.
+type scaler struct {
+	*realclient.Client
+	deployments dynamic.ResourceInterface
+}
+
+func (s scaler) UpdateScale(ctx context.Context, _ schema.GroupVersionKind, scale *unstructured.Unstructured, options metav1.UpdateOptions) (*unstructured.Unstructured, error) {
+	return s.deployments.Update(ctx, scale, options, "scale")
 }
