@@ -34,6 +34,7 @@ func DropGated(w *Write) {
 		case w.Kind.Minor < since:
 			delete(holder, g.field)
 			warnings[droppedWarning(w, g.field)] = true
+		case tables().later[g.typeName].since == since: // a default, which every object would be warned of
 		default:
 			warnings[uncheckedWarning(w, g.field)] = true
 		}
