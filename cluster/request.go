@@ -53,6 +53,8 @@ type request struct {
 	stored      *record
 	now         time.Time
 	warnings    []string
+	// untracked is why managedFields were wiped. It matters only if the write is accepted.
+	untracked error
 	// foundFree lists the claims that the request relies on nobody else holding.
 	foundFree []string
 }
@@ -73,6 +75,9 @@ func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (
 		}
 		if err != nil {
 			return nil, err
+		}
+		if r.untracked != nil {
+			warning.Add(ctx, "%s loses all its managedFields, as it does on the server, because the write cannot be tracked: %v", r.key, r.untracked)
 		}
 		return r.served(content), nil
 	}

@@ -118,7 +118,7 @@ func (r *request) view() view {
 func (r *request) track(current, next object.Map) object.Map {
 	tracked, err := r.view().tracker.TryUpdate(current, next, r.manager)
 	if err != nil {
-		r.warn(fmt.Sprintf("%s loses all its managedFields, as it does on the server, because the write cannot be tracked: %v", r.key, err))
+		r.untracked = err
 		return fieldset.WithEntries(next, nil)
 	}
 	return tracked
