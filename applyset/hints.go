@@ -33,6 +33,8 @@ func (r *run) hint(t *task, err error) string {
 		return "to change it, use apply or replace"
 	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && hasCause(status, annotationsTooLong):
 		return "the annotation " + threeway.LastAppliedAnnotation + " holds the whole manifest, and counts towards that limit: use --server-side"
+	case t.Patch != nil && apierrors.IsInvalid(err) && strings.Contains(err.Error(), "$setElementOrder/"):
+		return "kubectl's patch edits a list in an item that someone removed from the live object: remove the live object's last-applied annotation, and apply again"
 	case !r.Force && hasCause(status, immutable):
 		return "keep the live value, or delete the object and create it again, as a client-side apply does with --force"
 	default:

@@ -7,6 +7,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/internal/patch"
@@ -97,4 +99,27 @@ func FuzzApply(f *testing.F) {
 			t.Fatalf("%d objects have %d results", len(set.Objects), len(report.Results))
 		}
 	})
+}
+
+// The patch then adds the item together with directives, which the server takes for unknown fields.
+func TestTheHintForLeakedDirectivesWorks(t *testing.T) {
+	deployment := func(container, env string) string {
+		return `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {a: b}},
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: ` + container + `, image: web, env: [{name: ` + env + `}]}]}}}}`
+	}
+	c, set := clusterWith(t, applyset.Options{}, deployment("web", "A")), read(t, deployment("web", "B"))
+	edit := func(operation string) {
+		key := types.NamespacedName{Namespace: "default", Name: "web"}
+		if _, err := c.Patch(t.Context(), set.Objects[0].GroupVersionKind(), key, types.JSONPatchType, []byte("["+operation+"]"), metav1.PatchOptions{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	edit(`{"op": "replace", "path": "/spec/template/spec/containers/0/name", "value": "other"}`)
+	if _, err := applyset.Apply(t.Context(), c, set, applyset.Options{}); err == nil || !strings.Contains(err.Error(), "remove the live object's last-applied") {
+		t.Fatalf("got %v", err)
+	}
+	edit(`{"op": "remove", "path": "/metadata/annotations"}`)
+	if _, err := applyset.Apply(t.Context(), c, set, applyset.Options{}); err != nil {
+		t.Error(err)
+	}
 }
