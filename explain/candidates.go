@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -145,8 +146,9 @@ func (w *write) holdUnderSecondManager(a *attempt, held object.Map) {
 
 func (w *write) rewriteLastApplied(a *attempt, last object.Map) {
 	a.commands = []string{w.command([]string{"apply", "edit-last-applied"})}
+	text, _ := json.Marshal(last) // as kubectl spells it; normal content always encodes
 	patch := object.Map{}
-	patch.Ensure("metadata", "annotations")[threeway.LastAppliedAnnotation] = string(encode(last)) + "\n"
+	patch.Ensure("metadata", "annotations")[threeway.LastAppliedAnnotation] = string(text) + "\n"
 	a.prepare = w.patching(types.MergePatchType, encode(patch), clientSideKubectl)
 }
 

@@ -41,6 +41,8 @@ func (w *walker) sameByForce(f *field) bool {
 // changed judges a leaf whose stored value changed.
 func (w *walker) changed(f *field, s scope) verdict {
 	switch {
+	case w.after == nil && !w.dropped(f):
+		return verdict{cause: Collateral, reason: "it goes with the object, whose last finalizer is removed"}
 	case w.outOfReach(f) && (f.after.present || !w.replaced()):
 		return verdict{cause: Defaulted, reason: "the server sets it"}
 	case f.sent.filled() && w.gotItsWay(f):

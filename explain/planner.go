@@ -72,10 +72,7 @@ func plan(ctx context.Context, c *cluster.Cluster, set *manifest.Set, options Op
 		Objects: []Object{}, Errors: otherErrors(failure, applied),
 		Warnings: slices.Concat(p.doubts(), applied.Warnings, slices.Sorted(maps.Keys(p.gaps))),
 	}
-	if parent, written := p.parent(ctx); written {
-		report.Objects = append(report.Objects, parent)
-	}
-	explanations := p.gather(ctx, applied.Results)
+	explanations := p.withParent(ctx, p.gather(ctx, applied.Results))
 	p.remedyAll(ctx, pool, explanations)
 	for _, e := range explanations {
 		report.Objects, report.Untried = append(report.Objects, e.Object), report.Untried+e.untried

@@ -72,6 +72,10 @@ func (p *planner) writeOf(ctx context.Context, result applyset.Result) *write {
 			w.after = read(ctx, p.fork, result.GVK, result.Key)
 		}
 	}
+	// The server answers with the object although the loss of its last finalizer deletes it.
+	if w.sent != nil && w.after.Has("metadata", "deletionTimestamp") && !p.way.dryRun && read(ctx, p.fork, result.GVK, result.Key) == nil {
+		w.after = nil
+	}
 	if result.Patch != nil {
 		w.patch = result.Patch.Data
 	}
@@ -127,6 +131,25 @@ func (p *planner) lastOf(w *write, id identity) (object.Map, Source) {
 		return last, FromPrevious
 	}
 	return nil, ""
+}
+
+// withParent puts an ApplySet's parent first, if it changes. One that is a member too is explained
+// once, from before the first write to it to after the last.
+func (p *planner) withParent(ctx context.Context, explanations []*explanation) []*explanation {
+	parent, written := p.parent(ctx)
+	if !written {
+		return explanations
+	}
+	at := slices.IndexFunc(explanations, func(e *explanation) bool { return e.Ref == parent.Ref })
+	switch {
+	case at < 0:
+		return slices.Insert(explanations, 0, &explanation{Object: parent})
+	case explanations[at].result.Sent == nil:
+		explanations[at] = &explanation{Object: parent}
+	default:
+		explanations[at], _, _ = p.explain(ctx, p.reread(ctx, explanations[at].result))
+	}
+	return explanations
 }
 
 // parent returns what kubectl does to an ApplySet's parent, which is in no manifest.

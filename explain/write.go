@@ -131,6 +131,8 @@ func (w *write) outline(showSecrets bool) Object {
 		o.Outcome = Refused
 	case w.before == nil:
 		o.Outcome = Created
+	case w.after == nil:
+		o.Outcome = Deleted
 	case w.replaced():
 		o.Outcome = Replaced
 	case o.Written:
@@ -197,6 +199,9 @@ func union(sorted, more []string) []string {
 }
 
 func (w *write) notes(o Object, walked *walker) (notes []string) {
+	if o.Outcome == Deleted {
+		notes = append(notes, "it was waiting to be deleted, and the apply removes its last finalizer")
+	}
 	if w.replaced() {
 		notes = append(notes, "deleted and made again, with a new UID")
 	}

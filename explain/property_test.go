@@ -1,0 +1,241 @@
+package explain_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/explain"
+	"github.com/kubeapply/kubeapply/fixtures"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/threeway"
+)
+
+func TestPropertiesOfGoldenScenarios(t *testing.T) {
+	files := slices.Concat(must(filepath.Glob("../fixtures/testdata/*/*.yaml")), must(filepath.Glob("../fixtures/replicas/*.yaml")))
+	if len(files) == 0 {
+		t.Fatal("found no scenarios")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(filepath.Dir(file))+"/"+filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
+			checkProperties(newWorld(t), must(fixtures.Load(file)).Steps)
+		})
+	}
+}
+
+// tally counts what a run has checked.
+type tally struct {
+	leaves   int
+	causes   map[explain.Cause]int
+	remedies map[explain.Action]int
+}
+
+// checkProperties plays steps, and holds the plan of each against what then really happens.
+func checkProperties(w *world, steps []fixtures.Step) tally {
+	counted := tally{causes: map[explain.Cause]int{}, remedies: map[explain.Action]int{}}
+	for i, step := range steps {
+		if !isApply(step) {
+			w.play(step)
+			continue
+		}
+		options := w.options(step)
+		options.ShowSecrets = true
+		report, before := must(explain.PlanOn(w.t.Context(), w.cluster, setOf(step), options)), w.fork()
+		fail := func(format string, args ...any) {
+			w.t.Helper()
+			w.t.Errorf("step %d: %s", i+1, fmt.Sprintf(format, args...))
+		}
+		if accepted := w.play(step); accepted == report.Refused() {
+			fail("accepted is %v, and so is Refused()", accepted)
+		}
+		if step.DryRun != "" {
+			continue
+		}
+		counted.leaves += checkCoverage(before, w, report, fail)
+		for _, o := range report.Objects {
+			for _, f := range o.Findings {
+				counted.causes[f.Cause]++
+				for _, remedy := range f.Remedies {
+					counted.remedies[remedy.Action]++
+					if err := followRemedy(before.fork(), step, o, f, remedy); err != nil {
+						fail("%s %s, remedy %s: %v", f.Object, f.Path, remedy.Action, err)
+					}
+				}
+			}
+		}
+	}
+	return counted
+}
+
+// checkCoverage diffs two whole clusters, and returns how many leaves changed.
+func checkCoverage(before, after *world, report *explain.Report, fail func(string, ...any)) (changed int) {
+	refs, findings := map[string]explain.Ref{}, map[string][]explain.Finding{}
+	name := func(ref explain.Ref) string {
+		return runtimeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group + " " + ref.String()
+	}
+	for _, obj := range slices.Concat(before.cluster.Objects(), after.cluster.Objects()) {
+		ref := explain.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+		refs[name(ref)] = ref
+	}
+	for _, o := range report.Objects {
+		if _, exists := refs[name(o.Ref)]; exists && o.Engine != "" && after.get(o.Ref) != nil {
+			refs[name(o.Ref)] = o.Ref // findings are spelled at the version that was applied
+		}
+		findings[name(o.Ref)] = append(findings[name(o.Ref)], o.Findings...)
+	}
+	for key, ref := range refs {
+		was, is := before.leaves(ref), after.leaves(ref)
+		if findings[key] == nil && before.revision(ref) == after.revision(ref) {
+			continue // it was not written, although a new definition may change how it reads
+		}
+		changed += checkObject(was, is, findings[key], func(format string, args ...any) { fail(ref.String()+": "+format, args...) })
+	}
+	return changed
+}
+
+func checkObject(was, is map[string]leaf, findings []explain.Finding, fail func(string, ...any)) (changed int) {
+	at := map[string]int{}
+	for _, f := range findings {
+		if at[f.Path]++; at[f.Path] > 1 {
+			fail("%s has two findings", f.Path)
+		}
+		for _, side := range []struct {
+			stated json.RawMessage
+			actual leaf
+		}{{f.Before, was[f.Path]}, {f.After, is[f.Path]}} {
+			if side.actual.json != "" && !side.actual.hollow && !sameJSON(side.stated, side.actual.json) {
+				fail("%s is said to be %s, and is %s", f.Path, side.stated, side.actual.json)
+			}
+		}
+		claimsChange := !slices.Contains([]explain.Cause{explain.Conflict, explain.Forced, explain.LeftBehind, explain.Normalized, explain.Ignored}, f.Cause)
+		if f.Path != "." && f.Cause != explain.Forced && claimsChange == (string(f.Before) == string(f.After)) {
+			fail("%s is %s, and goes from %s to %s", f.Path, f.Cause, f.Before, f.After)
+		}
+	}
+	all := map[string]leaf{}
+	maps.Copy(all, was)
+	maps.Copy(all, is)
+	for path, l := range all {
+		if was[path].json == is[path].json {
+			continue
+		}
+		covering := at[path]
+		for _, parent := range l.parents {
+			covering += at[parent]
+		}
+		// An empty map that is filled, or a list that only a patch can tell apart, is explained from within.
+		inside := slices.ContainsFunc(findings, func(f explain.Finding) bool {
+			return strings.HasPrefix(f.Path, path+".") || strings.HasPrefix(f.Path, path+"[")
+		})
+		if changed++; covering > 1 || covering == 0 && !inside {
+			fail("%s goes from %s to %s, and has %d findings", path, was[path].json, is[path].json, covering)
+		}
+	}
+	return changed
+}
+
+func sameJSON(stated json.RawMessage, actual string) bool {
+	a, errA := object.ParseJSON(stated)
+	b, errB := object.ParseJSON([]byte(actual))
+	return errA == nil && errB == nil && object.Equal(a, b)
+}
+
+func (w *world) get(ref explain.Ref) *unstructured.Unstructured {
+	gvk := runtimeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+	obj, _ := w.cluster.Get(w.t.Context(), gvk, types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name})
+	return obj
+}
+
+func (w *world) revision(ref explain.Ref) string {
+	for _, obj := range w.cluster.Objects() {
+		if obj.GetKind() == ref.Kind && obj.GetNamespace() == ref.Namespace && obj.GetName() == ref.Name {
+			return obj.GetResourceVersion()
+		}
+	}
+	return ""
+}
+
+func (w *world) rootType(ref explain.Ref) *schema.Type {
+	catalog := must(w.cluster.Catalog(w.t.Context()))
+	return schema.Of(must(catalog.Kind(runtimeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)))).Root
+}
+
+// leaf is a value that has no parts with paths of their own.
+type leaf struct {
+	json    string
+	parents []string
+	hollow  bool // an empty map or list
+}
+
+// leaves flattens an object without its bookkeeping. It shares no code with the package's walk.
+func (w *world) leaves(ref explain.Ref) map[string]leaf {
+	obj := w.get(ref)
+	if obj == nil {
+		return nil
+	}
+	for _, name := range []string{"managedFields", "resourceVersion", "generation", "uid"} {
+		unstructured.RemoveNestedField(obj.Object, "metadata", name)
+	}
+	unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", threeway.LastAppliedAnnotation)
+	if len(obj.GetAnnotations()) == 0 {
+		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations")
+	}
+	found := map[string]leaf{}
+	flatten(found, w.rootType(ref), "", []string{"."}, obj.Object)
+	return found
+}
+
+func flatten(found map[string]leaf, t *schema.Type, path string, parents []string, value any) {
+	below := append(slices.Clip(parents), path)
+	entries, _ := value.(map[string]any)
+	items, _ := value.([]any)
+	switch {
+	case t != nil && (t.Shape == schema.Time || t.Shape == schema.MicroTime):
+	case len(entries) > 0:
+		for name, entry := range entries {
+			flatten(found, t.Child(name), path+"."+name, below, entry)
+		}
+	case len(items) > 0 && t != nil && (t.Topology == schema.Keyed || t.Topology == schema.Set):
+		byKey := map[string][]any{}
+		for i, item := range items {
+			key := strings.Replace(selector(t, item), "[]", fmt.Sprintf("[%d]", i), 1)
+			byKey[key] = append(byKey[key], item)
+		}
+		for key, twins := range byKey {
+			if len(twins) > 1 {
+				flatten(found, nil, path+key, below, twins)
+			} else {
+				flatten(found, t.Elem, path+key, below, twins[0])
+			}
+		}
+	default:
+		found[path] = leaf{string(must(json.Marshal(value))), parents, object.IsEmpty(value)}
+	}
+}
+
+func selector(list *schema.Type, item any) string {
+	if list.Topology == schema.Set {
+		return fmt.Sprintf("[=%#v]", item)
+	}
+	var pairs []string
+	for _, name := range slices.Sorted(slices.Values(list.Keys)) {
+		value, set := object.AsMap(item)[name]
+		if !set {
+			value = list.Elem.Fields[name].Default
+		}
+		if value != nil {
+			pairs = append(pairs, fmt.Sprintf("%s=%#v", name, value))
+		}
+	}
+	return "[" + strings.Join(pairs, ",") + "]"
+}
