@@ -62,7 +62,7 @@ func TestKind(t *testing.T) {
 func TestUnknownKind(t *testing.T) {
 	for _, test := range []struct{ reason, gvk, hint, suggestion, release string }{
 		{"case matters", "v1 Configmap", `"Configmap" is spelled "ConfigMap"`, "v1 ConfigMap", ""},
-		{"a typo", "apps/v1 Deplyoment", `is spelled "Deployment"`, "apps/v1 Deployment", ""},
+		{"a typo", "apps/v1 DeamonSet", `is spelled "DaemonSet"`, "apps/v1 DaemonSet", ""},
 		{"a plural, at a version that is not the preferred one", "autoscaling/v1 horizontalpodautoscalers", "is spelled", "autoscaling/v1 HorizontalPodAutoscaler", ""},
 		{"a forgotten group", "v1 Deployment", `use apiVersion "apps/v1"`, "apps/v1 Deployment", ""},
 		{"a group cut short", "rbac/v1 Role", `use apiVersion "rbac.authorization.k8s.io/v1"`, "rbac.authorization.k8s.io/v1 Role", ""},

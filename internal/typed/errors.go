@@ -61,7 +61,7 @@ func quantityFix(text string) string {
 	unit := strings.TrimLeft(text, "0123456789.")
 	number := text[:len(text)-len(unit)]
 	unit = strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(unit)), "B"), "I")
-	if _, err := strconv.ParseFloat(number, 64); err != nil || len(unit) != 1 || !strings.Contains("KMGTPE", unit) {
+	if _, err := strconv.ParseFloat(number, 64); err != nil || len(unit) != 1 || !strings.ContainsAny(unit, "KMGTPE") {
 		return "write a number with an optional suffix, such as 250m, 2 or 512Mi"
 	}
 	return fmt.Sprintf("write %s%si (powers of 1024) or %[1]s%[3]s (powers of 1000)", number, unit, strings.Replace(unit, "K", "k", 1))
