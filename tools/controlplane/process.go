@@ -28,6 +28,7 @@ func startProcess(program string, args []string, log string) (*process, error) {
 
 	p := &process{command: exec.Command(program, args...), log: log, exited: make(chan struct{})}
 	p.command.Stdout, p.command.Stderr = output, output
+	p.command.Env = append(os.Environ(), "GOGC=400") // these servers hold little, so memory is the cheaper
 	p.command.SysProcAttr = dieWithParent()
 	if err := p.command.Start(); err != nil {
 		return nil, err

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/internal/transcript"
@@ -84,6 +86,7 @@ func plainCluster(catalog *openapi.Catalog) func() fixtures.Client {
 type duel struct {
 	arena
 	remote       *remote
+	cluster      fixtures.Client
 	theirs, ours *fixtures.Player
 	comparer     transcript.Comparer
 	// history has the steps that changed the server.
@@ -93,8 +96,9 @@ type duel struct {
 }
 
 func (a arena) newDuel() *duel {
-	remote := &remote{client: a.client, catalog: a.catalog}
-	return &duel{arena: a, remote: remote, theirs: playerOn(remote), ours: playerOn(a.model())}
+	d := &duel{arena: a, remote: &remote{client: a.client, catalog: a.catalog}, cluster: a.model()}
+	d.theirs, d.ours = playerOn(d.remote), playerOn(d.cluster)
+	return d
 }
 
 func playerOn(client fixtures.Client) *fixtures.Player {
@@ -108,6 +112,7 @@ func (d *duel) play(ctx context.Context, step fixtures.Step) (result, error) {
 	var theirErr, ourErr error
 	r.theirs, theirErr = d.theirs.Play(ctx, step)
 	r.ours, ourErr = d.ours.Play(ctx, step)
+	d.addInvisibleWrites(ctx, &r)
 	want, wantErr := transcript.StepOf(r.theirs)
 	got, gotErr := transcript.StepOf(r.ours)
 	if err := errors.Join(theirErr, ourErr, d.remote.failure, wantErr, gotErr); err != nil {
@@ -125,6 +130,20 @@ func (d *duel) play(ctx context.Context, step fixtures.Step) (result, error) {
 		d.history = r.steps
 	}
 	return r, nil
+}
+
+// addInvisibleWrites compares what the server wrote with what we hold, where we wrote nothing.
+// Whether a write that changes only a manager's time is stored depends on the second it falls in.
+func (d *duel) addInvisibleWrites(ctx context.Context, r *result) {
+	if len(r.ours.Written) > 0 {
+		return
+	}
+	for _, obj := range r.theirs.Written {
+		key := types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}
+		if held, err := d.cluster.Get(ctx, obj.GroupVersionKind(), key); err == nil {
+			r.ours.Written = append(r.ours.Written, held)
+		}
+	}
 }
 
 func judge(r result) verdict {
@@ -146,7 +165,8 @@ func judge(r result) verdict {
 
 // rewind takes back a step that only our side accepted, so that the case can go on.
 func (d *duel) rewind(ctx context.Context) error {
-	d.ours = playerOn(d.model())
+	d.cluster = d.model()
+	d.ours = playerOn(d.cluster)
 	for _, step := range d.history {
 		if _, err := d.ours.Play(ctx, step); err != nil {
 			return err

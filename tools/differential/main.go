@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 
 	"github.com/kubeapply/kubeapply/internal/display"
@@ -44,6 +45,11 @@ func main() {
 	flag.BoolVar(&s.refusals, "refusals", false, "also list the refused steps on which the library disagrees")
 	flag.BoolVar(&s.uncovered, "uncovered", false, "list the fields that no accepted step had")
 	flag.Parse()
+	if flag.NArg() > 0 || s.steps < 1 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	debug.SetGCPercent(400) // the heap is small, and all is garbage
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, s, os.Stdout)
@@ -55,9 +61,6 @@ func main() {
 }
 
 func run(ctx context.Context, s settings, out io.Writer) (err error) {
-	if flag.NArg() > 0 || s.steps < 1 {
-		return errors.New("takes flags only, and at least one step: see -help")
-	}
 	plane, err := controlplane.Start(ctx)
 	if err != nil {
 		return err

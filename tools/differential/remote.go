@@ -104,12 +104,10 @@ func (r *remote) do(ctx context.Context, q request) (*unstructured.Unstructured,
 	switch {
 	case err != nil:
 		return nil, r.fail(err)
+	case reply == nil: // plain text, as for a path that is not served
+		return nil, apierrors.NewGenericServerResponse(code, q.method, schema.GroupResource{}, q.key.Name, "", 0, false)
 	case code >= http.StatusBadRequest:
-		refusal := &apierrors.StatusError{ErrStatus: metav1.Status{Code: int32(code), Reason: metav1.StatusReasonNotFound}}
-		if reply != nil {
-			return nil, apierrors.FromObject(&unstructured.Unstructured{Object: reply})
-		}
-		return nil, refusal
+		return nil, apierrors.FromObject(&unstructured.Unstructured{Object: reply})
 	case q.method != http.MethodGet && !query.Has("dryRun"):
 		if err := r.wrote(ctx, own, reply); err != nil {
 			return nil, r.fail(err)

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxGrown       = 8
-	clientSideName = "kubectl-client-side-apply"
+	maxGrown         = 8
+	maxRefusedInARow = 2
+	clientSideName   = "kubectl-client-side-apply"
 )
 
 // Case is one object and the turns taken on it. Each turn is made from what the server holds.
@@ -24,6 +25,8 @@ type Case struct {
 	g      *Generator
 	family *family
 	turns  int
+	// refused counts the turns since the last that was accepted.
+	refused int
 	// crd is nil for a built-in kind, and until the server has accepted one.
 	crd object.Map
 	// whole is the last manifest that could create the object, and declared each applier's last.
@@ -43,9 +46,19 @@ type Reader func(fixtures.Target) (object.Map, error)
 
 // Next gives nil when the case is over.
 func (c *Case) Next(read Reader) (*Turn, error) {
-	if c.turns--; c.turns < 0 {
+	// Most of some kinds is immutable, and a new object shows more of those than another refusal.
+	if c.turns == 0 || c.refused >= maxRefusedInARow && c.whole.kind != nil && c.Kind != Custom {
 		return nil, nil
 	}
+	c.turns, c.refused = c.turns-1, c.refused+1
+	turn, err := c.next(read)
+	if err != nil {
+		return nil, err
+	}
+	return then(turn, func() { c.refused = 0 }), nil
+}
+
+func (c *Case) next(read Reader) (*Turn, error) {
 	if c.Kind == Custom && (c.crd == nil || c.g.chance(3)) {
 		return c.defineCRD(), nil
 	}
@@ -82,7 +95,7 @@ func (c *Case) create(k *kind) *Turn {
 	if len(f.grown) > 0 && g.chance(80) {
 		d = pick(g.random, f.grown)
 	}
-	d = c.mutated(c.current(d), mainPart, 1+g.random.IntN(3))
+	d = c.mutated(c.current(d), mainPart, 1+g.random.IntN(3-min(2, c.refused-1)))
 	if k.status && g.chance(10) {
 		d = c.mutated(d, statusPart, 1)
 	}
@@ -231,14 +244,13 @@ func then(turn *Turn, remember func()) *Turn {
 }
 
 func (c *Case) mutated(d declared, where part, changes int) declared {
-	d = d.clone()
+	changed := d.clone()
 	for range changes {
-		c.g.mutate(d.content, d.kind, where)
+		c.g.mutate(changed.content, d.kind, where)
 	}
-	for _, path := range [][]string{{"metadata", "name"}, {"metadata", "namespace"}} {
-		d.content.Take(d.kind.base, path...)
-	}
-	return d
+	changed.content.Take(d.content, "metadata", "name")
+	changed.content.Take(d.content, "metadata", "namespace")
+	return changed
 }
 
 func (c *Case) applier() string {
