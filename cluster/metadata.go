@@ -9,6 +9,7 @@ import (
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -26,7 +27,7 @@ const (
 
 // clearSystemFields drops what only the server may set on a new object. A server-side apply is spared it.
 func clearSystemFields(obj object.Map) {
-	for _, name := range []string{"uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"} {
+	for _, name := range []string{"uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"} {
 		obj.Remove("metadata", name)
 	}
 }
@@ -34,7 +35,6 @@ func clearSystemFields(obj object.Map) {
 // keepSystemFields carries over what an update cannot change by leaving it out.
 func keepSystemFields(next, live object.Map) {
 	metadata, old := next.Map("metadata"), live.Map("metadata")
-	delete(metadata, "selfLink")
 	for _, name := range []string{"generation", "resourceVersion", "creationTimestamp"} {
 		metadata.Take(old, name)
 	}
@@ -112,6 +112,7 @@ func (r *request) validateMetadata(obj, live object.Map) field.ErrorList {
 		validName = apivalidation.NameIsDNSSubdomain
 	}
 	errs := apivalidation.ValidateObjectMeta(metadata, r.kind.Namespaced, validName, path)
+	errs = append(errs, validateOwners(obj.Maps("metadata", "ownerReferences"), path.Child("ownerReferences"))...)
 	if live != nil {
 		old := objectMeta(live)
 		metadata.ResourceVersion, old.ResourceVersion = "checked", "checked"
@@ -125,6 +126,30 @@ func (r *request) validateMetadata(obj, live object.Map) field.ErrorList {
 		}
 	}
 	return inOrderOnce(errs)
+}
+
+// validateOwners does not use apimachinery, whose later versions report other reasons and fields
+// than the servers that were checked.
+func validateOwners(owners []object.Map, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	controllers := 0
+	for i, owner := range owners {
+		gvk := runtimeschema.FromAPIVersionAndKind(owner.String("apiVersion"), owner.String("kind"))
+		for name, value := range map[string]string{"apiVersion": gvk.Version, "kind": gvk.Kind, "name": owner.String("name"), "uid": owner.String("uid")} {
+			if value == "" {
+				errs = append(errs, field.Invalid(path.Child(name), owner.String(name), fmt.Sprintf("the owner at index %d needs a valid one", i)))
+			}
+		}
+		if gvk == (runtimeschema.GroupVersionKind{Version: "v1", Kind: "Event"}) {
+			errs = append(errs, field.Invalid(path, owner.String("name"), "an Event cannot be an owner"))
+		}
+		if owner.Bool("controller") {
+			if controllers++; controllers > 1 {
+				errs = append(errs, field.Invalid(path, owner.String("name"), "only one owner may be the controller"))
+			}
+		}
+	}
+	return errs
 }
 
 // inOrderOnce makes the faults of a walk over maps repeatable.
@@ -155,13 +180,6 @@ func objectMeta(obj object.Map) *metav1.ObjectMeta {
 	}
 	if seconds, ok := m["deletionGracePeriodSeconds"].(int64); ok {
 		metadata.DeletionGracePeriodSeconds = &seconds
-	}
-	for _, owner := range m.Maps("ownerReferences") {
-		controller := owner.Bool("controller")
-		metadata.OwnerReferences = append(metadata.OwnerReferences, metav1.OwnerReference{
-			APIVersion: owner.String("apiVersion"), Kind: owner.String("kind"), Name: owner.String("name"),
-			UID: types.UID(owner.String("uid")), Controller: &controller,
-		})
 	}
 	for _, entry := range m.Maps("managedFields") {
 		metadata.ManagedFields = append(metadata.ManagedFields, metav1.ManagedFieldsEntry{

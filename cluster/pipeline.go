@@ -34,7 +34,6 @@ func (r *request) create(next object.Map, rule resourceVersionRule) (object.Map,
 		return nil, err
 	}
 	metadata := next.Map("metadata")
-	delete(metadata, "selfLink")
 	metadata["uid"], metadata["creationTimestamp"] = r.newUID(), timestamp(r.now)
 	if next, err = r.prepareAndValidate(Create, next, nil); err != nil {
 		return nil, err
@@ -131,6 +130,9 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 
 // save stores obj, unless that would change nothing or this is a dry run, and returns it as read back.
 func (r *request) save(obj object.Map) (object.Map, error) {
+	if !r.dryRun { // storage drops it, and a dry run stops short of that
+		obj.Remove("metadata", "selfLink")
+	}
 	content, err := r.model.storable(obj)
 	if err != nil {
 		return nil, unclassified(err)

@@ -143,8 +143,12 @@ func checkResource(resource object.Map, path *field.Path) field.ErrorList {
 }
 
 func checkReplicas(obj object.Map, path []string) field.ErrorList {
-	value := obj.Get(path...)
-	if count, isInteger := value.(int64); value == nil || isInteger && count >= 0 && count <= math.MaxInt32 {
+	last := len(path) - 1
+	if last < 0 {
+		return nil
+	}
+	value, found := obj.Map(path[:last]...)[path[last]]
+	if count, isInteger := value.(int64); !found || isInteger && count >= 0 && count <= math.MaxInt32 {
 		return nil
 	}
 	return field.ErrorList{field.Invalid(field.NewPath("."+strings.Join(path, ".")), value,
