@@ -30,8 +30,10 @@ type run struct {
 	viewable, sorts bool
 	// dropsNothing keeps the applier's entry from the library.
 	dropsNothing bool
-	// given holds the set that each entry went to the library with.
-	given []*fieldpath.Set
+	// shown is the view, or nil where the library sees whole objects.
+	shown *view
+	// given runs beside entries.
+	given []given
 	// kinds tells which version each object that the library holds is at.
 	kinds map[*smd.Schema]*schema.Kind
 	// convertError is kept here because the library flattens errors to text.
@@ -71,10 +73,17 @@ func (r *run) name(index int) string {
 	return strconv.Itoa(index)
 }
 
+// given is what the library gets of one entry.
+type given struct {
+	set *fieldpath.Set // nil for nothing
+	// partial says that only the fields in the view were given, and the rest stay as they are.
+	partial bool
+}
+
 // sets decodes the entries for the library, but for those at a version that is gone.
 func (r *run) sets() (fieldpath.ManagedFields, error) {
-	sets := make(fieldpath.ManagedFields, len(r.entries)+1)
-	r.given = make([]*fieldpath.Set, len(r.entries))
+	sets := fieldpath.ManagedFields{}
+	r.given = make([]given, len(r.entries))
 	for i, entry := range r.entries {
 		if i == r.applier && r.dropsNothing {
 			continue
@@ -85,26 +94,40 @@ func (r *run) sets() (fieldpath.ManagedFields, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if r.given[i], err = entry.Fields.Set(kind.Root); err != nil {
+		// An entry that is corrupt, or from before a change of the schema, is the library's to judge.
+		if r.shown != nil && entry.Fields.Fits(kind.Root) {
+			r.given[i].partial = true
+			if entry.Fields = r.shown.within(entry.Fields); entry.Fields == nil {
+				continue
+			}
+		}
+		if r.given[i].set, err = entry.Fields.Set(kind.Root); err != nil {
 			return nil, fmt.Errorf("live object: %w", fieldset.Corrupt(r.live, i, "fieldsV1", err.Error()))
 		}
-		sets[r.name(i)] = fieldpath.NewVersionedSet(r.given[i], fieldpath.APIVersion(entry.APIVersion), entry.Operation == fieldset.Apply)
+		sets[r.name(i)] = fieldpath.NewVersionedSet(r.given[i].set, fieldpath.APIVersion(entry.APIVersion), entry.Operation == fieldset.Apply)
 	}
 	return sets, nil
 }
 
-// survivors returns the entries, the writer's aside, that still own something.
+// survivors returns the entries, the applier's aside, that still own something.
 func (r *run) survivors(sets fieldpath.ManagedFields) []fieldset.Entry {
-	entries := make([]fieldset.Entry, 0, len(sets)+1)
+	entries := make([]fieldset.Entry, 0, len(r.entries)+1)
 	for i, entry := range r.entries {
-		set, kept := sets[r.name(i)]
-		if !kept || i == r.applier {
+		if i == r.applier {
 			continue
 		}
-		if set.Set() != r.given[i] && !set.Set().Equals(r.given[i]) {
-			entry.Fields = fieldset.FromSet(set.Set())
+		left := fieldpath.NewSet()
+		if set, kept := sets[r.name(i)]; kept {
+			left = set.Set()
 		}
-		entries = append(entries, entry)
+		if given := r.given[i]; !given.partial {
+			entry.Fields = fieldset.FromSet(left)
+		} else if given.set != nil && given.set != left {
+			entry.Fields = entry.Fields.Difference(fieldset.FromSet(given.set.Difference(left)))
+		}
+		if len(entry.Fields) > 0 {
+			entries = append(entries, entry)
+		}
 	}
 	return entries
 }
@@ -123,8 +146,8 @@ func (r *run) typed(kind *schema.Kind, content map[string]any) *typed.TypedValue
 func (r *run) differing(next map[string]any) (before, after *typed.TypedValue) {
 	live := r.live
 	if r.viewable {
-		shown := viewer{}.root(sides{t: r.Kind.Root, live: live, next: next})
-		live, next = object.AsMap(shown.live), object.AsMap(shown.next)
+		r.shown = viewer{}.root(sides{t: r.Kind.Root, live: live, next: next})
+		live, next = object.AsMap(r.shown.live), object.AsMap(r.shown.next)
 	}
 	return r.typed(r.Kind, live), r.typed(r.Kind, next)
 }

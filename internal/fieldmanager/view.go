@@ -152,6 +152,21 @@ func appendItem(list, item any) any {
 	return append(items, item)
 }
 
+// within returns the part of a manager's fields that is in the view, or nil for none.
+func (shown *view) within(fields fieldset.Tree) fieldset.Tree {
+	if shown.parts == nil {
+		return fields
+	}
+	var part fieldset.Tree
+	for key := range fields {
+		step := fieldset.Step(key)
+		if child := shown.parts[step]; child != nil {
+			part = part.With(step, child.within(fields.Child(step)), fields.Child(step).Member())
+		}
+	}
+	return part
+}
+
 // restore returns live with the library's result in place of what was shown. It fails if pruning
 // changed the key of an item, which only managedFields that were edited by hand bring about.
 func (shown *view) restore(t *schema.Type, live, result any) (restored any, ok bool) {

@@ -34,7 +34,7 @@ func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier 
 		merged, others, err = r.applyView(applied.content, last.Fields, applier.Fields, force)
 	}
 	if merged == nil && err == nil {
-		r.sorts, r.dropsNothing = false, false
+		r.shown, r.sorts, r.dropsNothing = nil, false, false
 		merged, others, err = r.applyWhole(live.content, applied.content, force)
 	}
 	if err != nil {
@@ -68,14 +68,14 @@ func (r *run) applyWhole(live, applied map[string]any, force bool) (map[string]a
 // applyView is applyWhole on a view. It returns no object and no error where a view will not do.
 func (r *run) applyView(applied map[string]any, owned, wanted fieldset.Tree, force bool) (map[string]any, []fieldset.Entry, error) {
 	root := r.Kind.Root
-	shown := viewer{merges: true, reset: r.Reset}.root(sides{root, r.live, applied, owned, wanted})
+	r.shown = viewer{merges: true, reset: r.Reset}.root(sides{root, r.live, applied, owned, wanted})
 	// Without the applier's last fields the library skips pruning, which is most of its work.
 	r.dropsNothing = wanted.Covers(owned)
-	result, others, err := r.applyWhole(object.AsMap(shown.live), object.AsMap(shown.next), force)
+	result, others, err := r.applyWhole(object.AsMap(r.shown.live), object.AsMap(r.shown.next), force)
 	if err != nil {
 		return nil, nil, err
 	}
-	merged, ok := shown.restore(root, r.live, result)
+	merged, ok := r.shown.restore(root, r.live, result)
 	if !ok {
 		return nil, nil, nil
 	}
@@ -86,11 +86,11 @@ func (r *run) applyView(applied map[string]any, owned, wanted fieldset.Tree, for
 // update returns the entries after a write that is no apply, unsorted.
 func (m Manager) update(live, next operand, entries []fieldset.Entry, updater fieldset.Entry) ([]fieldset.Entry, error) {
 	r := m.newRun(live, next, entries)
+	before, after := r.differing(next.content)
 	sets, err := r.sets()
 	if err != nil {
 		return nil, err
 	}
-	before, after := r.differing(next.content)
 	if _, sets, err = r.updater().Update(before, after, r.version, sets, writerName); err != nil {
 		return nil, r.failure()
 	}

@@ -65,6 +65,27 @@ func (t Tree) fill(set *fieldpath.Set, of *schema.Type) (filled bool, err error)
 	return len(children) > 0, nil
 }
 
+// Fits reports whether the library would take the tree as it is for a value of type of: it is well
+// formed, and has nothing below an atomic value.
+func (t Tree) Fits(of *schema.Type) bool {
+	for key, below := range t {
+		subtree, isMap := below.(map[string]any)
+		if key == self && isMap && len(t) > 1 {
+			continue
+		}
+		step := Step(key)
+		if _, toField := step.Field(); !toField {
+			if _, err := step.element(nil); err != nil {
+				return false
+			}
+		}
+		if !isMap || !Granular(of) || !Tree(subtree).Fits(step.Type(of)) {
+			return false
+		}
+	}
+	return true
+}
+
 // firstFault describes the same one of several faults on each run.
 func (t Tree) firstFault() error {
 	for _, step := range t.Steps() {

@@ -65,6 +65,22 @@ func (t Tree) put(step Step, below Tree, member bool) {
 	}
 }
 
+// With is for building a tree: it adds a child to t, or to a new tree if t is nil, given what is
+// below the child and whether it is in the set itself. below is not changed.
+func (t Tree) With(step Step, below Tree, member bool) Tree {
+	if len(below) == 0 && !member {
+		return t
+	}
+	if t == nil {
+		t = Tree{}
+	}
+	if member && len(below) > 0 && below[self] == nil {
+		below = maps.Clone(below)
+	}
+	t.put(step, below, member && below[self] == nil)
+	return t
+}
+
 // Child returns the subtree at a step, or nil where the set has nothing at or below it.
 func (t Tree) Child(step Step) Tree { return Tree(object.AsMap(t[string(step)])) }
 
@@ -210,6 +226,22 @@ func (t Tree) Union(other Tree) Tree {
 		both := ours.Union(theirs)
 		delete(both, self)
 		out.put(Step(key), both, ours.Member() || theirs.Member())
+	}
+	return out
+}
+
+// Difference returns the fields that are not in other.
+func (t Tree) Difference(other Tree) Tree {
+	if len(other) == 0 {
+		return t
+	}
+	out := maps.Clone(t)
+	for _, step := range other.Steps() {
+		ours, theirs := t.Child(step), other.Child(step)
+		below := maps.Clone(ours.Difference(theirs))
+		delete(below, self)
+		delete(out, string(step))
+		out.put(step, below, ours.Member() && !theirs.Member())
 	}
 	return out
 }

@@ -41,6 +41,7 @@ func TestTreesAgreeWithTheLibrary(t *testing.T) {
 			want *fieldpath.Set
 		}{
 			{"Union", treeA.Union(treeB), a.Union(b)},
+			{"Difference", treeA.Difference(treeB), a.Difference(b)},
 			{"Without", treeA.Without(steps), without},
 			{"Only", treeA.Only(steps), a.Difference(without)},
 			{"Disown", treeA.Disown(steps), a.Difference(fieldpath.NewSet(path))},

@@ -12,6 +12,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -66,10 +67,8 @@ func run(ctx context.Context, s settings, growth bool, only, profile string) (er
 		s.rounds = rounds
 	}
 	result := report{ratios: map[string]float64{}}
-	if err := measure(ctx, s, &result); err != nil {
-		return err
-	}
-	return result.print(os.Stdout, s.json)
+	err = measure(ctx, s, &result)
+	return errors.Join(err, result.print(os.Stdout, s.json))
 }
 
 // report is a table for people, and its ratios for programs.
