@@ -108,7 +108,10 @@ func (c *collector) finish() *Set {
 	}
 	seen := make(map[identity]Position, len(c.set.Objects))
 	for _, obj := range c.set.Objects {
-		id := identity{obj.GroupVersionKind().GroupKind(), cmp.Or(obj.GetNamespace(), "default"), obj.GetName()}
+		id := identity{obj.GroupVersionKind().GroupKind(), obj.GetNamespace(), obj.GetName()}
+		if id.namespace == "default" && !c.options.Helm { // a chart may write to it from a release elsewhere
+			id.namespace = ""
+		}
 		if first, found := seen[id]; found && id.name != "" {
 			where := "earlier"
 			if first != (Position{}) {

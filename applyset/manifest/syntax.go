@@ -50,20 +50,34 @@ func syntaxError(s source, err error) *Error {
 	case problem == "could not find expected ':'":
 		number = lastContentLine(s.text, number)
 	}
-	line := firstLine(s.text[lineStart(s.text, number):])
-	return at(number, syntaxCause(line, problem))
+	// A line that is no key is taken for text, so the parser stumbles only on the next one.
+	suspects := []int{number}
+	if strings.HasPrefix(problem, "mapping values") {
+		suspects = append(suspects, number-1, number-2)
+	}
+	for _, suspect := range suspects {
+		line := string(firstLine(s.text[lineStart(s.text, suspect):]))
+		if cause := evidentCause(line); cause != "" && (suspect == number || !strings.Contains(line, ": ")) {
+			return at(max(suspect, 1), cause)
+		}
+	}
+	return at(number, "this is not valid YAML ("+problem+"); "+syntaxFix(problem))
 }
 
-func syntaxCause(line []byte, problem string) string {
-	text := string(line)
+// evidentCause returns what is wrong with a line, if that shows without parsing it.
+func evidentCause(text string) string {
 	indentation := text[:len(text)-len(strings.TrimLeft(text, " \t-"))]
 	switch {
-	case strings.Contains(indentation, "\t") || strings.Contains(problem, "tab character"):
+	case strings.Contains(indentation, "\t"):
 		return "a tab indents this line, which YAML does not allow; indent with spaces"
+	case strings.HasPrefix(text[len(indentation):], "//"):
+		return `"//" starts no comment in YAML or JSON; remove this line, or start it with "#"`
 	case strings.HasPrefix(text, "%"):
 		return `kubectl cannot read a directive such as %YAML; remove this line`
 	case strings.HasPrefix(text, "<<<<<<<"), strings.HasPrefix(text, "======="), strings.HasPrefix(text, ">>>>>>>"):
 		return "this is a marker of a merge conflict; resolve the conflict"
+	case strings.HasPrefix(text, "```"):
+		return "this is a Markdown code fence; remove it"
 	case strings.Contains(text, "{{"):
 		return unrenderedTemplate
 	case strings.Contains(text, byteOrderMark):
@@ -71,7 +85,7 @@ func syntaxCause(line []byte, problem string) string {
 	case strings.Contains(text, "\u00a0"):
 		return "this line has a no-break space, which YAML does not take for a space; type it again"
 	}
-	return "this is not valid YAML (" + problem + "); " + syntaxFix(problem)
+	return ""
 }
 
 const unrenderedTemplate = `"{{" starts a map in YAML; render the template first, or quote this value`
@@ -82,6 +96,8 @@ func syntaxFix(problem string) string {
 		return `quote a value that holds ": ", or check this line's indentation and the colon and space on the line before`
 	case "could not find expected ':'":
 		return "put a colon and a space after the key, or indent the line if it continues a text"
+	case "found a tab character that violates indentation", "found a tab character where an indentation space is expected":
+		return "indent with spaces"
 	case "key", "'-' indicator":
 		return "indent this line like the others at its level, and check the quotes on it and before it"
 	case "',' or ']'", "',' or '}'", "node content":
