@@ -10,6 +10,7 @@ import (
 
 // The first minor releases that have these features of a pod spec on.
 const (
+	sinceResourceClaims     = 34
 	sincePodResources       = 34
 	sinceSpreadKeysMerged   = 34
 	sinceImageVolumes       = 35
@@ -22,16 +23,15 @@ func podGates() group {
 	containers := map[string]int{"restartPolicyRules": sinceContainerRestarts}
 	return group{gated: map[string]map[string]int{
 		"core.v1.PodSpec": {
-			"resourceClaims": 34, "resources": sincePodResources, "hostnameOverride": 35,
+			"resourceClaims": sinceResourceClaims, "resources": sincePodResources, "hostnameOverride": 35,
 			"workloadRef": stillOff, "schedulingGroup": stillOff, "evictionResponders": stillOff,
 		},
-		"core.v1.Container":            containers,
-		"core.v1.EphemeralContainer":   containers,
-		"core.v1.ResourceRequirements": {"claims": 34},
-		"core.v1.EnvVarSource":         {"fileKeyRef": 35},
-		"core.v1.HTTPGetAction":        {"protocol": stillOff},
-		"core.v1.GRPCAction":           {"mode": stillOff},
-		"core.v1.VolumeMount":          {"bindMountOptions": stillOff},
+		"core.v1.Container":          containers,
+		"core.v1.EphemeralContainer": containers,
+		"core.v1.EnvVarSource":       {"fileKeyRef": 35},
+		"core.v1.HTTPGetAction":      {"protocol": stillOff},
+		"core.v1.GRPCAction":         {"mode": stillOff},
+		"core.v1.VolumeMount":        {"bindMountOptions": stillOff},
 
 		"core.v1.VolumeProjection":              {"clusterTrustBundle": 37, "podCertificate": 37},
 		"core.v1.EmptyDirVolumeSource":          {"mode": stillOff},
@@ -46,7 +46,7 @@ func podGates() group {
 		"core.v1.PodCertificateProjection":      {"user": stillOff},
 
 		"core.v1.PodStatus": {
-			"observedGeneration": 34, "resourceClaimStatuses": 34, "extendedResourceClaimStatus": 36,
+			"observedGeneration": 34, "resourceClaimStatuses": sinceResourceClaims, "extendedResourceClaimStatus": 36,
 			"allocatedResources": 36, "resources": 36, "nodeAllocatableResourceClaimStatuses": stillOff, "volumeHealth": stillOff,
 		},
 		"core.v1.PodCondition":    {"observedGeneration": 34},
@@ -66,6 +66,11 @@ func dropGatedFromPod(path ...string) func(*Write) {
 			w.Warn(droppedWarning(w, "every image volume, with its mounts,"))
 		default:
 			w.Warn(uncheckedWarning(w, "an image volume"))
+		}
+		if w.Kind.Minor < sinceResourceClaims && !old.Has("resourceClaims") {
+			for _, container := range allContainers(spec) {
+				container.Remove("resources", "claims")
+			}
 		}
 		if hasStopSignal(spec) && !hasStopSignal(old) {
 			dropStopSignals(spec)
@@ -92,6 +97,7 @@ func isSidecar(initContainer object.Map) bool {
 // withOwnRestartPolicy lists the containers, sidecars aside, that override the pod's restartPolicy.
 func withOwnRestartPolicy(spec object.Map) []object.Map {
 	containers := append(slices.DeleteFunc(spec.Maps("initContainers"), isSidecar), spec.Maps("containers")...)
+	containers = append(containers, spec.Maps("ephemeralContainers")...)
 	return slices.DeleteFunc(containers, func(container object.Map) bool { return !container.Has("restartPolicy") })
 }
 

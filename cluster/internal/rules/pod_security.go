@@ -120,6 +120,14 @@ func (p *podCheck) validateContainerSecurity(context node) {
 func validateSecurityContext(context node) {
 	context.ifSet("runAsUser", unixID)
 	context.ifSet("runAsGroup", unixID)
+	context.ifSet("windowsOptions", func(options node) {
+		options.ifSet("gmsaCredentialSpecName", node.dnsSubdomain)
+		for _, name := range []string{"gmsaCredentialSpec", "runAsUserName"} {
+			if options.fields()[name] == "" {
+				options.at(name).invalid("cannot be empty; leave it out")
+			}
+		}
+	})
 	context.ifSet("seccompProfile", func(profile node) {
 		profile.at("type").needOneOf("RuntimeDefault", "Localhost", "Unconfined")
 		if validateLocalhostProfile(profile) {

@@ -55,6 +55,12 @@ func validatePodStatus(w *Write, obj node) {
 	if hosts := status.at("hostIPs").items(); len(hosts) > 0 && hosts[0].str("ip") != status.str("hostIP") {
 		hosts[0].at("ip").invalid("has to equal hostIP")
 	}
+	claims := namesOf(w.Object.Maps("spec", "resourceClaims"))
+	status.each("resourceClaimStatuses", func(claim node) {
+		if !claims.Has(claim.str("name")) {
+			claim.at("name").invalid("is not among spec.resourceClaims")
+		}
+	})
 	validateEndedContainers(status.at("containerStatuses"), old.Maps("containerStatuses"), w.Old.Map("spec"))
 }
 
