@@ -39,7 +39,7 @@ func newHunt(ctx context.Context, config *rest.Config, s settings, report io.Wri
 	if h.version, err = client.Version(ctx); err != nil {
 		return nil, err
 	}
-	catalog, err := openapi.Release(strings.TrimPrefix(h.version[:max(0, strings.LastIndex(h.version, "."))], "v"))
+	catalog, err := openapi.Release(h.version)
 	if err != nil {
 		return nil, err
 	}

@@ -23,12 +23,17 @@ import (
 	"github.com/kubeapply/kubeapply/tools/internal/server"
 )
 
+// controlledKind gets a status from a controller inside the server, a moment after each write.
+const controlledKind = "FlowSchema"
+
 // remote is the real server as a fixtures.Client, for the length of one case.
 type remote struct {
 	client  *server.Client
 	catalog *openapi.Catalog
 	// written has the paths to clean up.
 	written []string
+	// lastRead holds until the next write. It saves half of the requests.
+	lastRead *unstructured.Unstructured
 	// failure is the first error that was no answer of the server's. It must not pass for a refusal.
 	failure error
 }
@@ -46,7 +51,15 @@ type request struct {
 func (r *remote) Catalog(context.Context) (*openapi.Catalog, error) { return r.catalog, nil }
 
 func (r *remote) Get(ctx context.Context, gvk schema.GroupVersionKind, key types.NamespacedName, subresource ...string) (*unstructured.Unstructured, error) {
-	return r.do(ctx, request{method: http.MethodGet, gvk: gvk, key: key, subresource: subresource, options: &metav1.GetOptions{}})
+	// A case has one object of each kind.
+	if r.lastRead != nil && r.lastRead.GroupVersionKind() == gvk && len(subresource) == 0 {
+		return r.lastRead.DeepCopy(), nil
+	}
+	obj, err := r.do(ctx, request{method: http.MethodGet, gvk: gvk, key: key, subresource: subresource, options: &metav1.GetOptions{}})
+	if err == nil && gvk.Kind != controlledKind && !transcript.SettlesLater(obj.Object) {
+		r.lastRead = obj.DeepCopy()
+	}
+	return obj, err
 }
 
 func (r *remote) List(context.Context, schema.GroupVersionKind, string, metav1.ListOptions) ([]*unstructured.Unstructured, error) {
@@ -83,6 +96,9 @@ func (r *remote) send(ctx context.Context, q request, obj *unstructured.Unstruct
 }
 
 func (r *remote) do(ctx context.Context, q request) (*unstructured.Unstructured, error) {
+	if q.method != http.MethodGet {
+		r.lastRead = nil
+	}
 	kind, err := r.catalog.Kind(q.gvk)
 	if err != nil {
 		return nil, err
@@ -129,10 +145,8 @@ func (r *remote) wrote(ctx context.Context, path string, reply object.Map) (err 
 	return r.client.AwaitServed(ctx, reply)
 }
 
-// withoutControllerWrites hides the status that a controller inside the server gives a FlowSchema
-// a moment after each write.
 func withoutControllerWrites(obj object.Map) object.Map {
-	if obj.String("kind") != "FlowSchema" {
+	if obj.String("kind") != controlledKind {
 		return obj
 	}
 	obj["status"] = map[string]any{}
