@@ -113,7 +113,9 @@ func (m builtinModel) prepare(w *rules.Write) error {
 		}
 	case !m.kind.HasSubresource(statusSubresource):
 	case w.Old != nil:
-		w.Object.Take(w.Old, "status")
+		for _, path := range m.kindRules.Keeps(m.kind) {
+			w.Object.Take(w.Old, path...)
+		}
 	case !m.kindRules.KeepsStatusOnCreate:
 		w.Object.Take(fieldmanager.Empty(w.Kind), "status")
 	}
@@ -149,7 +151,9 @@ func raiseGeneration(w *rules.Write) {
 
 func (m builtinModel) validate(w *rules.Write) field.ErrorList {
 	errs := m.kindRules.Check(w)
-	if w.Subresource == "" && m.kind.GVK.GroupKind() != definitionKind {
+	// Of the writes to status, those of the core group are checked for this.
+	checked := !m.kindRules.AnyFinalizer && (w.Subresource == "" || m.kind.GVK.Group == "")
+	if checked && m.kind.GVK.GroupKind() != definitionKind {
 		errs = append(errs, validateFinalizerNames(w.Object)...)
 	}
 	return errs

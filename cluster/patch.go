@@ -128,6 +128,7 @@ func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, option
 			if err != nil {
 				return nil, unclassified(r.withRelease(err))
 			}
+			r.undecoded = merged
 			next, err := view.model.decodeMerged(merged)
 			if err != nil {
 				return nil, unclassified(err)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -105,7 +106,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		r.cluster.warnOnce(r.ctx, gap)
 	}
 	r.dropRepeatedOwners(next)
-	w := &rules.Write{Kind: r.kind, Object: next, Old: live, Now: r.now, Warn: r.warn, Claimed: r.claimed}
+	w := &rules.Write{Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, Residue: r.stored.residue, Now: r.now, Warn: r.warn, Claimed: r.claimed}
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail
 	}
@@ -117,6 +118,12 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	}
 	if errs := append(r.validateMetadata(w.Object, w.Old), r.model.validate(w)...); len(errs) > 0 {
 		return nil, invalid(r.key.GroupKind, r.key.name, errs)
+	}
+	r.residue = w.Residue
+	if admit := r.model.rules().Admit; admit != nil && w.Subresource == "" {
+		if err := admit(w); err != nil {
+			return nil, err
+		}
 	}
 	next, _, err := r.model.convert(w.Object, r.kind.GVK.GroupVersion().String())
 	if err != nil {
@@ -148,6 +155,7 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 			"the server may drop its managedFields or refuse it", r.key))
 	}
 	saved := &record{key: r.key, content: content, claims: claimsOf(r.model, content), deletions: r.stored.deletions, newer: r.stored.newer}
+	saved.residue = cmp.Or(r.residue, r.stored.residue)
 	if !r.dryRun {
 		if err := r.commit(saved); err != nil {
 			return nil, err

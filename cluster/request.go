@@ -55,6 +55,10 @@ type request struct {
 	warnings    []string
 	// untracked is why managedFields were wiped. It matters only if the write is accepted.
 	untracked error
+	// undecoded is the content that the request last gave to be decoded.
+	undecoded object.Map
+	// residue replaces the stored one, if the kind's rules leave any.
+	residue string
 	// foundFree lists the claims that the request relies on nobody else holding.
 	foundFree []string
 }

@@ -50,6 +50,8 @@ type record struct {
 	newer []fieldAddress
 	// implied marks a namespace that is known only from a dump's objects inside it.
 	implied bool
+	// residue is [rules.Write.Residue].
+	residue string
 }
 
 func (r *record) exists() bool { return r.content != nil }

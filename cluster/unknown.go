@@ -22,6 +22,7 @@ func (r *request) decode(m model, kind *schema.Kind, body object.Map) (object.Ma
 	if err := checkType(kind, body); err != nil {
 		return nil, err
 	}
+	r.undecoded = body
 	obj, unknown, err := m.decode(body)
 	if err != nil || r.validation == metav1.FieldValidationIgnore {
 		return obj, err

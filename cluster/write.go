@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +15,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/typed"
 )
 
 // Create stores a new object and returns it as stored.
@@ -108,20 +110,26 @@ func (r *request) view() view {
 	tracker := fieldmanager.Manager{Kind: r.kind, Subresource: r.subresource, Now: r.now, Convert: r.model.convert}
 	if r.subresource == statusSubresource {
 		tracker.Reset = r.model.statusKeeps()
-	} else if r.kind.HasSubresource(statusSubresource) {
-		tracker.Reset = [][]string{{"status"}}
+	} else {
+		tracker.Reset = r.model.rules().Keeps(r.kind)
 	}
 	return view{r.model, r.kind, tracker}
 }
 
 // track records an update in next's managedFields.
 func (r *request) track(current, next object.Map) object.Map {
-	tracked, err := r.view().tracker.TryUpdate(current, next, r.manager)
+	compared := next
+	if r.kind.Custom == nil && r.stored.exists() && r.subresource != scaleSubresource {
+		compared = typed.AsCompared(r.kind, next, r.undecoded)
+	}
+	tracked, err := r.view().tracker.TryUpdate(current, compared, r.manager)
 	if err != nil {
 		r.untracked = err
 		return fieldset.WithEntries(next, nil)
 	}
-	return tracked
+	result := maps.Clone(next)
+	result["metadata"] = tracked["metadata"]
+	return result
 }
 
 // change turns what a request addresses into what it asks for, with ownership tracked. The result

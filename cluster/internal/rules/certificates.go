@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
+	"slices"
 	"strings"
 
 	pathvalidation "k8s.io/apimachinery/pkg/api/validation/path"
@@ -18,7 +19,7 @@ func certificates() group {
 	return group{kinds: map[runtimeschema.GroupKind]*Kind{
 		{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}: {
 			Name: pathvalidation.ValidatePathSegmentName, Resets: [][]string{{"spec"}, {"status"}},
-			Prepare: prepareSigningRequest, Validate: validateSigningRequest,
+			Prepare: prepareSigningRequest, Validate: validateSigningRequest, ValidateStatus: validateSigningStatus,
 		},
 	}}
 }
@@ -30,39 +31,54 @@ func prepareSigningRequest(w *Write) {
 		spec["username"], spec["uid"], spec["groups"] = "admin", "admin", object.List("system:masters", "system:authenticated")
 		spec.Remove("extra")
 		w.Warn("the server records who asks in spec.username, uid, groups and extra; users are not modelled, so these name an administrator")
-	case w.Subresource == "":
-		w.Object.Take(w.Old, "spec")
-	default:
+	case w.Subresource != "":
 		keepVerdicts(w)
+		dateConditions(w)
 	}
 }
 
-// keepVerdicts undoes what a write to status does to the conditions that only the approval
-// subresource may change, and dates the others.
+func conditionsOfType(request object.Map, conditionType string) []object.Map {
+	return slices.DeleteFunc(request.Maps("status", "conditions"), func(condition object.Map) bool {
+		return condition.String("type") != conditionType
+	})
+}
+
+// keepVerdicts undoes edits to the conditions that only the approval subresource may change.
 func keepVerdicts(w *Write) {
-	status, stored := w.Object.Ensure("status"), w.Old.Maps("status", "conditions")
-	isVerdict := func(condition object.Map) bool {
-		return condition["type"] == "Approved" || condition["type"] == "Denied"
-	}
-	var conditions []any
-	for _, condition := range stored {
-		if isVerdict(condition) {
-			conditions = append(conditions, object.CopyMap(condition))
+	for _, verdict := range []string{"Approved", "Denied"} {
+		if sent, stored := conditionsOfType(w.Object, verdict), conditionsOfType(w.Old, verdict); len(sent) == len(stored) {
+			for i, condition := range sent {
+				clear(condition)
+				fillMissing(condition, fields(stored[i]))
+			}
 		}
 	}
-	for _, condition := range status.Maps("conditions") {
-		if isVerdict(condition) {
-			continue
-		}
-		for _, old := range stored {
-			if old.String("type") == condition.String("type") && old.String("status") == condition.String("status") {
+}
+
+func dateConditions(w *Write) {
+	for _, condition := range w.Object.Maps("status", "conditions") {
+		for _, old := range conditionsOfType(w.Old, condition.String("type")) {
+			if old.String("status") == condition.String("status") {
 				fillMissing(condition, fields{"lastTransitionTime": old["lastTransitionTime"]})
 			}
 		}
 		fillMissing(condition, fields{"lastUpdateTime": w.timestamp(), "lastTransitionTime": w.timestamp()})
-		conditions = append(conditions, map[string]any(condition))
 	}
-	status["conditions"] = conditions
+}
+
+func validateSigningStatus(w *Write, obj node) {
+	conditions := obj.at("status", "conditions")
+	for _, final := range []string{"Approved", "Denied", "Failed"} {
+		switch added := len(conditionsOfType(w.Object, final)) - len(conditionsOfType(w.Old, final)); {
+		case added < 0:
+			conditions.forbidden("the condition " + final + " cannot be removed")
+		case added > 0 && final != "Failed":
+			conditions.forbidden("only the approval subresource can add the condition " + final)
+		}
+	}
+	if old := w.Old.Get("status", "certificate"); old != nil {
+		obj.at("status", "certificate").forbidChange(old)
+	}
 }
 
 func validateSigningRequest(w *Write, obj node) {

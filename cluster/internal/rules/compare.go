@@ -12,16 +12,11 @@ func differsExactly(w *Write, name string) bool {
 	return !semanticEqual(t, w.Object[name], w.Old[name]) || holdsEmptyCollection(t, w.Undecoded[name])
 }
 
-// changedExactly returns a Generation rule that uses differsExactly.
-func changedExactly(name string) func(*Write) bool {
-	return func(w *Write) bool { return differsExactly(w, name) }
-}
-
 func holdsEmptyCollection(t *schema.Type, value any) bool {
 	if t == nil || value == nil {
 		return false
 	}
-	if (t.Shape == schema.List || t.Shape == schema.Map) && object.IsEmpty(value) || t.Shape == schema.Bytes && value == "" {
+	if (t.Shape == schema.List || t.Shape == schema.Map) && object.IsEmpty(value) {
 		return true
 	}
 	for key, child := range object.AsMap(value) {
@@ -71,11 +66,9 @@ func keepAllButStatus(w *Write) {
 	}
 }
 
-// countChange does what a Generation rule does, for a kind that needs it done within Prepare.
-func countChange(w *Write, paths ...[]string) {
-	if w.Old == nil || changed(paths...)(w) {
-		w.Object.Ensure("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
-	}
+// raiseGeneration is for a kind whose count a Generation rule cannot express.
+func raiseGeneration(w *Write) {
+	w.Object.Ensure("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
 }
 
 // neverChanged is the Generation rule of a kind that stays at 1.

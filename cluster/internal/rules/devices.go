@@ -2,7 +2,6 @@ package rules
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,9 +19,9 @@ func devices() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: name, Kind: "DeviceClass"}:           {Generation: specChanged, Validate: validateDeviceClass},
-			{Group: name, Kind: "ResourceClaim"}:         {Prepare: prepareResourceClaim, Validate: validateResourceClaim},
+			{Group: name, Kind: "ResourceClaim"}:         {Prepare: prepareResourceClaim, Validate: validateResourceClaim, ValidateStatus: validateAllocation},
 			{Group: name, Kind: "ResourceClaimTemplate"}: {Validate: validateResourceClaimTemplate},
-			{Group: name, Kind: "ResourceSlice"}:         {Prepare: stampDeviceTaints, Generation: specChanged, Validate: validateResourceSlice},
+			{Group: name, Kind: "ResourceSlice"}:         {Prepare: stampDeviceTaints, Generation: sliceChanged, Validate: validateResourceSlice},
 		},
 		static: map[string]fields{
 			types + "ExactDeviceRequest": {"allocationMode": "ExactCount"},
@@ -59,19 +58,30 @@ func defaultDeviceCount(request object.Map) {
 	}
 }
 
-// prepareResourceClaim drops a gated field that the server lets a template keep.
+// prepareResourceClaim drops a gated field from a new claim. An update and a template keep it.
 func prepareResourceClaim(w *Write) {
 	keepAllButStatus(w)
-	distinct := func(constraint object.Map) bool { return constraint.Has("distinctAttribute") }
-	if w.Kind.Minor >= 36 || slices.ContainsFunc(w.Old.Maps("spec", "devices", "constraints"), distinct) {
+	if w.Kind.Minor >= 36 || w.Old != nil {
 		return
 	}
 	for _, constraint := range w.Object.Maps("spec", "devices", "constraints") {
-		if distinct(constraint) {
+		if constraint.Has("distinctAttribute") {
 			constraint.Remove("distinctAttribute")
 			w.Warn(droppedWarning(w, "distinctAttribute"))
 		}
 	}
+}
+
+// sliceChanged also counts a gated field that was sent, since the server compares before it drops.
+func sliceChanged(w *Write) bool {
+	usesGated := func(obj object.Map) (found bool) {
+		eachGated(w.Kind, obj, func(g gate, _ int, holder object.Map) {
+			empty := object.IsEmpty(holder[g.field]) && g.field != "nodeSelector" && g.field != "requestPolicy"
+			found = found || !empty
+		})
+		return found
+	}
+	return specChanged(w) || usesGated(w.Undecoded) && !usesGated(w.Object)
 }
 
 func stampDeviceTaints(w *Write) {
@@ -99,6 +109,8 @@ func validateDeviceClass(_ *Write, obj node) {
 func validateDeviceSelector(selector node) {
 	if cel := selector.at("cel"); !cel.present() {
 		cel.required("a selector is a CEL expression")
+	} else if expression := cel.at("expression"); strings.TrimSpace(expression.text()) == "" {
+		expression.invalid("has to be a CEL expression")
 	}
 }
 
@@ -121,6 +133,16 @@ func validateResourceClaim(w *Write, obj node) {
 	validateDeviceClaim(obj.at("spec", "devices"))
 	if w.Old == nil {
 		validateAdminAccess(w, obj.at("spec", "devices"))
+	}
+}
+
+func validateAllocation(w *Write, obj node) {
+	allocation, old := obj.at("status", "allocation"), w.Old.Get("status", "allocation")
+	if allocation.present() && old != nil && !allocation.equals(old) {
+		allocation.invalid("cannot change%s; remove it first", allocation.whereChanged(old))
+	}
+	if !allocation.present() {
+		obj.at("status").forbidAll("needs an allocation", "reservedFor")
 	}
 }
 

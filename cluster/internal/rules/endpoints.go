@@ -56,7 +56,9 @@ func validateProtocols(port node) {
 
 // prepareEndpointSlice counts a change before it drops the deprecated topology, as the server does.
 func prepareEndpointSlice(w *Write) {
-	countChange(w, []string{"addressType"}, []string{"endpoints"}, []string{"ports"}, []string{"metadata", "labels"})
+	if w.Old == nil || changed([]string{"addressType"}, []string{"endpoints"}, []string{"ports"}, []string{"metadata", "labels"})(w) {
+		raiseGeneration(w)
+	}
 	dropDeprecatedTopology(w)
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"net/netip"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,10 +16,12 @@ func networking() group {
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: name, Kind: "Ingress"}:       {Generation: specChanged, Validate: validateIngress, ValidateStatus: validateIngressStatus},
 			{Group: name, Kind: "IngressClass"}:  {Generation: specChanged, Validate: validateIngressClass},
-			{Group: name, Kind: "NetworkPolicy"}: {Generation: changedExactly("spec"), Validate: validateNetworkPolicy},
+			{Group: name, Kind: "NetworkPolicy"}: {Generation: policyChanged, Validate: validateNetworkPolicy},
 			{Group: name, Kind: "IPAddress"}:     {Name: nameIsAddress, Validate: validateIPAddress},
 			{Group: name, Kind: "ServiceCIDR"}: {
-				StatusKeeps: [][]string{}, Prepare: keepAllButStatus, Claims: serviceRangeClaims, Validate: validateServiceCIDR,
+				// Unlike any other kind's, its status can also be written with the object.
+				KeepsStatusOnCreate: true, Resets: [][]string{}, StatusKeeps: [][]string{},
+				Prepare: keepAllButStatus, Claims: serviceRangeClaims, Validate: validateServiceCIDR,
 			},
 		},
 		static: map[string]fields{
@@ -27,6 +30,13 @@ func networking() group {
 		},
 		derived: map[string]func(object.Map){"networking.v1.NetworkPolicy": defaultPolicyTypes},
 	}
+}
+
+// policyChanged leaves out an empty policyTypes, which has been defaulted by then.
+func policyChanged(w *Write) bool {
+	sent := maps.Clone(w.Undecoded.Map("spec"))
+	delete(sent, "policyTypes")
+	return specChanged(w) || holdsEmptyCollection(w.Kind.Root.Child("spec"), map[string]any(sent))
 }
 
 func defaultPolicyTypes(policy object.Map) {

@@ -25,6 +25,9 @@ type Write struct {
 	// Undecoded is Object as it was before its trip through the typed object, and may be nil. It
 	// shows the empty lists and maps that a few of the server's comparisons tell from missing ones.
 	Undecoded object.Map
+	// Residue is what the server's storage holds of the object and no answer shows. Rules may
+	// replace it. It is empty for an object that is new or was loaded.
+	Residue string
 	// Subresource is "status" or empty. A scale arrives as an update of the object.
 	Subresource string
 	Now         time.Time
@@ -62,8 +65,8 @@ type Kind struct {
 	// StatusKeeps lists what a write to status can neither change nor own. Nil means spec.
 	StatusKeeps [][]string
 
-	// Resets lists what a write to the object itself cannot own. Nil means status, if that is a
-	// subresource.
+	// Resets lists what a write to the object itself cannot own, and an update of it cannot
+	// change. Nil means status, if that is a subresource.
 	Resets [][]string
 
 	// Prepare fills in and clears what the server decides. It also runs for status.
@@ -93,6 +96,14 @@ type Kind struct {
 	Convert func(obj object.Map, version string)
 	// StorageVersion is the version that a kind with Convert is stored at.
 	StorageVersion string
+}
+
+// Keeps returns Resets, or what stands in for it.
+func (k *Kind) Keeps(kind *schema.Kind) [][]string {
+	if k.Resets == nil && kind.HasSubresource("status") {
+		return [][]string{{"status"}}
+	}
+	return k.Resets
 }
 
 // group is one file's share of the tables. Types are keyed by [schema.Type.Name].

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -48,7 +49,7 @@ func validateStorageClass(w *Write, obj node) {
 		policy.among("Delete", "Retain")
 	}
 	obj.at("volumeBindingMode").among("Immediate", "WaitForFirstConsumer")
-	obj.each("allowedTopologies", validateTopologyTerm)
+	validateTopologies(obj.at("allowedTopologies"))
 	if w.Old != nil {
 		obj.at("provisioner").forbidChange(w.Old["provisioner"])
 		obj.at("reclaimPolicy").forbidChange(w.Old["reclaimPolicy"])
@@ -75,8 +76,19 @@ func validateParameters(w *Write, parameters node) {
 	}
 }
 
-func validateTopologyTerm(term node) {
-	keys := sets.New[string]()
+// validateTopologies refuses a term that repeats an earlier one and, as the server does, an empty one.
+func validateTopologies(terms node) {
+	seen := map[string]bool{"": true}
+	for _, term := range terms.items() {
+		if seenBefore(seen, validateTopologyTerm(term)) {
+			term.at("matchLabelExpressions").duplicate()
+		}
+	}
+}
+
+// validateTopologyTerm returns a text that equal terms share.
+func validateTopologyTerm(term node) string {
+	keys, parts := sets.New[string](), sets.New[string]()
 	term.each("matchLabelExpressions", func(expression node) {
 		key, values := expression.at("key"), sets.New[string]()
 		if key.qualifiedName(); key.repeats(keys) {
@@ -88,7 +100,9 @@ func validateTopologyTerm(term node) {
 				value.duplicate()
 			}
 		})
+		parts.Insert(fmt.Sprintf("%q%q", key.text(), sets.List(values)))
 	})
+	return strings.Join(sets.List(parts), "")
 }
 
 func validateAttributesClass(w *Write, obj node) {
@@ -102,8 +116,8 @@ func validateAttributesClass(w *Write, obj node) {
 
 // countDriverChange raises a generation that, unlike any other, starts at 0.
 func countDriverChange(w *Write) {
-	if w.Old != nil {
-		countChange(w, []string{"spec"})
+	if w.Old != nil && specChanged(w) {
+		raiseGeneration(w)
 	}
 }
 
@@ -178,5 +192,12 @@ func validateAttachment(w *Write, obj node) {
 		}
 	case !source.has("inlineVolumeSpec"):
 		source.required("needs persistentVolumeName or inlineVolumeSpec")
+	default:
+		inline := source.at("inlineVolumeSpec")
+		inline.forbidAll("does not go with an inline volume", "claimRef", "capacity", "nodeAffinity", "storageClassName")
+		validateAccessModes(inline.at("accessModes"))
+		if !inline.has("csi") {
+			inline.at("csi").required("an inline volume is a CSI volume")
+		}
 	}
 }

@@ -19,7 +19,7 @@ func admission() group {
 	validating, mutating := fields{"failurePolicy": "Fail", "timeoutSeconds": int64(10)}, fields{"reinvocationPolicy": "Never"}
 	fillMissing(object.Map(validating), matching)
 	fillMissing(object.Map(mutating), validating)
-	webhooks := &Kind{NeedsResourceVersion: true, AnyFinalizer: true, Generation: changedExactly("webhooks"), Validate: validateWebhooks}
+	webhooks := &Kind{NeedsResourceVersion: true, AnyFinalizer: true, Prepare: countWebhookChange, Validate: validateWebhooks}
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: name, Kind: "MutatingWebhookConfiguration"}:   webhooks,
@@ -39,6 +39,21 @@ func admission() group {
 			types + "ValidatingAdmissionPolicySpec": {"failurePolicy": "Fail"},
 		},
 	}
+}
+
+// countWebhookChange raises the generation. Storage keeps an empty caBundle apart from a missing
+// one, so going from either to the other counts.
+func countWebhookChange(w *Write) {
+	residue := "empty caBundles:"
+	for _, hook := range w.Undecoded.Maps("webhooks") {
+		if hook.Get("clientConfig", "caBundle") == "" {
+			residue += " " + hook.String("name")
+		}
+	}
+	if w.Old == nil || differsExactly(w, "webhooks") || w.Residue != "" && w.Residue != residue {
+		raiseGeneration(w)
+	}
+	w.Residue = residue
 }
 
 func validateWebhooks(_ *Write, obj node) {
