@@ -100,13 +100,13 @@ func (r *Release) add(revision Revision) int {
 	revision.Number = r.last().Number + 1
 	current, _ := r.Current()
 	excess := len(r.History) + 1 - historyMax
-	history := slices.DeleteFunc(slices.Clone(r.History), func(old Revision) bool {
+	r.History = slices.DeleteFunc(slices.Clone(r.History), func(old Revision) bool {
 		if excess <= 0 || old.Status == Deployed && old.Number == current.Number {
 			return false
 		}
 		excess--
 		return true
 	})
-	r.History = append(history, revision)
+	r.History = append(r.History, revision)
 	return revision.Number
 }

@@ -166,7 +166,7 @@ func (b *builder) merge(m *mapping, parent *yaml.Node, index int, merged bool) *
 	if sources[0].Kind == yaml.SequenceNode {
 		sources = sources[0].Content
 	}
-	incoming := mapping{content: map[string]any{}, key: m.key, depth: m.depth}
+	incoming := mapping{content: map[string]any{}, key: m.key, depth: m.depth + 1}
 	for _, source := range slices.Backward(sources) {
 		if err := b.mergeFrom(&incoming, source); err != nil {
 			return err

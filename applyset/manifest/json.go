@@ -15,14 +15,16 @@ const jsonNumberTag = "JSON number"
 
 // measureJSON returns the size of the JSON value that s starts with.
 func measureJSON(s source) (int, *Error) {
+	if c := s.text[0]; c != '{' && c != '[' && c != '"' {
+		// A number or a word needs nothing between itself and the next value, so only a decoder finds its end.
+		var scalar json.RawMessage
+		if json.NewDecoder(bytes.NewReader(s.text[:min(len(s.text), kubectlBuffer)])).Decode(&scalar) == nil {
+			return len(scalar), nil
+		}
+	}
 	size := endOfJSON(s.text, 0)
 	if json.Valid(s.text[:size]) {
 		return size, nil
-	}
-	// A number or a word needs nothing between itself and the next value.
-	var scalar json.RawMessage
-	if !strings.Contains(`{["`, string(s.text[:1])) && json.NewDecoder(bytes.NewReader(s.text[:min(size, kubectlBuffer)])).Decode(&scalar) == nil {
-		return len(scalar), nil
 	}
 	var syntax *json.SyntaxError
 	if !errors.As(json.Unmarshal(s.text[:size], new(struct{})), &syntax) {

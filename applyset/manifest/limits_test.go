@@ -31,6 +31,7 @@ func TestLimits(t *testing.T) {
 		{"many items", text("items:\n" + strings.Repeat("- {}\n", maxDocuments+1)), "limit of 200000 documents"},
 		{"deep YAML", text(head + "a: " + nested(600)), "limit of 500 levels"},
 		{"YAML too deep for the parser", text(head + "a: " + nested(11_000)), "limit of 500 levels"},
+		{"merges inside merges", text(head + "a: " + strings.Repeat("{<<: ", 600) + "{}" + strings.Repeat("}", 600)), "limit of 500 levels"},
 		{"deep JSON", text(`{"a": ` + nested(600) + "}"), "limit of 500 levels"},
 		{"JSON too deep for the parser", text(`{"a": ` + nested(11_000) + "}"), "limit of 500 levels"},
 		{"aliases of aliases", text(laughs), "aliases expand past kubectl's limit"},
