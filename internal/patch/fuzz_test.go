@@ -30,7 +30,7 @@ func FuzzApply(f *testing.F) {
 		}
 		patch, _ := parse(data, "")
 		if merged, regular := mergeRegular(kind.Root, live, patch); regular {
-			if want, _ := libraryMerge(kind.Root, live, patch); marshal(merged) != string(want) {
+			if want := libraryMerge(kind.Root, live, patch); marshal(merged) != string(want) {
 				t.Fatalf("the fast path gives %s, and the library %s", marshal(merged), want)
 			}
 		}

@@ -150,8 +150,8 @@ func (f *findings) inListDirective(t *schema.Type, path, key string, met meeting
 	if len(under[map[string]any](met, key).leads) > 0 {
 		note(&f.fatal, path+"."+key, "is a map, and must be a list")
 	}
-	if field.typ == nil || len(directives.leads) == 0 {
-		note(&f.wrong, path+"."+key, "this directive must name a list, as in %s/finalizers, and hold a list", prefix)
+	if prefix != orderPrefix && prefix != removePrefix || field.typ == nil || len(directives.leads) == 0 {
+		note(&f.wrong, path+"."+key, "this directive must name a list, as in %s/finalizers, and hold a list", orderPrefix)
 		return
 	}
 	note(&f.doubtful, at, "the patch's items do not agree with its %s", prefix)

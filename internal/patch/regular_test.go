@@ -21,12 +21,13 @@ func libraryDiff(root *schema.Type, in Inputs, overwrite bool) (data []byte, ok 
 	return data, ok
 }
 
-func libraryMerge(root *schema.Type, live, patch map[string]any) (data []byte, ok bool) {
-	ok = survives(func() (err error) {
+// libraryMerge gives nil where the library fails.
+func libraryMerge(root *schema.Type, live, patch map[string]any) (data []byte) {
+	survives(func() (err error) {
 		data, err = strategicpatch.StrategicMergePatchUsingLookupPatchMeta([]byte(marshal(live)), []byte(marshal(patch)), patchMeta{root})
 		return err
 	})
-	return data, ok
+	return data
 }
 
 func TestFastDiffEqualsLibrary(t *testing.T) {
@@ -85,7 +86,7 @@ func TestFastMergeEqualsLibrary(t *testing.T) {
 				continue
 			}
 			taken++
-			if want, _ := libraryMerge(root, in.Live, patch); marshal(merged) != string(want) {
+			if want := libraryMerge(root, in.Live, patch); marshal(merged) != string(want) {
 				t.Fatalf("%s, seed %d:\n got %s\nwant %s\nfrom %s", name, seed, marshal(merged), want, before)
 			}
 		}
