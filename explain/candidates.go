@@ -72,10 +72,7 @@ func (w *write) candidate(action Action, group []verdict) *attempt {
 	case ApplyTwice:
 		return &attempt{summary: "apply the same manifest twice", manifest: w.sent, twice: true}
 	case SetNull:
-		if slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.null() || outermostDropped(v.field) != v.field }) {
-			return nil
-		}
-		return &attempt{summary: "set it to null in the manifest", manifest: withEach(w.sent, group, null)}
+		return w.nulling(group)
 	default:
 		return w.patchingOut(group)
 	}
@@ -110,6 +107,17 @@ func (w *write) matching(group []verdict) *attempt {
 		summary += ", which holds until it next changes"
 	}
 	return &attempt{summary: summary, manifest: withEach(w.sent, group, live)}
+}
+
+func (w *write) nulling(group []verdict) *attempt {
+	if slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.null() || outermostDropped(v.field) != v.field }) {
+		return nil
+	}
+	summary := "set it to null in the manifest"
+	if w.holdsSecret(group[0].field) {
+		summary += ", under data and not stringData"
+	}
+	return &attempt{summary: summary, manifest: withEach(w.sent, group, null)}
 }
 
 func (w *write) handingOver(group []verdict) *attempt {

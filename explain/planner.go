@@ -193,7 +193,7 @@ func (p *planner) apply(ctx context.Context, set *manifest.Set) (*applyset.Repor
 
 // doubts are the warnings about the plan itself.
 func (p *planner) doubts() []string {
-	if p.Helm == nil || p.Helm.action() == HelmInstall || len(p.Helm.Release.History) == 0 || p.Helm.from().Manifest != nil {
+	if p.Helm == nil || p.Helm.action() == HelmInstall || len(p.Helm.Release.History) == 0 || len(p.Helm.from().Manifest.Unstructured()) > 0 {
 		return nil
 	}
 	return []string{fmt.Sprintf("the last manifest of the release %q is not known, so the plan misses what the chart dropped, "+

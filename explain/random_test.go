@@ -74,7 +74,7 @@ func FuzzRandomTurns(f *testing.F) {
 }
 
 func checkRandomTurns(t *testing.T, seed uint64) tally {
-	w, d := newWorld(t), dice{rand.New(rand.NewPCG(seed, 1))}
+	w, d := newWorld(t), diceOf(seed)
 	w.forgetful = d.IntN(2) == 0
 	w.play(fixtures.Step{Op: fixtures.Apply, Manifest: widgets})
 	steps := d.turns([]func() tree{d.deployment, d.service, d.secret, d.widget}[seed%4])
@@ -91,6 +91,8 @@ type (
 	tree = map[string]any
 	dice struct{ *rand.Rand }
 )
+
+func diceOf(seed uint64) dice { return dice{rand.New(rand.NewPCG(seed, 1))} }
 
 func (d dice) turns(draw func() tree) (steps []fixtures.Step) {
 	manifest, installed := draw(), false

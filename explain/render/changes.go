@@ -34,7 +34,7 @@ func (p *page) changes(objects []explain.Object) {
 			continue
 		case o.Outcome == explain.Created && !p.unfold, o.Outcome == explain.Deleted:
 			add(o, string(o.Outcome), nil)
-		case len(plain) > 0 && (p.unfold || o.Written || slices.ContainsFunc(plain, func(f explain.Finding) bool { return !isRoutine(f) })):
+		case len(plain) > 0 && (p.unfold || slices.ContainsFunc(plain, isEvent)):
 			fields := &page{style: p.style, unfold: p.unfold}
 			fields.plain(plain)
 			add(o, string(o.Outcome), fields.lines)
@@ -45,6 +45,11 @@ func (p *page) changes(objects []explain.Object) {
 	}
 	slices.SortStableFunc(blocks, func(a, b *block) int { return a.rank() - b.rank() })
 	limited(p, 0, blocks, mostObjects, p.block)
+}
+
+// isEvent reports whether a finding is about this apply, and would not be there on every one.
+func isEvent(f explain.Finding) bool {
+	return f.Cause != explain.Normalized && f.Cause != explain.Ignored
 }
 
 func (b *block) rank() int {
