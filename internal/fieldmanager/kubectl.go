@@ -52,7 +52,7 @@ func (m Manager) lastApplied(live operand) (last operand, usable bool) {
 
 // differences returns the fields that were added, removed or modified between two objects.
 func (m Manager) differences(before, after operand) (fieldset.Tree, error) {
-	left, right := m.newRun(before, after, nil).differing(after.content)
+	left, right := m.newRun(before, nil).differing(before, after)
 	comparison, err := left.Compare(right)
 	if err != nil {
 		return nil, err

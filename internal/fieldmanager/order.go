@@ -106,8 +106,5 @@ func reorderItems(t *schema.Type, merged, live, applied itemIndex) (ordered []an
 			ordered = append(ordered, item)
 		}
 	}
-	if len(ordered) < len(merged.items) {
-		return merged.items, false // pruning changed a key, so the item has no place to go by
-	}
 	return ordered, moved
 }

@@ -3,7 +3,6 @@ package fieldmanager
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
@@ -25,30 +24,42 @@ type run struct {
 	entries []fieldset.Entry
 	// applier is the index of the writer's entry in an apply, or -1.
 	applier int
-	// viewable says that the library may be shown a view: no items share a key, and no entry needs a
-	// conversion, which takes whole objects. sorts says that the view is shown [sorted].
-	viewable, sorts bool
+	// shown is the view, or nil where the library sees whole objects. sorts says to show it [sorted].
+	shown *view
+	sorts bool
 	// dropsNothing keeps the applier's entry from the library.
 	dropsNothing bool
-	// shown is the view, or nil where the library sees whole objects.
-	shown *view
-	// given runs beside entries.
-	given []given
+	// given holds the set that each entry went to the library with, or nil.
+	given []*fieldpath.Set
 	// kinds tells which version each object that the library holds is at.
 	kinds map[*smd.Schema]*schema.Kind
 	// convertError is kept here because the library flattens errors to text.
 	convertError error
 }
 
-func (m Manager) newRun(live, next operand, entries []fieldset.Entry) *run {
-	r := &run{
+func (m Manager) newRun(live operand, entries []fieldset.Entry) *run {
+	return &run{
 		Manager: m, version: fieldpath.APIVersion(m.apiVersion()), live: live.content,
 		entries: distinct(entries), applier: -1, kinds: map[*smd.Schema]*schema.Kind{},
 	}
-	elsewhere := func(e fieldset.Entry) bool { return e.APIVersion != string(r.version) }
-	r.viewable = !m.whole && !live.Duplicates && !next.Duplicates && !slices.ContainsFunc(r.entries, elsewhere)
-	r.sorts = r.viewable && max(live.Widest, next.Widest) >= wide
-	return r
+}
+
+// viewable reports whether a view will do. The library needs whole objects where items share a key,
+// and for an entry that is at another version, corrupt, edited, or from before a change of the schema.
+func (r *run) viewable(live, next operand, applierFits bool) bool {
+	for i, entry := range r.entries {
+		if entry.APIVersion != string(r.version) {
+			return false
+		}
+		if (i != r.applier || !applierFits) && !entry.Fields.Fits(r.Kind.Root) {
+			return false
+		}
+	}
+	return !r.whole && !live.Duplicates && !next.Duplicates
+}
+
+func (r *run) show(shown *view, live, next operand) {
+	r.shown, r.sorts = shown, max(live.Widest, next.Widest) >= wide
 }
 
 // distinct keeps the last of the entries that share an identity, as the server does.
@@ -73,17 +84,10 @@ func (r *run) name(index int) string {
 	return strconv.Itoa(index)
 }
 
-// given is what the library gets of one entry.
-type given struct {
-	set *fieldpath.Set // nil for nothing
-	// partial says that only the fields in the view were given, and the rest stay as they are.
-	partial bool
-}
-
 // sets decodes the entries for the library, but for those at a version that is gone.
 func (r *run) sets() (fieldpath.ManagedFields, error) {
 	sets := fieldpath.ManagedFields{}
-	r.given = make([]given, len(r.entries))
+	r.given = make([]*fieldpath.Set, len(r.entries))
 	for i, entry := range r.entries {
 		if i == r.applier && r.dropsNothing {
 			continue
@@ -94,17 +98,15 @@ func (r *run) sets() (fieldpath.ManagedFields, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		// An entry that is corrupt, or from before a change of the schema, is the library's to judge.
-		if r.shown != nil && entry.Fields.Fits(kind.Root) {
-			r.given[i].partial = true
+		if r.shown != nil {
 			if entry.Fields = r.shown.within(entry.Fields); entry.Fields == nil {
 				continue
 			}
 		}
-		if r.given[i].set, err = entry.Fields.Set(kind.Root); err != nil {
+		if r.given[i], err = entry.Fields.Set(kind.Root); err != nil {
 			return nil, fmt.Errorf("live object: %w", fieldset.Corrupt(r.live, i, "fieldsV1", err.Error()))
 		}
-		sets[r.name(i)] = fieldpath.NewVersionedSet(r.given[i].set, fieldpath.APIVersion(entry.APIVersion), entry.Operation == fieldset.Apply)
+		sets[r.name(i)] = fieldpath.NewVersionedSet(r.given[i], fieldpath.APIVersion(entry.APIVersion), entry.Operation == fieldset.Apply)
 	}
 	return sets, nil
 }
@@ -120,10 +122,10 @@ func (r *run) survivors(sets fieldpath.ManagedFields) []fieldset.Entry {
 		if set, kept := sets[r.name(i)]; kept {
 			left = set.Set()
 		}
-		if given := r.given[i]; !given.partial {
+		if given := r.given[i]; r.shown == nil {
 			entry.Fields = fieldset.FromSet(left)
-		} else if given.set != nil && given.set != left {
-			entry.Fields = entry.Fields.Difference(fieldset.FromSet(given.set.Difference(left)))
+		} else if given != nil && given != left {
+			entry.Fields = entry.Fields.Difference(fieldset.FromSet(given.Difference(left)))
 		}
 		if len(entry.Fields) > 0 {
 			entries = append(entries, entry)
@@ -143,13 +145,12 @@ func (r *run) typed(kind *schema.Kind, content map[string]any) *typed.TypedValue
 }
 
 // differing returns the live object and next for the library to compare, less what is the same.
-func (r *run) differing(next map[string]any) (before, after *typed.TypedValue) {
-	live := r.live
-	if r.viewable {
-		r.shown = viewer{}.root(sides{t: r.Kind.Root, live: live, next: next})
-		live, next = object.AsMap(r.shown.live), object.AsMap(r.shown.next)
+func (r *run) differing(live, next operand) (before, after *typed.TypedValue) {
+	if !r.viewable(live, next, false) {
+		return r.typed(r.Kind, live.content), r.typed(r.Kind, next.content)
 	}
-	return r.typed(r.Kind, live), r.typed(r.Kind, next)
+	r.show(viewer{}.root(sides{t: r.Kind.Root, live: live.content, next: next.content}), live, next)
+	return r.typed(r.Kind, object.AsMap(r.shown.live)), r.typed(r.Kind, object.AsMap(r.shown.next))
 }
 
 func (r *run) updater() *merge.Updater {

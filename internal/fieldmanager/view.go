@@ -167,11 +167,10 @@ func (shown *view) within(fields fieldset.Tree) fieldset.Tree {
 	return part
 }
 
-// restore returns live with the library's result in place of what was shown. It fails if pruning
-// changed the key of an item, which only managedFields that were edited by hand bring about.
-func (shown *view) restore(t *schema.Type, live, result any) (restored any, ok bool) {
-	if shown.parts == nil {
-		return result, true
+// restore returns live with the library's result in place of what was shown. Items come in any order.
+func (shown *view) restore(t *schema.Type, live, result any) any {
+	if shown == nil || shown.parts == nil {
+		return result
 	}
 	if _, isList := live.([]any); isList {
 		return shown.restoreItems(t, indexItems(t, live), indexItems(t, result))
@@ -179,17 +178,16 @@ func (shown *view) restore(t *schema.Type, live, result any) (restored any, ok b
 	fields := maps.Clone(object.AsMap(live))
 	for step, part := range shown.parts {
 		name, _ := step.Field()
-		value, kept := object.AsMap(result)[name]
-		if !kept {
+		if value, kept := object.AsMap(result)[name]; kept {
+			fields[name] = part.restore(t.Child(name), fields[name], value)
+		} else {
 			delete(fields, name)
-		} else if fields[name], ok = part.restore(t.Child(name), fields[name], value); !ok {
-			return nil, false
 		}
 	}
-	return map[string]any(fields), true
+	return map[string]any(fields)
 }
 
-func (shown *view) restoreItems(t *schema.Type, live, result itemIndex) (restored any, ok bool) {
+func (shown *view) restoreItems(t *schema.Type, live, result itemIndex) []any {
 	items := make([]any, 0, len(live.items)+len(result.items))
 	for i, step := range live.steps {
 		if shown.parts[step] == nil {
@@ -197,15 +195,7 @@ func (shown *view) restoreItems(t *schema.Type, live, result itemIndex) (restore
 		}
 	}
 	for i, step := range result.steps {
-		part := shown.parts[step]
-		if part == nil {
-			return nil, false
-		}
-		item, ok := part.restore(t.Elem, live.item(step), result.items[i])
-		if !ok {
-			return nil, false
-		}
-		items = append(items, item)
+		items = append(items, shown.parts[step].restore(t.Elem, live.item(step), result.items[i]))
 	}
-	return items, true
+	return items
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"testing"
 	"time"
 
@@ -42,10 +43,39 @@ func TestFastPathsEqualTheLibrary(t *testing.T) {
 	}
 }
 
+// disturb does what happens to stored objects between writes: someone edits the entries, or the
+// definition of a custom resource changes its topology. It returns the kind from then on.
+func disturb(game *managertest.Game, kind *schema.Kind, live object.Map) (*schema.Kind, map[string]any) {
+	entries, _ := fieldset.RawEntries(live)
+	if len(entries) == 0 || !game.Chance(5) {
+		return kind, live
+	}
+	if kind.Custom != nil && game.Chance(2) {
+		other := map[string]string{"v1": "v2", "v2": "v1"}[kind.GVK.Version]
+		kind, live = kind.Custom.Version(other), maps.Clone(live)
+		live["apiVersion"] = kind.GVK.GroupVersion().String()
+		for i := range entries {
+			entries[i].APIVersion = live.String("apiVersion")
+		}
+		return kind, fieldset.WithEntries(live, entries)
+	}
+	if !game.Chance(3) {
+		return kind, live
+	}
+	edited := &entries[game.IntN(len(entries))]
+	for path := range edited.Fields.All() {
+		if game.Chance(12) {
+			edited.Fields = edited.Fields.Disown(path)
+		}
+	}
+	return kind, fieldset.WithEntries(live, entries)
+}
+
 func playBothWays(t *testing.T, kind *schema.Kind, seed uint64) {
 	game := managertest.NewGame(seed)
 	var live map[string]any
 	for n := range 25 {
+		kind, live = disturb(game, kind, live)
 		turn := game.Next(kind, live)
 		fast := Manager{Kind: kind, Subresource: turn.Subresource, Now: time.Unix(int64(1e9+n), 0), Reset: [][]string{{"status"}}}
 		if turn.Subresource != "" {

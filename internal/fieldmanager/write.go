@@ -16,7 +16,7 @@ const writerName = "writer"
 
 // apply returns the merged object and its entries, unsorted.
 func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier fieldset.Entry, force bool) (map[string]any, []fieldset.Entry, error) {
-	r := m.newRun(live, applied, entries)
+	r := m.newRun(live, entries)
 	r.applier = slices.IndexFunc(r.entries, func(e fieldset.Entry) bool { return e.Identity() == applier.Identity() })
 	var last fieldset.Entry
 	if r.applier >= 0 {
@@ -26,17 +26,7 @@ func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier 
 	for _, names := range m.Reset {
 		applier.Fields = applier.Fields.Without(fieldset.Fields(names...))
 	}
-	var merged map[string]any
-	var others []fieldset.Entry
-	var err error
-	// The library prunes a map that holds nothing but an empty list, even where nothing was dropped.
-	if r.viewable && !live.EmptyLists && !applied.EmptyLists {
-		merged, others, err = r.applyView(applied.content, last.Fields, applier.Fields, force)
-	}
-	if merged == nil && err == nil {
-		r.shown, r.sorts, r.dropsNothing = nil, false, false
-		merged, others, err = r.applyWhole(live.content, applied.content, force)
-	}
+	merged, others, err := r.apply(live, applied, last.Fields, applier.Fields, force)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -49,8 +39,27 @@ func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier 
 	return merged, others, nil
 }
 
-// applyWhole has the library apply one object to another. It returns the other managers' entries.
-func (r *run) applyWhole(live, applied map[string]any, force bool) (map[string]any, []fieldset.Entry, error) {
+// apply returns the merged object and the other managers' entries. owned and wanted are the
+// applier's fields before and after.
+func (r *run) apply(live, applied operand, owned, wanted fieldset.Tree, force bool) (map[string]any, []fieldset.Entry, error) {
+	dropsNothing := wanted.Covers(owned)
+	// The library prunes a map that holds nothing but an empty list, even where nothing was dropped.
+	if live.EmptyLists || applied.EmptyLists || !r.viewable(live, applied, dropsNothing) {
+		return r.callApply(live.content, applied.content, force)
+	}
+	root := r.Kind.Root
+	r.show(viewer{merges: true, reset: r.Reset}.root(sides{root, live.content, applied.content, owned, wanted}), live, applied)
+	// Without the applier's last fields the library skips pruning, which is most of its work.
+	r.dropsNothing = dropsNothing
+	result, others, err := r.callApply(object.AsMap(r.shown.live), object.AsMap(r.shown.next), force)
+	if err != nil {
+		return nil, nil, err
+	}
+	merged, _ := reorder(root, r.shown.restore(root, live.content, result), live.content, applied.content)
+	return object.AsMap(merged), others, nil
+}
+
+func (r *run) callApply(live, applied map[string]any, force bool) (map[string]any, []fieldset.Entry, error) {
 	sets, err := r.sets()
 	if err != nil {
 		return nil, nil, err
@@ -65,28 +74,10 @@ func (r *run) applyWhole(live, applied map[string]any, force bool) (map[string]a
 	return object.AsMap(result.AsValue().Unstructured()), r.survivors(sets), nil
 }
 
-// applyView is applyWhole on a view. It returns no object and no error where a view will not do.
-func (r *run) applyView(applied map[string]any, owned, wanted fieldset.Tree, force bool) (map[string]any, []fieldset.Entry, error) {
-	root := r.Kind.Root
-	r.shown = viewer{merges: true, reset: r.Reset}.root(sides{root, r.live, applied, owned, wanted})
-	// Without the applier's last fields the library skips pruning, which is most of its work.
-	r.dropsNothing = wanted.Covers(owned)
-	result, others, err := r.applyWhole(object.AsMap(r.shown.live), object.AsMap(r.shown.next), force)
-	if err != nil {
-		return nil, nil, err
-	}
-	merged, ok := r.shown.restore(root, r.live, result)
-	if !ok {
-		return nil, nil, nil
-	}
-	merged, _ = reorder(root, merged, r.live, applied)
-	return object.AsMap(merged), others, nil
-}
-
 // update returns the entries after a write that is no apply, unsorted.
 func (m Manager) update(live, next operand, entries []fieldset.Entry, updater fieldset.Entry) ([]fieldset.Entry, error) {
-	r := m.newRun(live, next, entries)
-	before, after := r.differing(next.content)
+	r := m.newRun(live, entries)
+	before, after := r.differing(live, next)
 	sets, err := r.sets()
 	if err != nil {
 		return nil, err

@@ -65,8 +65,8 @@ func (t Tree) fill(set *fieldpath.Set, of *schema.Type) (filled bool, err error)
 	return len(children) > 0, nil
 }
 
-// Fits reports whether the library would take the tree as it is for a value of type of: it is well
-// formed, and has nothing below an atomic value.
+// Fits reports whether the tree is such as the server writes for a value of type of: it is well
+// formed, has nothing below an atomic value, and has each item together with its keys.
 func (t Tree) Fits(of *schema.Type) bool {
 	for key, below := range t {
 		subtree, isMap := below.(map[string]any)
@@ -75,11 +75,25 @@ func (t Tree) Fits(of *schema.Type) bool {
 		}
 		step := Step(key)
 		if _, toField := step.Field(); !toField {
-			if _, err := step.element(nil); err != nil {
+			if element, err := step.element(nil); err != nil || !Tree(subtree).goesWithKeys(of, element.Key) {
 				return false
 			}
 		}
 		if !isMap || !Granular(of) || !Tree(subtree).Fits(step.Type(of)) {
+			return false
+		}
+	}
+	return true
+}
+
+// goesWithKeys reports whether this subtree of an item has both the item and the keys that are not
+// at their default, or neither. If not, pruning can leave an item with other keys than it had.
+func (t Tree) goesWithKeys(list *schema.Type, keys *value.FieldList) bool {
+	if keys == nil || !Associative(list) || !Granular(list.Elem) {
+		return true
+	}
+	for _, key := range *keys {
+		if owned := t.Field(key.Name) != nil; owned != t.Member() && !object.Equal(key.Value.Unstructured(), keyDefault(list, key.Name)) {
 			return false
 		}
 	}
@@ -159,8 +173,13 @@ func SortItems(t *schema.Type, list []any) []any {
 	}
 	items := make([]keyed, len(list))
 	for i, item := range list {
-		items[i].element, _ = Item(t, item, i).element(t) // a step of our own making always parses
 		items[i].item = item
+		if t.Topology == schema.Set {
+			member := value.NewValueInterface(item)
+			items[i].element.Value = &member
+		} else {
+			items[i].element, _ = Item(t, item, i).element(t) // a step of our own making always parses
+		}
 	}
 	slices.SortFunc(items, func(a, b keyed) int { return a.element.Compare(b.element) })
 	out := make([]any, len(list))
