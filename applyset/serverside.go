@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
+	"github.com/kubeapply/kubeapply/applyset/internal/takeover"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/managedfields"
 	"github.com/kubeapply/kubeapply/threeway"
 )
 
@@ -116,19 +116,8 @@ func lastAppliedOwners(obj *unstructured.Unstructured, operation fieldset.Operat
 
 // moveOwnership rewrites managedFields, on condition that the object has not changed meanwhile.
 func (r *run) moveOwnership(ctx context.Context, t *task, managers []string) (moved bool, err error) {
-	upgraded, err := managedfields.Upgrade(t.After, managers, r.Manager, "")
-	if err != nil {
-		return false, err
-	}
-	entries := object.Map(upgraded.Object).List("metadata", "managedFields")
-	if object.Equal(entries, object.Map(t.After.Object).List("metadata", "managedFields")) {
-		return false, nil
-	}
-	data, err := json.Marshal([]map[string]any{
-		{"op": "replace", "path": "/metadata/managedFields", "value": entries},
-		{"op": "replace", "path": "/metadata/resourceVersion", "value": t.After.GetResourceVersion()},
-	})
-	if err != nil {
+	data, err := takeover.Patch(t.After, managers, r.Manager)
+	if data == nil {
 		return false, err
 	}
 	patched, err := r.client.Patch(ctx, t.GVK, t.Key, types.JSONPatchType, data, r.forPatch(), r.subresource()...)

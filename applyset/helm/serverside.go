@@ -12,8 +12,8 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
+	"github.com/kubeapply/kubeapply/applyset/internal/takeover"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/managedfields"
 )
 
 // migrationTries is how often Helm tries to move its entry while others write the object.
@@ -69,19 +69,8 @@ func (x *run) moveEntry(ctx context.Context, original *resource) error {
 	if err != nil {
 		return err
 	}
-	upgraded, err := managedfields.Upgrade(live, []string{x.Manager}, x.Manager, "")
-	if err != nil {
-		return err
-	}
-	entries := object.Map(upgraded.Object).List("metadata", "managedFields")
-	if object.Equal(entries, object.Map(live.Object).List("metadata", "managedFields")) {
-		return nil
-	}
-	data, err := json.Marshal([]map[string]any{
-		{"op": "replace", "path": "/metadata/managedFields", "value": entries},
-		{"op": "replace", "path": "/metadata/resourceVersion", "value": live.GetResourceVersion()},
-	})
-	if err != nil {
+	data, err := takeover.Patch(live, []string{x.Manager}, x.Manager)
+	if data == nil {
 		return err
 	}
 	options := metav1.PatchOptions{FieldManager: x.Manager, FieldValidation: metav1.FieldValidationStrict}
