@@ -5,50 +5,56 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
+// typeDefaults is what the tables have for one type in one release.
+type typeDefaults struct {
+	static  []staticDefault
+	derived []func(object.Map)
+}
+
+type staticDefault struct {
+	field *schema.Field
+	value any
+}
+
 // Default fills in, in place, every default of a built-in kind.
 func Default(kind *schema.Kind, obj object.Map) {
+	schema.Derived(kind, routeToDefaults).follow(map[string]any(obj), func(defaults *typeDefaults, value object.Map) {
+		for _, static := range defaults.static {
+			if isUnset(static.field, value[static.field.Name]) {
+				value[static.field.Name] = object.Copy(static.value)
+			}
+		}
+		for _, derive := range defaults.derived {
+			derive(value)
+		}
+	})
+}
+
+func routeToDefaults(kind *schema.Kind) *route[typeDefaults] {
 	all := tables()
-	eachStruct(kind.Root, map[string]any(obj), func(t *schema.Type, value object.Map) {
-		for name, fallback := range all.static[t.Name] {
-			if field := t.Fields[name]; field != nil && isUnset(field, value[name]) {
-				value[name] = object.Copy(fallback)
+	return routeTo(kind.Root, func(t *schema.Type) *typeDefaults {
+		var defaults typeDefaults
+		for name, value := range all.static[t.Name] {
+			if field := t.Fields[name]; field != nil {
+				defaults.static = append(defaults.static, staticDefault{field, value})
 			}
 		}
 		if derive := all.derived[t.Name]; derive != nil {
-			derive(value)
+			defaults.derived = append(defaults.derived, derive)
 		}
 		if later, found := all.later[t.Name]; found && kind.Minor >= later.since {
-			later.derive(value)
+			defaults.derived = append(defaults.derived, later.derive)
 		}
+		if defaults.static == nil && defaults.derived == nil {
+			return nil
+		}
+		return &defaults
 	})
 }
 
 // isUnset reports whether the server cannot tell value from a field that was left out.
 func isUnset(field *schema.Field, value any) bool {
 	return value == nil || !field.Pointer && object.IsZero(value)
-}
-
-// eachStruct visits every struct in value, parents first, so that what a visit adds is visited too.
-func eachStruct(t *schema.Type, value any, visit func(*schema.Type, object.Map)) {
-	if t == nil {
-		return
-	}
-	switch value := value.(type) {
-	case map[string]any:
-		if t.Shape == schema.Struct && value != nil {
-			visit(t, value)
-		}
-		for key, child := range value {
-			switch child.(type) {
-			case map[string]any, []any:
-				eachStruct(t.Child(key), child, visit)
-			}
-		}
-	case []any:
-		for _, item := range value {
-			eachStruct(t.Item(), item, visit)
-		}
-	}
 }
 
 // fillMissing sets each of the fields that value lacks. It keeps zeros, so it suits pointers.

@@ -46,13 +46,29 @@ func DropGated(w *Write) {
 
 // eachGated visits the fields in use whose gate is off, or is on in no verified release.
 func eachGated(kind *schema.Kind, obj object.Map, visit func(g gate, since int, holder object.Map)) {
-	gated := tables().gated
-	eachStruct(kind.Root, map[string]any(obj), func(t *schema.Type, value object.Map) {
-		for name, since := range gated[t.Name] {
-			if since > min(kind.Minor, lastVerified) && value[name] != nil {
-				visit(gate{t.Name, name}, since, value)
+	schema.Derived(kind, routeToGates).follow(map[string]any(obj), func(gates *typeGates, value object.Map) {
+		for _, g := range *gates {
+			if value[g.field] != nil {
+				visit(g, tables().gated[g.typeName][g.field], value)
 			}
 		}
+	})
+}
+
+type typeGates []gate
+
+func routeToGates(kind *schema.Kind) *route[typeGates] {
+	return routeTo(kind.Root, func(t *schema.Type) *typeGates {
+		var gates typeGates
+		for name, since := range tables().gated[t.Name] {
+			if since > min(kind.Minor, lastVerified) && t.Fields[name] != nil {
+				gates = append(gates, gate{t.Name, name})
+			}
+		}
+		if gates == nil {
+			return nil
+		}
+		return &gates
 	})
 }
 
