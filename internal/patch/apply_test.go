@@ -25,6 +25,7 @@ func TestStrategicRefusalsNameTheField(t *testing.T) {
 		{"or a list", container(`env: [{name: []}]`), web + ".env[0].name", 500},
 		{"and on a map in $retainKeys", container(`$retainKeys: [{}]`), web, 500},
 		{"and on an order for maps that have no merge key", container(`$setElementOrder/envFrom: [{prefix: a}]`), web + ".envFrom", 500},
+		{"and on what a map in place of a list of deletions holds", `{$deleteFromPrimitiveList/spec: {containers: [null]}}`, ".$deleteFromPrimitiveList/spec", 500},
 		{"an item needs its merge key", container(`env: [{value: hunter2}]`), web + ".env[0]", 500},
 		{"a directive is delete or replace", container(`env: [{name: A, value: hunter2, $patch: remove}]`), web + ".env[0]", 500},
 		{"$retainKeys must name what the patch sets", container(`$retainKeys: [name], image: x`), web + ".image", 400},
