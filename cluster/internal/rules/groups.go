@@ -19,7 +19,7 @@ func groups() []group {
 
 		// Everything else.
 		configData(), namespaces(), services(), endpoints(), volumeClaims(), persistentVolumes(), quotas(), machines(),
-		networking(), rbac(), storage(), scheduling(), admission(), flowControl(), devices(), certificates(), apiServices(),
+		networking(), rbac(), storage(), scheduling(), admission(), flowControl(), devices(), certificates(), apiServices(), events(),
 	}
 }
 
