@@ -56,6 +56,11 @@ func respellEntries(t *schema.Type, decoded, sent map[string]any, inAtomic bool)
 			decoded[key] = value
 		}
 	}
+	if inAtomic && t.Name == "core.v1.ResourceFieldSelector" && sent["divisor"] == nil {
+		// The one quantity that is no pointer: left out, it is written as 0 but not held as a parsed 0.
+		decoded, changed = maps.Clone(decoded), true
+		delete(decoded, "divisor")
+	}
 	return decoded, changed
 }
 
@@ -79,5 +84,8 @@ func heldAlike(decoded, sent any) bool {
 	}
 	a, errA := resource.ParseQuantity(fmt.Sprint(decoded))
 	b, errB := resource.ParseQuantity(fmt.Sprint(sent))
+	if rounded := b.DeepCopy(); errB == nil && !rounded.RoundUp(resource.Milli) && rounded.Cmp(a) == 0 {
+		return false // a default rounded it
+	}
 	return errA != nil || errB != nil || a.Cmp(b) != 0 || reflect.DeepEqual(a, b)
 }
