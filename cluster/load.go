@@ -28,7 +28,7 @@ func (c *Cluster) Load(ctx context.Context, objects ...*unstructured.Unstructure
 	var contents []object.Map
 	var definitions []*unstructured.Unstructured
 	for i, obj := range objects {
-		content, err := object.Content(fmt.Sprintf("object %d of the dump", i+1), obj)
+		content, err := object.Borrow(ctx, fmt.Sprintf("object %d of the dump", i+1), obj)
 		if err != nil {
 			return badRequest("%w", err)
 		}

@@ -51,6 +51,12 @@ func helm3(action, text string) fixtures.Step {
 	return fixtures.Step{Op: fixtures.Helm, Version: 3, Release: "shop", Action: action, Manifest: text}
 }
 
+func helm4ServerSide(text string) fixtures.Step {
+	step := serverSide("", text)
+	step.Op, step.Version, step.Release, step.Action = fixtures.Helm, 4, "shop", "upgrade"
+	return step
+}
+
 func edit(kind, patch string) fixtures.Step {
 	target := fixtures.Target{APIVersion: "v1", Kind: kind, Name: "x"}
 	if kind == "Widget" {
@@ -174,6 +180,14 @@ func TestCauses(t *testing.T) {
 			"Helm does not correct a custom resource",
 			steps{helm3("install", widget("colour: red")), edit("Widget", `{"spec":{"colour":"blue"}}`), helm3("upgrade", widget("colour: red"))},
 			[]string{"ignored! .spec.colour [editor]"},
+		},
+		{
+			"a Helm 3 release hands a field over by moving to server-side apply with the live value",
+			steps{
+				helm3("install", configMap("data: {a: '1', b: '1'}")), edit("ConfigMap", `{"data":{"a":"2"}}`),
+				helm4ServerSide(configMap("data: {a: '2', b: '1'}")), helm4ServerSide(configMap("data: {b: '1'}")),
+			},
+			[]string{"left-behind! .data.a [editor] patch-out"},
 		},
 		{
 			"an object that leaves a release is one finding",

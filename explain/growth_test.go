@@ -108,6 +108,7 @@ func TestEveryCoreGivesTheSameReport(t *testing.T) {
 		for name, options := range ways() {
 			l := loadOf(t, options, release(40, 1), extra+release(40, 2)+extra, scaled(3)...)
 			var outputs [2]bytes.Buffer
+			dumped := must(json.Marshal(l.live))
 			for i, cores := range []int{1, 8} {
 				runtime.GOMAXPROCS(cores)
 				if err := render.JSON(&outputs[i], l.plan(t)); err != nil {
@@ -116,6 +117,9 @@ func TestEveryCoreGivesTheSameReport(t *testing.T) {
 			}
 			if !json.Valid(outputs[0].Bytes()) || !bytes.Equal(outputs[0].Bytes(), outputs[1].Bytes()) {
 				t.Errorf("%s: the report on eight cores is not the one on one core", name)
+			}
+			if !bytes.Equal(dumped, must(json.Marshal(l.live))) {
+				t.Errorf("%s: the plan changed the dump", name)
 			}
 		}
 	}

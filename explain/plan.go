@@ -63,7 +63,9 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	now := afterLastWrite(live)
 	c := cluster.New(cluster.Options{Catalog: catalog, Now: func() time.Time { return now }})
 	var warnings []string
-	if err := c.Load(cluster.WithWarnings(ctx, func(text string) { warnings = append(warnings, text) }), live...); err != nil {
+	// The cluster changes nothing that it stores, and ends with this call, so it needs no copy of the dump.
+	loading := cluster.WithWarnings(object.Lend(ctx), func(text string) { warnings = append(warnings, text) })
+	if err := c.Load(loading, live...); err != nil {
 		return nil, err
 	}
 	assumed, err := assumeNamespaces(ctx, c, live, manifests, options.namespace())
