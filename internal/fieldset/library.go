@@ -19,7 +19,7 @@ const (
 // Typed gives a value of a kind to the library. The value must have passed [Check].
 func Typed(kind *schema.Kind, v value.Value) *typed.TypedValue {
 	compiled := schema.Derived(kind, compile)
-	return typed.AsTypedUnvalidated(v, compiled.schema, compiled.root)
+	return typed.AsTypedUnvalidated(v, compiled.schema, compiled.root) //nolint:staticcheck // Check has validated it, and in our words
 }
 
 // librarySchema is a kind in the library's terms. Every struct in it takes unknown fields, so that

@@ -13,50 +13,64 @@ import (
 )
 
 // AsCompared returns decoded content as the server's tracking of an update sees it. That compares
-// an atomic value as Go holds it, where an empty list is not a missing one and 0.5 is not 500m, so
-// within atomic values those are put back as they were sent. The result shares memory with decoded.
+// the lists in an atomic value as Go holds them, where an empty list is not a missing one and 0.5 is
+// not 500m, so in their items those are put back as sent. The result shares memory with decoded.
 func AsCompared(kind *schema.Kind, decoded, sent map[string]any) map[string]any {
-	compared, _ := respell(kind.Root, decoded, sent, false)
+	compared, _ := respell(kind.Root, decoded, sent, merged)
 	return object.AsMap(compared)
 }
 
+// comparison is how the server compares a value, which depends on what it is inside.
+type comparison int
+
+const (
+	merged  comparison = iota // part by part
+	asWhole                   // inside an atomic value
+	asHeld                    // inside a list that is, or is inside, an atomic value
+)
+
 // respell copies only what it changes, and reports whether there was anything.
-func respell(t *schema.Type, decoded, sent any, inAtomic bool) (any, bool) {
+func respell(t *schema.Type, decoded, sent any, how comparison) (any, bool) {
 	if t == nil || sent == nil {
 		return decoded, false
 	}
 	switch {
-	case !inAtomic:
+	case how != asHeld:
 	case decoded == nil && (t.Shape == schema.List || t.Shape == schema.Map) && object.IsEmpty(sent),
 		t.Shape == schema.Quantity && !heldAlike(decoded, sent):
 		return sent, true
 	}
-	inAtomic = inAtomic || t.Topology == schema.Atomic
+	if how == merged && t.Topology == schema.Atomic {
+		how = asWhole
+	}
+	if how == asWhole && t.Shape == schema.List {
+		how = asHeld
+	}
 	switch decoded := decoded.(type) {
 	case map[string]any:
-		return respellEntries(t, decoded, object.AsMap(sent), inAtomic)
+		return respellEntries(t, decoded, object.AsMap(sent), how)
 	case []any:
 		if items, _ := sent.([]any); len(items) == len(decoded) {
-			return respellItems(t.Item(), decoded, items, inAtomic)
+			return respellItems(t.Item(), decoded, items, how)
 		}
 	}
 	return decoded, false
 }
 
-func respellEntries(t *schema.Type, decoded, sent map[string]any, inAtomic bool) (any, bool) {
+func respellEntries(t *schema.Type, decoded, sent map[string]any, how comparison) (any, bool) {
 	changed := false
 	for key, value := range sent {
-		if key == "managedFields" {
+		if key == "managedFields" || defaultsToEmpty(t, decoded, key) && object.IsEmpty(value) {
 			continue
 		}
-		if value, differs := respell(t.Child(key), decoded[key], value, inAtomic); differs {
+		if value, differs := respell(t.Child(key), decoded[key], value, how); differs {
 			if !changed {
 				decoded, changed = maps.Clone(decoded), true
 			}
 			decoded[key] = value
 		}
 	}
-	if inAtomic && t.Name == "core.v1.ResourceFieldSelector" && sent["divisor"] == nil {
+	if how == asHeld && t.Name == "core.v1.ResourceFieldSelector" && sent["divisor"] == nil {
 		// The one quantity that is no pointer: left out, it is written as 0 but not held as a parsed 0.
 		decoded, changed = maps.Clone(decoded), true
 		delete(decoded, "divisor")
@@ -64,10 +78,15 @@ func respellEntries(t *schema.Type, decoded, sent map[string]any, inAtomic bool)
 	return decoded, changed
 }
 
-func respellItems(t *schema.Type, decoded, sent []any, inAtomic bool) (any, bool) {
+// defaultsToEmpty reports whether the server makes a missing field an empty map, so that both are one.
+func defaultsToEmpty(t *schema.Type, holder object.Map, key string) bool {
+	return t.Name == "core.v1.LimitRangeItem" && holder.String("type") == "Container" && (key == "default" || key == "defaultRequest")
+}
+
+func respellItems(t *schema.Type, decoded, sent []any, how comparison) (any, bool) {
 	changed := false
 	for i, item := range sent {
-		if item, differs := respell(t, decoded[i], item, inAtomic); differs {
+		if item, differs := respell(t, decoded[i], item, how); differs {
 			if !changed {
 				decoded, changed = slices.Clone(decoded), true
 			}
@@ -84,8 +103,5 @@ func heldAlike(decoded, sent any) bool {
 	}
 	a, errA := resource.ParseQuantity(fmt.Sprint(decoded))
 	b, errB := resource.ParseQuantity(fmt.Sprint(sent))
-	if rounded := b.DeepCopy(); errB == nil && !rounded.RoundUp(resource.Milli) && rounded.Cmp(a) == 0 {
-		return false // a default rounded it
-	}
-	return errA != nil || errB != nil || a.Cmp(b) != 0 || reflect.DeepEqual(a, b)
+	return errA != nil || errB != nil || reflect.DeepEqual(a, b)
 }

@@ -58,10 +58,11 @@ func defaultDeviceCount(request object.Map) {
 	}
 }
 
-// prepareResourceClaim drops a gated field from a new claim. An update and a template keep it.
+// prepareResourceClaim drops a gated field from a new claim. An update and a template keep it, and
+// so does 1.34, although the gate is off there too.
 func prepareResourceClaim(w *Write) {
 	keepAllButStatus(w)
-	if w.Kind.Minor >= 36 || w.Old != nil {
+	if w.Kind.Minor != 35 || w.Old != nil {
 		return
 	}
 	for _, constraint := range w.Object.Maps("spec", "devices", "constraints") {
