@@ -21,22 +21,22 @@ import (
 const handOverManager = "handover"
 
 // actionsFor lists what may help against a finding, the most lasting first.
-func actionsFor(v verdict) []Action {
+func actionsFor(v verdict) []RemedyAction {
 	switch {
 	case !v.surprising && v.cause != LeftBehind || v.reorders:
 		return nil
 	case v.cause == Conflict:
-		return []Action{DropField, HandOver, MatchLive, Force}
+		return []RemedyAction{DropField, HandOver, MatchLive, Force}
 	case v.cause == Reverted:
-		return []Action{DropField, HandOver, MatchLive}
+		return []RemedyAction{DropField, HandOver, MatchLive}
 	case v.cause == Reset:
-		return []Action{HandOver, MatchLive}
+		return []RemedyAction{HandOver, MatchLive}
 	case v.cause == Collateral && meantToStay(v):
-		return []Action{UseServerSide, ApplyTwice}
+		return []RemedyAction{UseServerSide, ApplyTwice}
 	case v.cause == Collateral:
-		return []Action{KeepParent, UseServerSide, MatchLive}
+		return []RemedyAction{KeepParent, UseServerSide, MatchLive}
 	case v.cause == LeftBehind:
-		return []Action{SetNull, PatchOut}
+		return []RemedyAction{SetNull, PatchOut}
 	default:
 		return nil
 	}
@@ -48,7 +48,7 @@ func meantToStay(v verdict) bool {
 }
 
 // candidate returns the attempt that an action stands for, or nil where it has no meaning.
-func (w *write) candidate(action Action, group []verdict) *attempt {
+func (w *write) candidate(action RemedyAction, group []verdict) *attempt {
 	if action == Force {
 		return w.forcing()
 	}

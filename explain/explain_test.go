@@ -38,8 +38,7 @@ func service(spec string) string {
 func clientSide(text string) fixtures.Step { return fixtures.Step{Op: fixtures.Apply, Manifest: text} }
 
 func serverSide(manager, text string) fixtures.Step {
-	yes := true
-	return fixtures.Step{Op: fixtures.Apply, Manifest: text, ServerSide: &yes, Manager: manager}
+	return fixtures.Step{Op: fixtures.Apply, Manifest: text, ServerSide: fixtures.On, Manager: manager}
 }
 
 func byForce(step fixtures.Step) fixtures.Step {
@@ -47,7 +46,7 @@ func byForce(step fixtures.Step) fixtures.Step {
 	return step
 }
 
-func helm3(action, text string) fixtures.Step {
+func helm3(action explain.HelmAction, text string) fixtures.Step {
 	return fixtures.Step{Op: fixtures.Helm, Version: 3, Release: "shop", Action: action, Manifest: text}
 }
 

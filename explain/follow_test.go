@@ -115,7 +115,7 @@ func (r reader) run(commands []string, ref explain.Ref) error {
 			step.PatchType, step.Patch = "json", strings.TrimSuffix(quoted, "'")
 		default:
 			text, _, _ := strings.Cut(quoted, "' | kubectl apply --server-side --field-manager=handover -f -")
-			step = fixtures.Step{Op: fixtures.Apply, ServerSide: &[]bool{true}[0], Manager: "handover", Manifest: "{" + text}
+			step = fixtures.Step{Op: fixtures.Apply, ServerSide: fixtures.On, Manager: "handover", Manifest: "{" + text}
 		}
 		if !r.w.play(step) {
 			return errors.New("this was refused: " + command)

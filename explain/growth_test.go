@@ -165,7 +165,7 @@ func BenchmarkGrowth(b *testing.B) {
 			run(fmt.Sprintf("%s/managers/%d", way, n), func(b *testing.B) load {
 				var steps []fixtures.Step
 				for i := range n {
-					steps = append(steps, fixtures.Step{Op: fixtures.Apply, ServerSide: &[]bool{true}[0], Manager: fmt.Sprint("m", i), ForceConflicts: true,
+					steps = append(steps, fixtures.Step{Op: fixtures.Apply, ServerSide: fixtures.On, Manager: fmt.Sprint("m", i), ForceConflicts: true,
 						Manifest: fmt.Sprintf(`{"apiVersion":"apps/v1","kind":"Deployment","metadata":{"name":"x","labels":{"k%d":"theirs"}}}`, i)})
 				}
 				return loadOf(b, ways()["server-side"], wide("map", n, 0), wide("map", n, 0), steps...).under(ways()[way])

@@ -37,12 +37,12 @@ func TestPropertiesOfGoldenScenarios(t *testing.T) {
 type tally struct {
 	leaves   int
 	causes   map[explain.Cause]int
-	remedies map[explain.Action]int
+	remedies map[explain.RemedyAction]int
 }
 
 // checkProperties plays steps, and holds the plan of each against what then really happens.
 func checkProperties(w *world, steps []fixtures.Step) tally {
-	counted := tally{causes: map[explain.Cause]int{}, remedies: map[explain.Action]int{}}
+	counted := tally{causes: map[explain.Cause]int{}, remedies: map[explain.RemedyAction]int{}}
 	for i, step := range steps {
 		if !isApply(step) {
 			w.play(step)

@@ -49,7 +49,7 @@ spec:
 `
 
 func TestPropertiesOfRandomTurns(t *testing.T) {
-	leaves, causes, remedies := 0, map[explain.Cause]int{}, map[explain.Action]int{}
+	leaves, causes, remedies := 0, map[explain.Cause]int{}, map[explain.RemedyAction]int{}
 	for seed := range *seeds {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			counted := checkRandomTurns(t, uint64(seed))
@@ -101,21 +101,20 @@ func (d dice) turns(draw func() tree) (steps []fixtures.Step) {
 		if d.IntN(3) > 0 {
 			manifest = draw()
 		}
-		yes, no := true, false
 		step := fixtures.Step{Op: fixtures.Apply, Manifest: string(must(json.Marshal(manifest)))}
 		switch d.IntN(8) {
 		case 0, 1:
 			step.Force, step.NoOverwrite = d.IntN(6) == 0, d.IntN(6) == 0
 		case 2, 3:
-			step.ServerSide, step.ForceConflicts, step.Manager = &yes, d.IntN(2) == 0, pick(d, "", "", "gitops")
+			step.ServerSide, step.ForceConflicts, step.Manager = fixtures.On, d.IntN(2) == 0, pick(d, "", "", "gitops")
 		case 4, 5:
 			step.Op, step.Release, step.Version, step.TakeOwnership = fixtures.Helm, "shop", pick(d, 3, 4), true
-			if step.Action = pick(d, "upgrade", "upgrade", "upgrade", "rollback"); !installed {
+			if step.Action = pick(d, explain.HelmUpgrade, "upgrade", "upgrade", "rollback"); !installed {
 				step.Action, installed = "install", true
 			}
 			if step.Version == 4 {
-				step.ServerSide = pick(d, nil, &yes, &no)
-				step.ForceConflicts = step.ServerSide == &yes && d.IntN(2) == 0
+				step.ServerSide = pick(d, "", fixtures.On, fixtures.Off)
+				step.ForceConflicts = step.ServerSide == fixtures.On && d.IntN(2) == 0
 			}
 		default:
 			step = fixtures.Step{Op: fixtures.Patch, Target: target, Manager: "operator", Patch: string(must(json.Marshal(draw())))}

@@ -64,7 +64,7 @@ func (p *planner) addRemedies(ctx context.Context, w *write, verdicts []verdict,
 	for _, group := range groups {
 		actions := actionsFor(verdicts[group[0]])
 		if !slices.ContainsFunc(group, func(i int) bool { return !verdicts[i].harmless }) {
-			actions = []Action{Force, MatchLive} // force loses nothing here, and the fields are meant to be declared
+			actions = []RemedyAction{Force, MatchLive} // force loses nothing here, and the fields are meant to be declared
 		}
 		for _, action := range actions {
 			r.offer(ctx, action, group)
@@ -99,7 +99,7 @@ func (r *remedier) setBaseline(ctx context.Context) (hidden []string) {
 
 // offer tries an action on all of a group, and failing that on each part of it. Conflicts are not
 // tried apart, since one that remains refuses the whole object.
-func (r *remedier) offer(ctx context.Context, action Action, group []int) {
+func (r *remedier) offer(ctx context.Context, action RemedyAction, group []int) {
 	if action == HandOver {
 		group = slices.DeleteFunc(slices.Clone(group), func(i int) bool { return len(r.findings[i].Remedies) > 0 })
 	}
@@ -137,7 +137,7 @@ func (r *remedier) skip(group []int) {
 }
 
 // try replays an action for some findings, and gives them the remedy if it works.
-func (r *remedier) try(ctx context.Context, action Action, group []int) bool {
+func (r *remedier) try(ctx context.Context, action RemedyAction, group []int) bool {
 	edits := action != Force && action != UseServerSide && action != ApplyTwice
 	if edits && len(group) > maxEditedFields {
 		r.skip(group)
@@ -188,7 +188,7 @@ func valueLike(found, outcome *field) slot {
 }
 
 // solves reports whether a field came out of a replay as the remedy is meant to leave it.
-func solves(action Action, v verdict, outcome *field) bool {
+func solves(action RemedyAction, v verdict, outcome *field) bool {
 	value := valueLike(v.field, outcome)
 	switch {
 	case action == Force:

@@ -150,7 +150,7 @@ type Finding struct {
 // Remedy is a way around a finding, which was replayed on a fork of the cluster. In that replay
 // the object was accepted, the field ended as After says, and no other field came out worse.
 type Remedy struct {
-	Action Action `json:"action"`
+	Action RemedyAction `json:"action"`
 	// Summary says what to do.
 	Summary string `json:"summary"`
 	// Commands are run in a shell before the apply.
@@ -162,27 +162,27 @@ type Remedy struct {
 	Managers []string        `json:"managers"`
 }
 
-// Action is a kind of remedy.
-type Action string
+// RemedyAction is a kind of remedy.
+type RemedyAction string
 
 // The actions. Each ends with the apply.
 const (
 	// DropField deletes the field from the manifest.
-	DropField Action = "drop-field"
+	DropField RemedyAction = "drop-field"
 	// HandOver first ends the applier's claim on the field, and then deletes it from the manifest.
-	HandOver Action = "hand-over"
+	HandOver RemedyAction = "hand-over"
 	// MatchLive writes the live value into the manifest.
-	MatchLive Action = "match-live"
+	MatchLive RemedyAction = "match-live"
 	// KeepParent leaves the field's parent in the manifest, empty.
-	KeepParent Action = "keep-parent"
+	KeepParent RemedyAction = "keep-parent"
 	// UseServerSide applies server-side.
-	UseServerSide Action = "server-side"
+	UseServerSide RemedyAction = "server-side"
 	// ApplyTwice applies the manifest one more time.
-	ApplyTwice Action = "apply-twice"
+	ApplyTwice RemedyAction = "apply-twice"
 	// Force takes the field from its owners.
-	Force Action = "force"
+	Force RemedyAction = "force"
 	// SetNull gives the field the value null in the manifest.
-	SetNull Action = "set-null"
+	SetNull RemedyAction = "set-null"
 	// PatchOut removes the field with a patch.
-	PatchOut Action = "patch-out"
+	PatchOut RemedyAction = "patch-out"
 )

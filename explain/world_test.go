@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/helm"
@@ -66,7 +67,7 @@ func setOf(step fixtures.Step) *manifest.Set {
 }
 
 func applierOf(step fixtures.Step) string {
-	if step.ServerSide != nil && *step.ServerSide {
+	if step.ServerSide == fixtures.On {
 		return cmp.Or(step.Manager, "kubectl") + "/" + step.Subresource
 	}
 	return cmp.Or(step.Manager, "kubectl-client-side-apply")
@@ -79,16 +80,16 @@ func (w *world) options(step fixtures.Step) explain.Options {
 			w.releases[key] = &helm.Release{Name: step.Release, Namespace: step.Namespace}
 		}
 		return explain.Options{Helm: &explain.Helm{
-			Release: w.releases[key], Action: explain.HelmAction(step.Action), Revision: step.Revision,
+			Release: w.releases[key], Action: step.Action, Revision: step.Revision,
 			Options: helm.Options{
-				Version: step.Version, ServerSide: step.ServerSide, ForceConflicts: step.ForceConflicts,
+				Version: step.Version, ServerSide: map[fixtures.Switch]*bool{fixtures.On: ptr.To(true), fixtures.Off: ptr.To(false)}[step.ServerSide], ForceConflicts: step.ForceConflicts,
 				TakeOwnership: step.TakeOwnership, Manager: step.Manager,
 			},
 		}}
 	}
 	options := explain.Options{Kubectl: applyset.Options{
-		Manager: step.Manager, Namespace: step.Namespace, DryRun: applyset.DryRun(step.DryRun), Validate: applyset.Validation(step.Validate),
-		ServerSide: step.ServerSide != nil && *step.ServerSide, ForceConflicts: step.ForceConflicts, Subresource: step.Subresource,
+		Manager: step.Manager, Namespace: step.Namespace, DryRun: step.DryRun, Validate: step.Validate,
+		ServerSide: step.ServerSide == fixtures.On, ForceConflicts: step.ForceConflicts, Subresource: step.Subresource,
 		Force: step.Force, NoOverwrite: step.NoOverwrite, ApplySet: step.ApplySet,
 	}}
 	if resource, _, _ := strings.Cut(step.ApplySet, "/"); resource != "" && !strings.Contains(resource, ".") {

@@ -135,9 +135,9 @@ func (f *planFlags) print(command *cobra.Command, report *explain.Report) error 
 	case jsonFormat:
 		return render.JSON(out, report)
 	case markdownFormat:
-		return render.Markdown(out, report, render.Options{Defaults: f.showDefaults})
+		return render.Markdown(out, report, render.Options{ShowDefaults: f.showDefaults})
 	default:
-		return render.Text(out, report, render.Options{Defaults: f.showDefaults, Color: wantsColor(out)})
+		return render.Text(out, report, render.Options{ShowDefaults: f.showDefaults, Color: wantsColor(out)})
 	}
 }
 

@@ -64,7 +64,7 @@ func (f *replayFlags) run(command *cobra.Command, name string) error {
 		return err
 	}
 	out := command.OutOrStdout()
-	options := render.Options{Color: wantsColor(out), Defaults: f.showDefaults}
+	options := render.Options{Color: wantsColor(out), ShowDefaults: f.showDefaults}
 	switch {
 	case f.output.value == jsonFormat:
 		return display.WriteJSON(out, transcript)

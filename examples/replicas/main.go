@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
@@ -16,6 +17,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/explain/render"
+	"github.com/kubeapply/kubeapply/managedfields"
 )
 
 const web = `apiVersion: apps/v1
@@ -24,41 +26,42 @@ metadata: {name: web}
 spec:
   replicas: 3
   selector: {matchLabels: {app: web}}
-  template:
-    metadata: {labels: {app: web}}
-    spec: {containers: [{name: web, image: "%s"}]}
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: "web:1"}]}}
 `
 
 func main() {
+	ctx, serverSide := context.Background(), applyset.Options{ServerSide: true}
+	next := strings.Replace(web, "web:1", "web:2", 1)
 	fmt.Println("web.yaml says replicas: 3, and an autoscaler has scaled to 5. Now release a new image.")
 
-	fmt.Println("\n$ kubectl apply -f web.yaml")
-	plan := release(applyset.Options{})
-	fmt.Printf("  sends %s, and gives %d warnings\n", specOf(plan.Objects[0].Patch), len(plan.Warnings))
+	plan := must(explain.PlanOn(ctx, scaledUp(ctx, applyset.Options{}), read(next), explain.Options{}))
+	_, spec, _ := strings.Cut(string(plan.Objects[0].Patch), `"spec":`) // what comes before only rewrites last-applied
+	fmt.Printf("\n1. kubectl apply gives %d warnings, and patches the spec with\n%s\n", len(plan.Warnings), spec[:len(spec)-1])
 	check(render.Findings(os.Stdout, plan.Findings(), render.Options{}))
 
-	fmt.Println("\n$ kubectl apply --server-side -f web.yaml")
-	plan = release(applyset.Options{ServerSide: true})
+	fmt.Println("\n2. kubectl apply --server-side refuses")
+	c := scaledUp(ctx, serverSide)
+	plan = must(explain.PlanOn(ctx, c, read(next), explain.Options{Kubectl: serverSide}))
 	check(render.Findings(os.Stdout, plan.Findings(), render.Options{}))
+
+	fmt.Println("\n3. The autoscaler owns the field, so hand it over: server-side again, without replicas")
+	stored := must(applyset.Apply(ctx, c, read(strings.Replace(next, "  replicas: 3\n", "", 1)), serverSide)).Results[0]
+	owner := must(managedfields.Owners(nil, stored.After, ".spec.replicas"))[0]
+	replicas, _, err := unstructured.NestedInt64(stored.After.Object, "spec", "replicas")
+	check(err)
+	fmt.Printf("Deployment %s is %s, with %d replicas, owned by %s\n", stored.Key, stored.Action, replicas, owner.Manager)
 }
 
-// release applies the first image, lets the autoscaler scale, and explains the apply of the second.
-func release(options applyset.Options) *explain.Report {
-	ctx, c := context.Background(), cluster.New(cluster.Options{})
-	first := must(applyset.Apply(ctx, c, withImage("web:1"), options)).Results[0]
-	autoscaler := metav1.PatchOptions{FieldManager: "kube-controller-manager"}
+// scaledUp returns a cluster in which web.yaml was applied, and then scaled by an autoscaler.
+func scaledUp(ctx context.Context, options applyset.Options) *cluster.Cluster {
+	c, autoscaler := cluster.New(cluster.Options{}), metav1.PatchOptions{FieldManager: "kube-controller-manager"}
+	first := must(applyset.Apply(ctx, c, read(web), options)).Results[0]
 	must(c.Patch(ctx, first.GVK, first.Key, types.MergePatchType, []byte(`{"spec":{"replicas":5}}`), autoscaler, "scale"))
-	return must(explain.PlanOn(ctx, c, withImage("web:2"), explain.Options{Kubectl: options}))
+	return c
 }
 
-func withImage(image string) *manifest.Set {
-	return must(manifest.Read("web.yaml", strings.NewReader(fmt.Sprintf(web, image)), manifest.Options{}))
-}
-
-// specOf leaves out the start of a patch, which only rewrites last-applied.
-func specOf(patch []byte) string {
-	_, spec, _ := strings.Cut(string(patch), `"spec":`)
-	return `{..., "spec":` + spec
+func read(text string) *manifest.Set {
+	return must(manifest.Read("web.yaml", strings.NewReader(text), manifest.Options{}))
 }
 
 func must[T any](value T, err error) T {

@@ -5,7 +5,7 @@
 //
 //   - Refusals and surprises come first, each with its reason, evidence and remedies.
 //   - Plain changes follow, one line each. A new object is one line, and unchanged ones are counted.
-//   - Defaults and spellings are counted, unless [Options].Defaults asks for them.
+//   - Defaults and spellings are counted, unless [Options].ShowDefaults asks for them.
 //   - A long value is cut down to where it differs. JSON has everything.
 //   - Names and values stay text: no terminal escape or Markdown in them takes effect.
 //
@@ -25,27 +25,27 @@ import (
 type Options struct {
 	// Color adds terminal colours to text.
 	Color bool
-	// Defaults unfolds defaults, spellings, the fields of new objects, and long lists of findings.
-	Defaults bool
+	// ShowDefaults unfolds defaults, spellings, the fields of new objects, and long lists of findings.
+	ShowDefaults bool
 }
 
 // Text writes a report for a terminal.
 func Text(w io.Writer, report *explain.Report, options Options) error {
-	p := &page{style: terminal{options.Color}, unfold: options.Defaults}
+	p := &page{style: terminal{options.Color}, unfold: options.ShowDefaults}
 	p.report(orEmpty(report))
 	return p.writeTo(w)
 }
 
 // Markdown writes a report for a comment on a pull request.
 func Markdown(w io.Writer, report *explain.Report, options Options) error {
-	p := &page{style: markdown{}, unfold: options.Defaults}
+	p := &page{style: markdown{}, unfold: options.ShowDefaults}
 	p.report(orEmpty(report))
 	return p.writeTo(w)
 }
 
 // Findings writes findings as text, under the names of their objects and with surprises first.
 func Findings(w io.Writer, findings []explain.Finding, options Options) error {
-	p := &page{style: terminal{options.Color}, unfold: options.Defaults}
+	p := &page{style: terminal{options.Color}, unfold: options.ShowDefaults}
 	for len(findings) > 0 {
 		end := 1
 		for end < len(findings) && findings[end].Object == findings[0].Object {

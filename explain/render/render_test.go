@@ -95,7 +95,7 @@ func TestText(t *testing.T) {
 	}{
 		{reason: "nil is an empty plan", want: "Plan: no objects."},
 		{reason: "defaults are folded", report: reportOf(object("a", explain.Configured, image, policy)), want: "not shown: 1 defaulted", without: "Always"},
-		{reason: "unless asked for", report: reportOf(object("a", explain.Configured, policy)), options: render.Options{Defaults: true}, want: `defaulted .policy: (none) -> "Always"`},
+		{reason: "unless asked for", report: reportOf(object("a", explain.Configured, policy)), options: render.Options{ShowDefaults: true}, want: `defaulted .policy: (none) -> "Always"`},
 		{reason: "a new object is one line", report: reportOf(object("a", explain.Created, image)), want: "Pod a: created\n", without: ".image"},
 		{reason: "an unchanged one is only counted", report: reportOf(object("a", explain.Unchanged)), want: "1 unchanged", without: "Pod a"},
 		{reason: "a refusal has its error", report: reportOf(refused), want: "Pod a: refused\n  is invalid\n", without: "No surprises"},

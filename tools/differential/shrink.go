@@ -157,8 +157,8 @@ func writeScenario(folder, name string, r result) (string, error) {
 	for _, step := range r.steps {
 		keys := map[string]any{
 			"manifest": step.Manifest, "manager": step.Manager, "subresource": step.Subresource,
-			"serverSide": step.ServerSide != nil && *step.ServerSide, "forceConflicts": step.ForceConflicts,
-			"saveConfig": step.SaveConfig, "dryRun": step.DryRun, "validate": step.Validate, "type": step.PatchType, "patch": step.Patch,
+			"serverSide": step.ServerSide == fixtures.On, "forceConflicts": step.ForceConflicts,
+			"saveConfig": step.SaveConfig, "dryRun": string(step.DryRun), "validate": string(step.Validate), "type": string(step.PatchType), "patch": step.Patch,
 		}
 		maps.DeleteFunc(keys, func(_ string, value any) bool { return object.IsZero(value) })
 		if step.Manifest == "" {

@@ -60,7 +60,7 @@ func (h home) kubectl(ctx context.Context, step fixtures.Step) (object.Map, erro
 
 func (h home) helm(ctx context.Context, step fixtures.Step) (object.Map, error) {
 	// Helm takes its field manager's name from the name that it was started by.
-	args := append(append([]string{"helm", step.Action}, flagsOf(step)...), "--", step.Release)
+	args := append(append([]string{"helm", string(step.Action)}, flagsOf(step)...), "--", step.Release)
 	if step.Action == "install" || step.Action == "upgrade" {
 		// The manifest is read as a file, so that nothing in it is run as a template.
 		err := errors.Join(
@@ -86,7 +86,7 @@ func flagsOf(step fixtures.Step) []string {
 			flags = append(flags, fmt.Sprintf("--%s=%v", name, value))
 		}
 	}
-	add("server-side", step.ServerSide != nil && *step.ServerSide, step.ServerSide != nil)
+	add("server-side", step.ServerSide, step.ServerSide != "")
 	add("field-manager", step.Manager, step.Manager != "")
 	add("force-conflicts", true, step.ForceConflicts)
 	add("force", true, step.Force)

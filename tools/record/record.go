@@ -100,7 +100,7 @@ func (r *recorder) step(ctx context.Context, step fixtures.Step) (object.Map, er
 			result[key] = append(result.List(key), item)
 		}
 	}
-	clientSide := step.Op == fixtures.Apply && (step.ServerSide == nil || !*step.ServerSide)
+	clientSide := step.Op == fixtures.Apply && step.ServerSide != fixtures.On
 	for _, w := range writes {
 		if patch, err := object.ParseJSON(w.body); err == nil && clientSide && w.method == http.MethodPatch && w.contentType != string(types.ApplyPatchType) {
 			add("patches", patch)
@@ -155,7 +155,7 @@ func (r *recorder) request(ctx context.Context, step fixtures.Step) (code int, e
 		if step.Subresource != "" {
 			path += "/" + step.Subresource
 		}
-		patchTypes := map[string]types.PatchType{"merge": types.MergePatchType, "json": types.JSONPatchType}
+		patchTypes := map[fixtures.PatchType]types.PatchType{"merge": types.MergePatchType, "json": types.JSONPatchType}
 		patchType := cmp.Or(patchTypes[step.PatchType], types.StrategicMergePatchType)
 		code, _, err = r.tapped.Do(ctx, http.MethodPatch, path+as("kubectl-patch"), string(patchType), []byte(step.Patch))
 	}

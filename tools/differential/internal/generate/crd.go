@@ -23,8 +23,10 @@ func (c *Case) defineCRD() *Turn {
 	} else {
 		g.evolve(crd)
 	}
-	serverSide := g.chance(60)
-	step := fixtures.Step{Op: fixtures.Apply, Manifest: text(crd), ServerSide: &serverSide, ForceConflicts: serverSide}
+	step := fixtures.Step{Op: fixtures.Apply, Manifest: text(crd)}
+	if g.chance(60) {
+		step.ServerSide, step.ForceConflicts = fixtures.On, true
+	}
 	return &Turn{Step: step, Accepted: func() { c.crd, c.family.versions = crd, g.kindsOf(crd) }}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -215,9 +216,8 @@ func (c *Case) patch(live declared, where part, changes int) *Turn {
 }
 
 func (c *Case) serverSide(d declared, manager string, where part) *Turn {
-	serverSide := true
 	step := fixtures.Step{
-		Op: fixtures.Apply, Manifest: text(d.content), ServerSide: &serverSide,
+		Op: fixtures.Apply, Manifest: text(d.content), ServerSide: fixtures.On,
 		Manager: manager, ForceConflicts: c.g.chance(60), Subresource: where.subresource(),
 	}
 	return then(c.turn(step, d, where), func() { c.declared[manager+where.subresource()] = d })
@@ -229,7 +229,7 @@ func (c *Case) clientSide(d declared) *Turn {
 
 func (c *Case) turn(step fixtures.Step, d declared, where part) *Turn {
 	if step.Op != fixtures.Patch && c.g.chance(10) {
-		step.Validate = pick(c.g.random, []string{"warn", "ignore"})
+		step.Validate = pick(c.g.random, []applyset.Validation{applyset.ValidateWarn, applyset.ValidateIgnore})
 	}
 	if step.Op != fixtures.Patch && c.g.chance(4) {
 		step.DryRun = "server"
