@@ -11,7 +11,9 @@ func events() group {
 	return group{kinds: map[runtimeschema.GroupKind]*Kind{
 		{Kind: "Event"}: {
 			Name: path.ValidatePathSegmentName, CreateOnUpdate: true, AnyFinalizer: true, Prepare: warnOfEvent,
-			Validate: func(w *Write, event node) { validateEventOrigin(w, event, event.at("involvedObject"), "reportingComponent") },
+			Validate: func(w *Write, event node) {
+				validateEventOrigin(w, event, event.at("involvedObject"), "reportingComponent")
+			},
 		},
 		{Group: "events.k8s.io", Kind: "Event"}: {CreateOnUpdate: true, Prepare: warnOfEvent, Validate: validateEvent},
 	}}
