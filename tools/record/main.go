@@ -37,7 +37,7 @@ func main() {
 
 func run(ctx context.Context, names []string, verify bool, out io.Writer) (err error) {
 	if len(names) == 0 {
-		return errors.New("usage: record [-verify] FILE...")
+		return errors.New("usage: record [-verify] FILES")
 	}
 	scenarios := make([]*fixtures.Scenario, len(names))
 	for i, name := range names {

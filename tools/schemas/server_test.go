@@ -98,9 +98,9 @@ func (c comparison) compare(path string, ours *schema.Type, ref smd.TypeRef) {
 	case ours.IsScalar():
 		same = theirs.Scalar != nil
 	case ours.Shape == schema.List:
-		same = theirs.List != nil && slices.Equal(ours.Keys, theirs.List.Keys) && (ours.Topology == schema.Atomic) == (theirs.List.ElementRelationship == smd.Atomic)
+		same = theirs.List != nil && slices.Equal(ours.Keys, theirs.Keys) && (ours.Topology == schema.Atomic) == (theirs.List.ElementRelationship == smd.Atomic)
 	default:
-		same = theirs.Map != nil && len(ours.Fields) == len(theirs.Map.Fields) && (ours.Topology == schema.Atomic) == (theirs.Map.ElementRelationship == smd.Atomic) &&
+		same = theirs.Map != nil && len(ours.Fields) == len(theirs.Fields) && (ours.Topology == schema.Atomic) == (theirs.Map.ElementRelationship == smd.Atomic) &&
 			(ours.Shape != schema.Struct || ours.Open) == (theirs.Map.ElementType != smd.TypeRef{})
 	}
 	if !same {
@@ -119,7 +119,7 @@ func (c comparison) compareChildren(path string, ours *schema.Type, theirs smd.A
 		c.compare(path+".*", ours.Elem, theirs.Map.ElementType)
 	}
 	for name, field := range ours.Fields {
-		other, _ := theirs.Map.FindField(name)
+		other, _ := theirs.FindField(name)
 		if !object.Equal(field.Default, other.Default) {
 			c.t.Errorf("%s.%s: our default is %v, and theirs %v", path, name, field.Default, other.Default)
 		}

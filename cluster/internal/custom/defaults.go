@@ -43,11 +43,11 @@ func withDefaults(s node, value any) any {
 }
 
 // CheckDefault validates the default of one level of a schema, which lies at path.
-func CheckDefault(level object.Map, path *field.Path) field.ErrorList {
+func CheckDefault(level object.Map, path *field.Path, minor int) field.ErrorList {
 	s := node(level)
 	c := coercion{metadata: &schema.Type{Shape: schema.Any}}
 	if c.value(s, object.Copy(s["default"]), "", false); len(c.unknown) > 0 {
 		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "has the unknown field "+slices.Min(c.unknown))}
 	}
-	return checkSchema(compile(s), path.String(), s["default"], storedValue{})
+	return checkSchema(compile(s, minor), path.String(), s["default"], storedValue{})
 }

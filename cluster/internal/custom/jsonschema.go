@@ -19,22 +19,28 @@ import (
 
 // compiled returns a kind's schema in the form that the server's own validator takes.
 func compiled(kind *schema.Kind) *spec.Schema {
-	return schema.Derived(kind, func(kind *schema.Kind) *spec.Schema { return compile(kind.Custom.Schema) })
+	return schema.Derived(kind, func(kind *schema.Kind) *spec.Schema { return compile(kind.Custom.Schema, kind.Minor) })
 }
 
 // compile takes over only the keywords that the server enforces. The validator panics on others, such as $ref.
-func compile(s node) *spec.Schema {
+func compile(s node, minor int) *spec.Schema {
 	if s == nil {
 		return nil
 	}
 	raw, out := s.get(), &spec.Schema{}
-	if name := raw.String("type"); name != "" {
+	switch name := raw.String("type"); name {
+	case "":
+	case "integer", "number":
+		// Newer validators check the range of a number with one type, whatever the release.
+		out.Type = spec.StringOrArray{name, name}
+		out.AddExtension(checksRange, minor >= numberRangesSince)
+	default:
 		out.Type = spec.StringOrArray{name}
 	}
 	if raw.Bool("x-kubernetes-int-or-string") {
 		out.Type = spec.StringOrArray{"integer", "string"}
 	}
-	if format := raw.String("format"); isCheckedFormat(raw.String("type"), format) {
+	if format := raw.String("format"); isCheckedFormat(raw.String("type"), format, minor) {
 		out.Format = format
 	}
 	out.Nullable, out.Pattern, out.Enum, out.Required = s.nullable(), raw.String("pattern"), raw.List("enum"), raw.Strings("required")
@@ -44,17 +50,17 @@ func compile(s node) *spec.Schema {
 	out.MinItems, out.MaxItems = number[int64](s["minItems"]), number[int64](s["maxItems"])
 	out.MinProperties, out.MaxProperties = number[int64](s["minProperties"]), number[int64](s["maxProperties"])
 
-	out.AllOf, out.AnyOf, out.OneOf = compileAll(raw.Maps("allOf")), compileAll(raw.Maps("anyOf")), compileAll(raw.Maps("oneOf"))
-	out.Not = compile(node(raw.Map("not")))
-	if items := compile(s.items()); items != nil {
+	out.AllOf, out.AnyOf, out.OneOf = compileAll(raw.Maps("allOf"), minor), compileAll(raw.Maps("anyOf"), minor), compileAll(raw.Maps("oneOf"), minor)
+	out.Not = compile(node(raw.Map("not")), minor)
+	if items := compile(s.items(), minor); items != nil {
 		out.Items = &spec.SchemaOrArray{Schema: items}
 	}
 	if additional := s["additionalProperties"]; additional != nil {
-		out.AdditionalProperties = &spec.SchemaOrBool{Allows: additional != false, Schema: compile(node(object.AsMap(additional)))}
+		out.AdditionalProperties = &spec.SchemaOrBool{Allows: additional != false, Schema: compile(node(object.AsMap(additional)), minor)}
 	}
 	out.Properties = map[string]spec.Schema{}
 	for name, property := range raw.Map("properties") {
-		if child := compile(node(object.AsMap(property))); child != nil {
+		if child := compile(node(object.AsMap(property)), minor); child != nil {
 			out.Properties[name] = *child
 		}
 	}
@@ -64,13 +70,16 @@ func compile(s node) *spec.Schema {
 	return out
 }
 
-const listKeys = "x-kubernetes-list-map-keys"
+const (
+	listKeys    = "x-kubernetes-list-map-keys"
+	checksRange = "x-checks-range"
+)
 
-func compileAll(schemas []object.Map) []spec.Schema {
+func compileAll(schemas []object.Map, minor int) []spec.Schema {
 	var all []spec.Schema
 	for _, s := range schemas {
 		if s != nil {
-			all = append(all, *compile(node(s)))
+			all = append(all, *compile(node(s), minor))
 		}
 	}
 	return all
@@ -87,17 +96,6 @@ func number[T int64 | float64](value any) *T {
 		return nil
 	}
 	return &converted
-}
-
-func isCheckedFormat(typeName, format string) bool {
-	switch typeName {
-	case "integer":
-		return format == "int32" || format == "int64"
-	case "number":
-		return format == "float" || format == "double"
-	default:
-		return strfmt.Default.ContainsName(format)
-	}
 }
 
 // storedValue is what stood in a value's place before an update, where that can be told.
@@ -129,7 +127,7 @@ func (r *ratchet) Validate(value any) *validate.Result {
 		return &validate.Result{}
 	}
 	oldItem := r.itemsBefore(value)
-	return validate.NewSchemaValidator(r.schema, nil, r.path, strfmt.Default, func(options *validate.SchemaValidatorOptions) {
+	result := validate.NewSchemaValidator(r.schema, nil, r.path, formats{strfmt.Default}, func(options *validate.SchemaValidatorOptions) {
 		options.NewValidatorForField = func(name string, s *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
 			old, known := object.AsMap(r.old.value)[name]
 			return &ratchet{s, path, storedValue{old, known}}
@@ -138,6 +136,10 @@ func (r *ratchet) Validate(value any) *validate.Result {
 			return &ratchet{s, path, oldItem(index)}
 		}
 	}).Validate(value)
+	if r.schema.Extensions[checksRange] == true && number[float64](value) != nil {
+		result.AddErrors(validate.IsValueValidAgainstRange(value, r.schema.Type[0], r.schema.Format, "the", r.path))
+	}
+	return result
 }
 
 // itemsBefore finds what each item of a list was. Only the items of a keyed list can be told.
@@ -175,6 +177,7 @@ func fieldError(err error, root string) *field.Error {
 		value = field.OmitValueType{}
 	}
 	detail := strings.TrimPrefix(fault.Error(), fault.Name+" in body ")
+	detail = strings.NewReplacer("type integer,integer", "type integer", "type number,number", "type number").Replace(detail)
 	switch fault.Code() {
 	case openapierrors.RequiredFailCode:
 		return field.Required(path, "")

@@ -22,10 +22,10 @@ func validateRootSchema(w *Write, root node) {
 	if kind := root.at("type"); !kind.zero() && kind.text() != "object" {
 		kind.invalid("the root must be an object")
 	}
-	validateSchema(root)
+	validateSchema(root, w.Kind.Minor)
 }
 
-func validateSchema(s node) {
+func validateSchema(s node, minor int) {
 	if kind := s.at("type"); !kind.zero() {
 		kind.among("array", "boolean", "integer", "number", "object", "string")
 	} else if !s.flag(preserveKeyword) && !s.flag("x-kubernetes-int-or-string") {
@@ -47,17 +47,17 @@ func validateSchema(s node) {
 		additional.forbidden("cannot stand beside properties")
 	}
 	if s.has("default") {
-		s.add(custom.CheckDefault(s.fields(), s.path.Child("default"))...)
+		s.add(custom.CheckDefault(s.fields(), s.path.Child("default"), minor)...)
 	}
 	validateTopology(s)
 
 	properties := s.at("properties")
 	for _, name := range properties.keys() {
-		validateSchema(properties.key(name))
+		validateSchema(properties.key(name), minor)
 	}
 	for _, name := range []string{"items", "additionalProperties"} {
 		if child := s.at(name); child.fields() != nil {
-			validateSchema(child)
+			validateSchema(child, minor)
 		}
 	}
 }
