@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/patch"
 )
 
 // FuzzWrites sends any two objects through every verb. The first may define the kind of the second.
@@ -44,7 +45,7 @@ func FuzzWrites(f *testing.F) {
 				if err == nil {
 					continue
 				}
-				if codeOf(err) == 0 || strings.Contains(err.Error(), "runtime error") {
+				if codeOf(err) == 0 || strings.Contains(err.Error(), patch.Panicked) {
 					t.Fatalf("not a refusal: %v", err)
 				}
 				if diff := cmp.Diff(before, h.Objects()); diff != "" {

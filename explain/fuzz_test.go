@@ -3,12 +3,14 @@ package explain_test
 import (
 	"encoding/json"
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/explain/render"
+	"github.com/kubeapply/kubeapply/internal/patch"
 )
 
 func FuzzPlan(f *testing.F) {
@@ -36,6 +38,9 @@ func FuzzPlan(f *testing.F) {
 		report, err := explain.Plan(t.Context(), objects(live), read(next), options)
 		if err != nil {
 			return
+		}
+		if text := string(must(json.Marshal(report))); strings.Contains(text, patch.Panicked) {
+			t.Errorf("a panic was recovered: %s", text)
 		}
 		for _, finding := range report.Findings() {
 			if _, err := explain.ParseCause(string(finding.Cause)); err != nil || finding.Path == "" || finding.Reason == "" {
