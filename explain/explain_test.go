@@ -264,6 +264,29 @@ func TestSecretsAreMasked(t *testing.T) {
 	}
 }
 
+func TestSecretsAreMaskedOutsideData(t *testing.T) {
+	lax := func(text string) fixtures.Step {
+		step := clientSide(text)
+		step.Validate = applyset.ValidateWarn
+		return step
+	}
+	withMetadata := func(more string) string { return "{apiVersion: v1, kind: Secret, metadata: {name: x, " + more + "}}" }
+	annotated := func(key string) string { return withMetadata("annotations: {" + key + `: '{"data":{"a":"hunter2"}}'}`) }
+	for reason, step := range map[string]fixtures.Step{
+		"a misspelled key":             lax(secret("stringdata: {a: hunter2}")),
+		"a key that is too far in":     lax(withMetadata("stringData: {a: hunter2}")),
+		"Helm 3, which lets both pass": helm3("install", strings.Replace(secret("Data: {a: hunter2}"), "name: x", "name: z", 1)),
+		"a conflict over last-applied": serverSide("app", annotated("kubectl.kubernetes.io/last-applied-configuration")),
+		"another applier's copy":       clientSide(annotated("example.com/original")),
+	} {
+		w := newWorld(t)
+		w.play(clientSide(secret("stringData: {a: hunter2}")))
+		if text := string(must(json.Marshal(w.plan(step)))); strings.Contains(text, "hunter2") || !strings.Contains(text, `"manifest":"***"`) {
+			t.Errorf("%s: got %s", reason, text)
+		}
+	}
+}
+
 func TestPlanFromADump(t *testing.T) {
 	dumpOf := func(steps ...fixtures.Step) []*unstructured.Unstructured {
 		w := newWorld(t)

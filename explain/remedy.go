@@ -172,7 +172,7 @@ func (r *remedier) try(ctx context.Context, action RemedyAction, group []int) bo
 	for n, i := range group {
 		r.findings[i].Remedies = append(r.findings[i].Remedies, Remedy{
 			Action: action, Summary: a.summary, Commands: slices.Clone(a.commands), Fields: slices.Clone(paths),
-			After:    valueLike(targets[n].field, outcomes[n]).json(!r.ShowSecrets && r.write.holdsSecret(outcomes[n])),
+			After:    valueLike(targets[n].field, outcomes[n]).json(!r.ShowSecrets && (r.write.holdsSecret(targets[n].field) || r.write.holdsSecret(outcomes[n]))),
 			Managers: outcomes[n].managers(byAnyone),
 		})
 	}

@@ -180,7 +180,20 @@ func (w *write) finding(v verdict, showSecrets bool) Finding {
 }
 
 func (w *write) holdsSecret(f *field) bool {
-	return w.secret && (f.under("data") || f.under("stringData") || f.is("metadata") || f.is("metadata", "annotations"))
+	if !w.secret {
+		return false
+	}
+	if key, _ := f.step.Field(); f.parent != nil && f.parent.is("metadata", "annotations") {
+		all := f.all()
+		return slices.ContainsFunc(all[:], func(s *slot) bool { return display.IsCopy(key, s.value) })
+	}
+	for at := f; at.parent != nil; at = at.parent {
+		name, _ := at.step.Field()
+		if inMetadata := at.parent.is("metadata"); (inMetadata || at.parent.is()) && !display.IsPublic(name, inMetadata) {
+			return true
+		}
+	}
+	return f.is("metadata") || f.is("metadata", "annotations")
 }
 
 // asWritten returns the field's path in the manifest.

@@ -71,6 +71,12 @@ func TestMaskChanged(t *testing.T) {
 		{"a wrongly shaped map is masked whole", secret + `"data":["a"]}`, `{}`, secret + `"data":"***"}`},
 		{"a difference shows", secret + `"data":{"a":"1","b":"2"}}`, `{"data":{"a":"1","b":"3"}}`, secret + `"data":{"a":"***","b":"*** (changed)"}}`},
 		{"last-applied holds the values too", annotated(`{"data":{"a":"b"}}`), `{}`, annotated(`{"data":{"a":"***"}}`)},
+		{"data that is misspelled", secret + `"type":"Opaque","stringdata":{"a":"b"}}`, `{}`, secret + `"type":"Opaque","stringdata":{"a":"***"}}`},
+		{"or indented too far", secret + `"metadata":{"name":"x","data":{"a":"b"}}}`, `{}`, secret + `"metadata":{"name":"x","data":{"a":"***"}}}`},
+		{
+			"another applier's copy", secret + `"metadata":{"annotations":{"copy":"{\"data\":{\"a\":\"b\"}}","note":"n"}}}`, `{}`,
+			secret + `"metadata":{"annotations":{"copy":"{\"data\":{\"a\":\"***\"}}","note":"n"}}}`,
+		},
 		{"even when it is corrupt", annotated(`{"data":{"a":"b`), `{}`, annotated(`"***"`)},
 	} {
 		in := parse(t, tt.in)

@@ -2,6 +2,8 @@ package display
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -46,19 +48,49 @@ func MaskPatchContent(patch map[string]any) map[string]any {
 	return out
 }
 
+// IsPublic reports whether a field of a Secret, or of its metadata, is known to hold no secret value.
+// Any other may be data that is misspelled or wrongly indented.
+func IsPublic(name string, inMetadata bool) bool {
+	if !inMetadata {
+		return slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, name)
+	}
+	name = name[strings.LastIndexByte(name, '/')+1:] // a patch's directive for a list
+	return slices.Contains([]string{
+		"name", "generateName", "namespace", "selfLink", "uid", "resourceVersion", "generation", "creationTimestamp",
+		"deletionTimestamp", "deletionGracePeriodSeconds", "labels", "annotations", "ownerReferences", "finalizers", "managedFields",
+	}, name)
+}
+
+// IsCopy reports whether a Secret's annotation holds a copy of the Secret, as kubectl and other
+// appliers keep one.
+func IsCopy(key string, value any) bool {
+	text, _ := value.(string)
+	return text != "" && (key == lastApplied || strings.Contains(text, `"data"`) || strings.Contains(text, `"stringData"`))
+}
+
 func maskSecret(secret, earlier object.Map) {
-	for _, field := range []string{"data", "stringData"} {
-		values := secret.Map(field)
-		if values == nil && secret.Has(field) {
-			secret[field] = maskValue(secret[field], earlier[field])
-		}
-		for key, value := range values {
-			values[key] = maskValue(value, earlier.Get(field, key))
+	maskFields(secret, earlier, false)
+	maskFields(secret.Map("metadata"), earlier.Map("metadata"), true)
+	annotations := secret.Map("metadata", "annotations")
+	for key, value := range annotations {
+		if IsCopy(key, value) {
+			annotations[key] = maskText(annotations.String(key), earlier.String("metadata", "annotations", key))
 		}
 	}
-	annotations := secret.Map("metadata", "annotations")
-	if text := annotations.String(lastApplied); text != "" {
-		annotations[lastApplied] = maskText(text, earlier.String("metadata", "annotations", lastApplied))
+}
+
+func maskFields(fields, earlier object.Map, inMetadata bool) {
+	for name := range fields {
+		if IsPublic(name, inMetadata) {
+			continue
+		}
+		values := fields.Map(name)
+		if values == nil {
+			fields[name] = maskValue(fields[name], earlier[name])
+		}
+		for key, value := range values {
+			values[key] = maskValue(value, earlier.Get(name, key))
+		}
 	}
 }
 
