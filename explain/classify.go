@@ -8,6 +8,8 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
+const sentAgain = ", so it is sent again on each apply"
+
 // disputed judges a field over which a server-side apply conflicts, or would without force.
 func (w *walker) disputed(f *field, s scope, rivals []string) verdict {
 	v := verdict{field: f, scope: s, rivals: rivals, surprising: true}
@@ -88,10 +90,11 @@ func (w *walker) asked(f *field) verdict {
 	case !f.before.filled() || onlyOurs || !f.drifted():
 		return verdict{cause: Declared, reason: w.asker(f) + " asks for a new value"}
 	case w.last == nil && !f.ownedBy(byApplier):
-		return verdict{cause: Declared, surprising: true, uncertain: true,
+		return verdict{cause: Declared, surprising: true, uncertain: true, mayBeDefault: !f.ownedBy(byAnyone),
 			reason: overwritten(others) + "; no earlier manifest is known, so this may be a revert"}
 	default:
-		return verdict{cause: Declared, surprising: true, reason: w.asker(f) + " asks for a new value; " + overwritten(others)}
+		return verdict{cause: Declared, surprising: true, mayBeDefault: !f.ownedBy(byAnyone),
+			reason: w.asker(f) + " asks for a new value; " + overwritten(others)}
 	}
 }
 
@@ -143,6 +146,9 @@ func overwritten(others []string) string {
 // released judges a change to a field that the applier dropped.
 func (w *walker) released(f *field) verdict {
 	others := f.managers(byOthers)
+	if f.last.filled() && !f.drifted() && slices.Equal(others, []string{createKubectl}) {
+		others = nil // kubectl create wrote the applier's own value
+	}
 	v := verdict{cause: Removed, reason: "it was dropped from the manifest", surprising: len(others) > 0}
 	if !object.IsEmpty(f.after.value) {
 		v.cause, v.reason, v.surprising = Reset, v.reason+", so the server's default takes its place", f.before.present
@@ -161,6 +167,8 @@ func (w *walker) undeclared(f *field, s scope) verdict {
 	switch {
 	case object.IsEmpty(f.before.value) && s.dropped == nil:
 		return verdict{cause: Defaulted, reason: "the server sets it"}
+	case !foreign && s.dropped == nil && s.swept == "" && f.mirrored() != "":
+		return verdict{cause: Defaulted, reason: "the server keeps it equal to " + f.mirrored()}
 	case f.after.filled() && (f.member == nil || !f.ownedBy(byAbsorbed) && (!foreign || s.dropped == nil && s.swept == "")):
 		return verdict{cause: Defaulted, reason: "the server changes it along with the rest"}
 	case s.dropped != nil && (foreign || !f.ownedBy(byAnyone) && isEntry(f, s.dropped)):
@@ -235,8 +243,10 @@ func (w *walker) unchanged(f *field) verdict {
 		like = padded
 	}
 	switch {
-	case like == different:
+	case like == different, like == padded && w.uncorrected(f):
 		return w.ignored(f)
+	case f.sent.null() && !f.after.present && f.typ != nil && f.typ.Nullable && w.engine == JSONMerge:
+		return verdict{cause: Ignored, reason: "the field may be null, but a client-side apply takes null for a deletion"}
 	case w.before == nil:
 		return verdict{}
 	default:
@@ -244,21 +254,28 @@ func (w *walker) unchanged(f *field) verdict {
 	}
 }
 
+// uncorrected reports whether someone else has added to a value that Helm's two-way patch passes over.
+func (w *walker) uncorrected(f *field) bool {
+	return w.engine == TwoWay && f.after.filled() && f.ownedBy(byOthers) && !f.ownedBy(byApplier)
+}
+
 func (w *walker) leftBehind(f *field) verdict {
 	v := verdict{cause: LeftBehind, surprising: true, reason: "it was dropped from the manifest, and "}
 	switch others := f.managers(byOthers); {
+	case w.engine != ServerSide && (w.last == nil || w.lastFrom == FromPrevious):
+		v.reason += "stays because the object has no last-applied annotation to show that"
 	case w.wasStringData(f, w.last):
 		v.reason += "dropping a key of stringData does not remove it from data"
 	case len(others) > 0 && w.engine == ServerSide:
 		v.reason += "stays because it is owned by " + listed(others)
-		v.surprising = w.last == nil || !f.drifted() // a value that they changed was already theirs
+		// A value that they changed was already theirs, and one that is handed over is meant to stay.
+		v.surprising = (w.last == nil || !f.drifted()) && !slices.Equal(others, []string{handOverManager})
 	case w.engine == ServerSide && f.ownedBy(byAbsorbed) && w.way.dryRun:
 		v.reason += "stays because a dry run skips the takeover of client-side fields"
-	case w.engine != ServerSide && w.lastFrom == FromPrevious:
-		v.reason += "stays because the object has no last-applied annotation to show that"
 	default:
 		v.reason += "the server keeps it, or fills in the same value"
 		v.surprising = f.member == nil || !object.Equal(f.member.Default, f.after.value)
+		v.mayBeDefault = v.surprising
 	}
 	return v
 }
@@ -309,19 +326,18 @@ func (f *field) sharedItem() *field {
 // normalized judges a stored value that means what the manifest's does. A server-side apply sends
 // everything each time, so there only another spelling is worth a word: it conflicts when shared.
 func (w *walker) normalized(f *field, like likeness) verdict {
-	const again = ", so it is sent again on each apply"
 	resent := w.patch != nil && w.engine != TwoWay
 	switch {
 	case like == respelled && (resent || w.engine == ServerSide):
-		return verdict{cause: Normalized, reason: "the server stores it in another spelling" + again}
+		return verdict{cause: Normalized, reason: "the server stores it in another spelling" + sentAgain}
 	case !resent:
 		return verdict{}
 	case w.wasStringData(f, w.sent):
-		return verdict{cause: Normalized, reason: "stringData is stored as data" + again}
+		return verdict{cause: Normalized, reason: "stringData is stored as data" + sentAgain}
 	case like == padded && object.IsZero(f.sent.value) && !f.after.filled():
-		return verdict{cause: Normalized, reason: "the server does not store an empty value" + again}
+		return verdict{cause: Normalized, reason: "the server does not store an empty value" + sentAgain}
 	case like == padded:
-		return verdict{cause: Normalized, reason: "the server stores it with its defaults" + again}
+		return verdict{cause: Normalized, reason: "the server stores it with its defaults" + sentAgain}
 	default:
 		return verdict{}
 	}

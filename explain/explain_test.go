@@ -35,6 +35,11 @@ func service(spec string) string {
 	return "apiVersion: v1\nkind: Service\nmetadata: {name: x}\nspec: {" + spec + "}"
 }
 
+func deployment(spec, pod string) string {
+	return "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: x}\nspec: {" + spec + " selector: {matchLabels: {a: b}}, " +
+		"template: {metadata: {labels: {a: b}}, spec: {" + pod + " containers: [{name: web, image: web}]}}}"
+}
+
 func clientSide(text string) fixtures.Step { return fixtures.Step{Op: fixtures.Apply, Manifest: text} }
 
 func serverSide(manager, text string) fixtures.Step {
@@ -82,6 +87,7 @@ func brief(f explain.Finding) string {
 
 func TestCauses(t *testing.T) {
 	type steps = []fixtures.Step
+	scaleToZero := fixtures.Step{Op: fixtures.Scale, Target: fixtures.Target{APIVersion: "apps/v1", Kind: "Deployment", Name: "x"}}
 	for _, tt := range []struct {
 		reason string
 		steps  steps // the last is explained, with no previous manifest handed in
@@ -108,8 +114,51 @@ func TestCauses(t *testing.T) {
 		},
 		{
 			"over a value that nobody owns, nothing shows whether it is a revert",
-			steps{serverSide("app", widget("colour: red")), serverSide("app", widget("colour: red, size: 4"))},
-			[]string{"declared!? .spec.size []"},
+			steps{serverSide("app", deployment("replicas: 3,", "")), scaleToZero, serverSide("app", deployment("replicas: 3,", ""))},
+			[]string{"declared!? .spec.replicas []"},
+		},
+		{
+			"but the server's default is no loss",
+			steps{serverSide("app", deployment("", "")), serverSide("app", deployment("revisionHistoryLimit: 2,", ""))},
+			[]string{"declared? .spec.revisionHistoryLimit []"},
+		},
+		{
+			"nor is it a surprise that a dropped default stays",
+			steps{clientSide(service("type: ClusterIP, ports: [{port: 80}]")), clientSide(service("ports: [{port: 80}]"))},
+			[]string{"left-behind .spec.type []"},
+		},
+		{
+			"a dropped value that the server holds on to is one",
+			steps{clientSide(service("clusterIP: None, ports: [{port: 80}]")), clientSide(service("ports: [{port: 80}]"))},
+			[]string{"left-behind! .spec.clusterIP []"},
+		},
+		{
+			"a value that was handed over is meant to stay",
+			steps{serverSide("", widget("size: 4")), serverSide("handover", widget("size: 4")), serverSide("", widget("colour: red"))},
+			[]string{"declared .spec.colour []", "left-behind .spec.size [handover]"},
+		},
+		{
+			"a field that mirrors a declared one is not lost in a migration",
+			steps{clientSide(deployment("", "serviceAccountName: a,")), serverSide("", deployment("", "serviceAccountName: b,"))},
+			[]string{"defaulted .spec.template.spec.serviceAccount []", "declared .spec.template.spec.serviceAccountName []"},
+		},
+		{
+			"back on the client side, kubectl's entry shows what it dropped",
+			steps{serverSide("", configMap("data: {a: '1', b: '1'}")), clientSide(configMap("data: {a: '2'}"))},
+			[]string{"declared .data.a []", "left-behind! .data.b [] set-null patch-out"},
+		},
+		{
+			"what kubectl create wrote from the last manifest is the applier's to drop",
+			steps{{Op: fixtures.Create, SaveConfig: true, Manifest: configMap("data: {a: '1', b: '1'}")}, clientSide(configMap("data: {a: '1'}"))},
+			[]string{"removed .data.b [kubectl-create]"},
+		},
+		{
+			"force takes fields from an object that has no entries too",
+			steps{
+				clientSide(configMap("data: {a: '1'}")), edit("ConfigMap", `{"metadata":{"managedFields":[{}],"annotations":null}}`),
+				byForce(serverSide("app", configMap("data: {a: '2'}"))),
+			},
+			[]string{"forced! .data.a [before-first-apply]"},
 		},
 		{
 			"the applier's own entry shows what it dropped",
@@ -294,6 +343,9 @@ func TestPlanFromADump(t *testing.T) {
 		return slices.DeleteFunc(w.cluster.Objects(), func(obj *unstructured.Unstructured) bool { return obj.GetKind() == "Namespace" })
 	}
 	const inShop = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: z, namespace: shop}"
+	inKubeSystem := fixtures.Step{Op: fixtures.Apply, Manifest: configMap(""), Namespace: "kube-system"}
+	inSet := dumpOf(fixtures.Step{Op: fixtures.Apply, Manifest: configMap(""), ApplySet: "shop"})
+	asSet := explain.Options{Kubectl: applyset.Options{ApplySet: "shop", Namespace: "default"}}
 	shop := func() *explain.Helm { return &explain.Helm{Release: &helm.Release{Name: "shop"}} }
 	installed := dumpOf(helm3("install", configMap("data: {a: '1', b: '1'}")), edit("ConfigMap", `{"data":{"a":"2"}}`))
 	for _, tt := range []struct {
@@ -309,6 +361,14 @@ func TestPlanFromADump(t *testing.T) {
 		{reason: "so does one that a manifest names, with a doubt", manifests: inShop, outcome: explain.Created, warning: "namespace shop"},
 		{reason: "unless it is created too late", manifests: inShop + "\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}}", outcome: explain.Refused},
 		{reason: "a dump needs managedFields", live: objects(inShop), manifests: inShop, outcome: explain.Configured, warning: "--show-managed-fields"},
+		{reason: "a dump from another namespace", live: dumpOf(inKubeSystem), manifests: configMap(""), outcome: explain.Created, warning: "--namespace=kube-system"},
+		{reason: "is no doubt beside the right one", live: dumpOf(inKubeSystem, clientSide(configMap(""))), manifests: configMap(""), outcome: explain.Unchanged},
+		{reason: "an ApplySet's dump", live: inSet, manifests: configMap(""), options: asSet, outcome: explain.Unchanged},
+		{reason: "needs its parent", live: inSet[:1], manifests: configMap(""), options: asSet, outcome: explain.Created, warning: "lacks its parent, Secret default/shop"},
+		{
+			reason: "a last manifest that lacks some of the release", live: installed, manifests: secret(""), outcome: explain.Created,
+			options: explain.Options{Helm: shop(), Previous: read(secret(""))}, warning: "ConfigMap default/x, which the dump shows in the release",
+		},
 		{reason: "a custom resource needs its definition", manifests: widget("size: 2"), outcome: explain.Refused},
 		{reason: "which can be handed in", manifests: widget("size: 2"), options: explain.Options{CRDs: objects(widgets)}, outcome: explain.Created},
 		{

@@ -57,6 +57,13 @@ func (h *Helm) check(manifests *manifest.Set) error {
 
 func (h *Helm) manager() string { return cmp.Or(h.Options.Manager, "helm") }
 
+// marks reports whether a live object is marked as the release's.
+func (h *Helm) marks(obj *unstructured.Unstructured) bool {
+	annotations := contentOf(obj).Map("metadata", "annotations")
+	return annotations["meta.helm.sh/release-name"] == h.Release.Name &&
+		annotations["meta.helm.sh/release-namespace"] == cmp.Or(h.Release.Namespace, metav1.NamespaceDefault)
+}
+
 // seenIn returns h with a deployed release, if it has no history and the dump has its objects.
 func (h *Helm) seenIn(live []*unstructured.Unstructured, last *manifest.Set) *Helm {
 	if len(h.Release.History) > 0 || h.Action == HelmInstall {
@@ -64,9 +71,7 @@ func (h *Helm) seenIn(live []*unstructured.Unstructured, last *manifest.Set) *He
 	}
 	deployed, serverSide := last != nil, false
 	for _, obj := range live {
-		marks := contentOf(obj).Map("metadata", "annotations")
-		if marks["meta.helm.sh/release-name"] != h.Release.Name ||
-			marks["meta.helm.sh/release-namespace"] != cmp.Or(h.Release.Namespace, metav1.NamespaceDefault) {
+		if !h.marks(obj) {
 			continue
 		}
 		entries, _ := fieldset.RawEntries(obj.Object)

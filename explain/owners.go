@@ -52,8 +52,11 @@ func (m *method) relationTo(entry fieldset.Entry, content object.Map) *owner {
 		o.absorbed = !isApply && entry.Fields.Has(fieldset.Fields("metadata", "annotations", threeway.LastAppliedAnnotation))
 		o.own = o.applied || o.absorbed && m.manager == serverSideKubectl
 	case isApply:
-		// The server keeps last-applied current for this manager, so client-side apply carries on from it.
-		o.own = entry.Manager == serverSideKubectl && content.Has("metadata", "annotations", threeway.LastAppliedAnnotation)
+		// The server keeps last-applied current for this manager, so client-side apply carries on from
+		// it. Where there is none, the entry is all that shows what kubectl declared last time.
+		annotated := content.Has("metadata", "annotations", threeway.LastAppliedAnnotation)
+		o.own = entry.Manager == serverSideKubectl && (annotated || m.manager == clientSideKubectl)
+		o.applied = o.own && !annotated
 	default:
 		o.own = named
 	}

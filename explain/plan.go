@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,7 +15,6 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
-	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -83,7 +83,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		warnings = append(warnings, "neither the dump nor the manifests show the namespace "+listed(assumed)+
 			"; the plan takes it to exist, and without it the objects in it are refused")
 	}
-	report.Warnings = append(warnings, report.Warnings...)
+	report.Warnings = slices.Concat(warnings, misfits(live, manifests, options, report), report.Warnings)
 	return report, nil
 }
 
@@ -117,50 +117,6 @@ func (o Options) namespace() string {
 		return cmp.Or(o.Helm.Release.Namespace, metav1.NamespaceDefault)
 	}
 	return cmp.Or(o.Kubectl.Namespace, metav1.NamespaceDefault)
-}
-
-// afterLastWrite is the plan's clock. It stands still, so that a plan repeats, and is later than
-// every write, because the server orders managedFields by time.
-func afterLastWrite(live []*unstructured.Unstructured) time.Time {
-	latest := time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
-	for _, obj := range live {
-		entries, _ := fieldset.RawEntries(contentOf(obj))
-		for _, entry := range entries {
-			if !entry.Time.Before(latest) {
-				latest = entry.Time.Add(time.Second)
-			}
-		}
-	}
-	return latest
-}
-
-// assumeNamespaces makes the namespaces that the manifests need and that nothing else provides. It
-// returns those that the caller did not name.
-func assumeNamespaces(ctx context.Context, c *cluster.Cluster, live []*unstructured.Unstructured, manifests *manifest.Set, named string) (assumed []string, err error) {
-	provided := map[string]bool{"": true, metav1.NamespaceDefault: true, metav1.NamespaceSystem: true}
-	needed := []string{named}
-	for _, obj := range live {
-		provided[obj.GetNamespace()] = true
-	}
-	for _, obj := range append(manifests.Unstructured(), live...) {
-		if content := contentOf(obj); content.String("apiVersion") == "v1" && content.String("kind") == "Namespace" {
-			provided[obj.GetName()] = true
-		} else {
-			needed = append(needed, content.String("metadata", "namespace"))
-		}
-	}
-	for _, name := range needed {
-		if provided[name] {
-			continue
-		}
-		provided[name] = true
-		namespace := wrap(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}})
-		// A name that no namespace can have is left to fail where it is used.
-		if _, err := c.Create(ctx, namespace, metav1.CreateOptions{}); err == nil && name != named {
-			assumed = append(assumed, name)
-		}
-	}
-	return assumed, ctx.Err()
 }
 
 func wrap(content map[string]any) *unstructured.Unstructured {

@@ -25,6 +25,7 @@ import (
 const (
 	clientSideKubectl = "kubectl-client-side-apply"
 	serverSideKubectl = "kubectl"
+	createKubectl     = "kubectl-create"
 	applySetKubectl   = "kubectl-applyset"
 )
 

@@ -65,7 +65,8 @@ func (p *planner) findDisputes(ctx context.Context, w *write, failure error) {
 	if w.before == nil || w.sent == nil {
 		return
 	}
-	if !w.refused && p.way.force && w.root().ownedBy(func(c claim) bool { return !c.applied }) {
+	// The server gives the fields of an object without entries to before-first-apply.
+	if !w.refused && p.way.force && (!w.root().ownedBy(byAnyone) || w.root().ownedBy(func(c claim) bool { return !c.applied })) {
 		failure = p.replay(ctx, w, &attempt{manifest: w.sent, unforced: true}).err
 	}
 	var conflict *fieldmanager.ConflictError

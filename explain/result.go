@@ -79,6 +79,7 @@ func (p *planner) writeOf(ctx context.Context, result applyset.Result) *write {
 	if result.Patch != nil {
 		w.patch = result.Patch.Data
 	}
+	w.anew = func(manifest object.Map) object.Map { return p.anew(ctx, result.Key.Namespace, manifest) }
 	w.engine = p.engineOf(w.kind, result.Patch)
 	w.last, w.lastFrom = p.lastOf(w, identity{result.GVK.GroupKind(), result.Key})
 	return w
@@ -181,6 +182,9 @@ func (p *planner) parent(ctx context.Context) (o Object, written bool) {
 	for i := range o.Findings {
 		f := &o.Findings[i]
 		f.Surprising, f.Uncertain, f.Reason = false, false, "kubectl keeps the ApplySet's record here"
+		if f.Cause == Declared && len(f.Others) > 0 {
+			f.Cause, f.Surprising, f.Reason = Forced, true, f.Reason+", and takes it from "+listed(f.Others)+" by force"
+		}
 	}
 	return o, true
 }

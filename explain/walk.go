@@ -22,6 +22,8 @@ type verdict struct {
 	rivals []string
 	// harmless is set for a conflict over a field that would keep its value if it were forced.
 	harmless bool
+	// mayBeDefault is set for a surprise that is none if the live value is the server's default.
+	mayBeDefault bool
 	// reorders is set for a list whose items only changed places.
 	reorders bool
 }
@@ -83,6 +85,7 @@ func (w *write) walk() *walker {
 		top.swept = "the object is deleted and made again"
 	}
 	walker.visit(root, top, w.disputes)
+	walker.excuseDefaults()
 	return walker
 }
 
@@ -165,7 +168,14 @@ func (w *walker) container(f *field, s scope, first int) {
 		}
 	case f.sent.null() && len(w.verdicts) == first && !f.changed() && !f.is("metadata", "annotations"):
 		w.leaf(f, s)
+	case len(w.verdicts) == first && w.alwaysSent(f):
+		w.verdicts = append(w.verdicts, verdict{field: f, scope: w.enter(f, s), cause: Normalized, reason: "a patch replaces it whole" + sentAgain})
 	}
+}
+
+// alwaysSent reports whether every strategic patch has the field, whatever the live value.
+func (w *walker) alwaysSent(f *field) bool {
+	return w.engine == StrategicMerge && w.patch != nil && !w.refused && f.hasStrategy("replace") && f.sent.filled() && !f.changed()
 }
 
 func (w *walker) leaf(f *field, s scope) {

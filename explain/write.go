@@ -38,6 +38,8 @@ type write struct {
 	forced object.Map
 	// forcedErr says why the object is refused even then.
 	forcedErr error
+	// anew returns what an empty cluster would store for a manifest. It may be nil, and so may that.
+	anew func(manifest object.Map) object.Map
 }
 
 func (w *write) rootType() *schema.Type {
