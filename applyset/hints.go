@@ -10,7 +10,6 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/threeway"
 )
 
 // hint says what to do about a refusal whose own message does not. It may be empty.
@@ -19,24 +18,31 @@ func (r *run) hint(t *task, err error) string {
 	switch {
 	case meta.IsNoMatchError(err) && r.defines(t):
 		return "its CustomResourceDefinition is in this set, and kubectl looks up every kind before it writes: apply again, or put dependencies first"
+	case meta.IsNoMatchError(err) && t.GVK.Group == "kustomize.config.k8s.io":
+		return "this one is Kustomize's own: apply what kubectl kustomize prints"
 	case status == nil:
 		return ""
 	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
 		return "to leave these fields to their managers, drop them from the manifest; to share them, match the live values; to take them, use --force-conflicts"
-	case apierrors.IsConflict(err) && (t.Sent.GetResourceVersion() != "" || t.Sent.GetUID() != ""):
+	case (apierrors.IsConflict(err) || hasCause(status, at("metadata.uid"))) && (t.Sent.GetResourceVersion() != "" || t.Sent.GetUID() != ""):
 		return "the manifest looks like a dump: remove its metadata.resourceVersion and metadata.uid"
+	case t.Patch != nil && t.Sent.GetResourceVersion() == "" && hasCause(status, at("metadata.resourceVersion")):
+		return "last-applied has a resourceVersion, which the patch then deletes: remove it there with kubectl apply edit-last-applied"
 	case apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces" && t.Key.Namespace != "":
-		return "create the namespace first: kubectl goes in the order of the file, and a dry run creates nothing"
+		return "kubectl goes in the order of the file, and a dry run creates nothing"
 	case apierrors.IsNotFound(err) && r.verb == replace:
 		return "replace needs an object that exists: use apply or create"
 	case apierrors.IsAlreadyExists(err):
 		return "to change it, use apply or replace"
 	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && hasCause(status, annotationsTooLong):
-		return "the annotation " + threeway.LastAppliedAnnotation + " holds the whole manifest, and counts towards that limit: use --server-side"
+		return "last-applied holds the whole manifest: use --server-side"
 	case t.Patch != nil && apierrors.IsInvalid(err) && strings.Contains(err.Error(), "$setElementOrder/"):
 		return "kubectl's patch edits a list in an item that someone removed from the live object: remove the live object's last-applied annotation, and apply again"
-	case !r.Force && hasCause(status, immutable):
-		return "keep the live value, or delete the object and create it again, as a client-side apply does with --force"
+	case !r.Force && r.verb == apply && hasCause(status, immutable):
+		return "a client-side apply with --force deletes the object and creates it anew"
+	case r.verb == apply && t.Before != nil && hasCause(status, duplicate):
+		return "if the manifest has this value once, the merge has kept a live item that has it too, because the item is another manager's " +
+			"or is not in last-applied: remove that item with a patch"
 	default:
 		return ""
 	}
@@ -51,6 +57,14 @@ func (r *run) defines(t *task) bool {
 
 func hasCause(status *metav1.Status, is func(metav1.StatusCause) bool) bool {
 	return status.Details != nil && slices.ContainsFunc(status.Details.Causes, is)
+}
+
+func at(field string) func(metav1.StatusCause) bool {
+	return func(cause metav1.StatusCause) bool { return cause.Field == field }
+}
+
+func duplicate(cause metav1.StatusCause) bool {
+	return cause.Type == metav1.CauseTypeFieldValueDuplicate
 }
 
 func annotationsTooLong(cause metav1.StatusCause) bool {

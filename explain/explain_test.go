@@ -343,6 +343,9 @@ func TestPlanFromADump(t *testing.T) {
 		return slices.DeleteFunc(w.cluster.Objects(), func(obj *unstructured.Unstructured) bool { return obj.GetKind() == "Namespace" })
 	}
 	const inShop = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: z, namespace: shop}"
+	helm4Install, drift := helm4ServerSide(configMap("data: {a: '1', b: '1', c: '1'}")), edit("ConfigMap", `{"data":{"a":"2"}}`)
+	helm4Install.Action = explain.HelmInstall
+	wentBack := dumpOf(helm4Install, helm3("upgrade", configMap("data: {a: '1', b: '2'}")), drift)
 	inKubeSystem := fixtures.Step{Op: fixtures.Apply, Manifest: configMap(""), Namespace: "kube-system"}
 	inSet := dumpOf(fixtures.Step{Op: fixtures.Apply, Manifest: configMap(""), ApplySet: "shop"})
 	asSet := explain.Options{Kubectl: applyset.Options{ApplySet: "shop", Namespace: "default"}}
@@ -379,6 +382,14 @@ func TestPlanFromADump(t *testing.T) {
 		{
 			reason: "the dump shows that a release is deployed, and client-side", live: installed, manifests: configMap("data: {a: '1'}"),
 			options: explain.Options{Helm: shop()}, outcome: explain.Configured, surprises: []string{"declared!? .data.a [editor]"}, warning: "helm get manifest",
+		},
+		{
+			reason: "a release that Helm 3 upgraded last is client-side again", live: wentBack, manifests: configMap("data: {a: '1', b: '2'}"), outcome: explain.Configured,
+			options: explain.Options{Helm: shop(), Previous: read(configMap("data: {a: '1', b: '2'}"))}, surprises: []string{"reverted! .data.a [editor] match-live"},
+		},
+		{
+			reason: "one that Helm 4 applied is server-side", live: dumpOf(helm4Install, drift), manifests: configMap("data: {a: '1'}"), outcome: explain.Refused,
+			options: explain.Options{Helm: shop(), Previous: read(helm4Install.Manifest)}, surprises: []string{"conflict! .data.a [editor] drop-field match-live force"},
 		},
 		{
 			reason: "its last manifest shows the revert", live: installed, manifests: configMap("data: {a: '1'}"), outcome: explain.Configured,

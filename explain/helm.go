@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -69,19 +68,24 @@ func (h *Helm) seenIn(live []*unstructured.Unstructured, last *manifest.Set) *He
 	if len(h.Release.History) > 0 || h.Action == HelmInstall {
 		return h
 	}
-	deployed, serverSide := last != nil, false
+	deployed, newest := last != nil, fieldset.Entry{}
 	for _, obj := range live {
 		if !h.marks(obj) {
 			continue
 		}
 		entries, _ := fieldset.RawEntries(obj.Object)
-		deployed, serverSide = true, serverSide || slices.ContainsFunc(entries, func(entry fieldset.Entry) bool {
-			return entry.Manager == h.manager() && entry.Operation == fieldset.Apply
-		})
+		deployed = true
+		for _, entry := range entries {
+			// Helm's newest write shows the method. An update beside an apply came after it, or the apply would have absorbed it.
+			tied := entry.Time.Equal(newest.Time) && newest.Operation != fieldset.Update
+			if entry.Manager == h.manager() && (entry.Time.After(newest.Time) || tied) {
+				newest = entry
+			}
+		}
 	}
 	seen := *h
 	if deployed {
-		seen.Release = helm.Existing(h.Release.Name, h.Release.Namespace, last, serverSide)
+		seen.Release = helm.Existing(h.Release.Name, h.Release.Namespace, last, newest.Operation == fieldset.Apply)
 	}
 	return &seen
 }

@@ -99,7 +99,7 @@ func syntaxFix(problem string) string {
 	case "found a tab character that violates indentation", "found a tab character where an indentation space is expected":
 		return "indent with spaces"
 	case "key", "'-' indicator":
-		return "indent this line like the others at its level, and check the quotes on it and before it"
+		return "indent this line like the others at its level, or quote the whole of a value that only starts with a quote or a bracket"
 	case "',' or ']'", "',' or '}'", "node content":
 		return "close the bracket that is open here, or quote the value"
 	case "found unknown escape character", "hexdecimal number", "found invalid Unicode character escape code":

@@ -7,11 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -39,6 +42,11 @@ func (in *input) stdin() (io.Reader, error) {
 
 // set reads files, folders and standard input into one set, in the order given.
 func (in *input) set(names []string, options manifest.Options) (*manifest.Set, error) {
+	for _, name := range names {
+		if strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://") {
+			return nil, fmt.Errorf("%s is a URL, and kubeapply reads only files: download it, or pipe it in with -f -", name)
+		}
+	}
 	at := slices.Index(names, standardInput)
 	switch {
 	case len(names) == 0:
@@ -74,10 +82,28 @@ func (in *input) whole(flag string, names []string, options manifest.Options) (*
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
+	if !options.Helm {
+		dropRepeats(set)
+	}
 	for _, warning := range set.Warnings {
 		warn(in.command, warning.String())
 	}
 	return set, nil
+}
+
+// dropRepeats takes out the later of two equal objects, with the warning about it. kubectl get
+// prints an object once for each file or selector that names it.
+func dropRepeats(set *manifest.Set) {
+	seen, repeats := map[types.UID]map[string]any{}, map[manifest.Position]bool{}
+	set.Objects = slices.DeleteFunc(set.Objects, func(obj manifest.Object) bool {
+		uid := obj.GetUID()
+		repeated := uid != "" && object.Equal(seen[uid], obj.Object)
+		if seen[uid] = obj.Object; repeated {
+			repeats[obj.Position] = true
+		}
+		return repeated
+	})
+	set.Warnings = slices.DeleteFunc(set.Warnings, func(warning manifest.Warning) bool { return repeats[warning.Position] })
 }
 
 func (in *input) bytes(name string) ([]byte, error) {

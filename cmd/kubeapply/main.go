@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,7 +57,7 @@ cluster, and says why each field changes. It reads files and never connects to a
 	}
 	root.AddCommand(planCommand(), ownersCommand(), schemaCommand(), replayCommand())
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
+		return usageError(command, err)
 	})
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -70,7 +71,25 @@ cluster, and says why each field changes. It reads files and never connects to a
 	case errors.As(err, &code):
 		return int(code)
 	default:
-		fmt.Fprintln(stderr, "kubeapply:", display.Lines(err.Error()))
+		fmt.Fprintln(stderr, "kubeapply:", display.Lines(strings.TrimSpace(strings.ReplaceAll(err.Error(), "\n\t", "\n  "))))
 		return exitError
+	}
+}
+
+func usageError(command *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
+}
+
+// arguments checks how many arguments a command has, and says what it takes if that is wrong.
+func arguments(least, most int, takes string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) > most:
+			return usageError(command, fmt.Errorf("%q is one argument too many: %s takes %s", args[most], command.Name(), takes))
+		case len(args) < least:
+			return usageError(command, fmt.Errorf("%s takes %s", command.Name(), takes))
+		default:
+			return nil
+		}
 	}
 }

@@ -60,6 +60,10 @@ func TestCommands(t *testing.T) {
 		{"standard input beside a file", "plan -f testdata/app.yaml -f -", settings, 1, "2 created"},
 		{"standard input twice", "plan -f - --live -", settings, 2, "only once"},
 		{"no manifests", "plan", "", 2, "-f"},
+		{"a file without -f", "plan testdata/app.yaml", "", 2, "a file follows -f"},
+		{"a URL", "plan -f https://example.com/app.yaml", "", 2, "download it"},
+		{"a misspelled command", "plna", "", 2, "\n  plan\n"},
+		{"no path", "schema", "", 2, "such as deployment.spec.replicas"},
 		{"a missing file", "plan -f testdata/none.yaml", "", 2, "none.yaml"},
 		{"a broken dump", "plan -f testdata/app.yaml --live -", "a: [", 2, "--live: STDIN"},
 		{"a dump without managedFields", "plan -f testdata/app.yaml --live -", app, 1, "--show-managed-fields"},
@@ -97,6 +101,13 @@ func TestCommands(t *testing.T) {
 				t.Errorf("exit %d, want %d with %q in:\n%s%s", code, test.code, test.says, stdout, stderr)
 			}
 		})
+	}
+}
+
+func TestADumpMayRepeatAnObject(t *testing.T) {
+	_, once, _ := invoke(t, "owners -f testdata/live.yaml", "")
+	if _, twice, stderr := invoke(t, "owners -f testdata/live.yaml -f testdata/live.yaml", ""); twice != once || once == "" || stderr != "" {
+		t.Errorf("got\n%s%s\nwant\n%s", twice, stderr, once)
 	}
 }
 

@@ -39,7 +39,7 @@ func ownersCommand() *cobra.Command {
 that own it. A field that nobody owns, such as a default, can be changed without a conflict.`,
 		Example: `  kubectl get deployment web -o yaml --show-managed-fields | kubeapply owners -f - .spec.replicas
   kubeapply owners -f live.yaml '.spec.template.spec.containers[name="web"]'`,
-		Args: cobra.MaximumNArgs(1),
+		Args: arguments(0, 1, "one path at most, and the dump follows -f"),
 		RunE: func(command *cobra.Command, args []string) error { return f.run(command, strings.Join(args, "")) },
 	}
 	command.Flags().StringSliceVarP(&f.files, "filename", "f", nil, "a `dump` from kubectl get -o yaml --show-managed-fields, or - for standard input")

@@ -33,7 +33,8 @@ func planCommand() *cobra.Command {
 		Long: `Plan works out what kubectl apply, or Helm, would store. It gives a cause for each field that
 changes or fails to, and for a surprise the remedies that worked when they were tried.
 
-The dump must have managedFields. An object that it lacks is taken not to exist.
+The dump must have managedFields. An object that it lacks is taken not to exist. No kubeconfig
+is read, so give -n if your context's namespace is not default.
 
 Exit codes:
   0  nothing would change
@@ -45,13 +46,15 @@ Exit codes:
   # What would a move to server-side apply do?
   kubectl kustomize . | kubeapply plan -f - --live live.yaml --server-side
 
-  # A Helm upgrade.
+  # A Helm upgrade. If the newest revision failed, get the last deployed one with --revision.
   helm get manifest shop > last.yaml
-  helm template shop ./chart | kubeapply plan -f - --live live.yaml --helm shop --previous last.yaml
+  helm template shop ./chart --is-upgrade > next.yaml
+  kubectl get -f last.yaml -f next.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
+  kubeapply plan -f next.yaml --live live.yaml --helm shop --previous last.yaml
 
   # In CI: let changes pass, and stop a release that would undo someone else's.
   kubeapply plan -f app.yaml --live live.yaml --fail-on reverted,collateral || test $? -eq 1`,
-		Args: cobra.NoArgs,
+		Args: arguments(0, 0, "only flags: a file follows -f, and a switch is turned off as in --server-side=false"),
 		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
 	flags := command.Flags()

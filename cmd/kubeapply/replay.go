@@ -36,7 +36,7 @@ With -o json it prints the whole transcript, in which stored objects are whole: 
 are not masked there.`,
 		Example: `  kubeapply replay fixtures/replicas/client-side-reverts.yaml
   kubeapply replay fixtures/replicas/client-side-reverts.yaml --history .spec.replicas`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1, "one scenario: a file, or - for standard input"),
 		RunE: func(command *cobra.Command, args []string) error { return f.run(command, args[0]) },
 	}
 	command.Flags().VarP(&f.output, "output", "o", "a story, or the transcript")

@@ -37,7 +37,7 @@ metadata, and so may disagree. KIND is spelled as kubectl takes it.`,
 		Example: `  kubeapply schema deployment.spec.template.spec.containers
   kubeapply schema svc.spec.ports
   kubeapply schema widgets.example.com.spec.parts --crd widgets.yaml`,
-		Args: cobra.ExactArgs(1),
+		Args: arguments(1, 1, "a kind and a path as one word, such as deployment.spec.replicas"),
 		RunE: func(command *cobra.Command, args []string) error { return f.run(command, args[0]) },
 	}
 	command.Flags().StringVar(&f.apiVersion, "api-version", "", "the kind's `GROUP/VERSION` (default: the preferred one)")
