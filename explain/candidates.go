@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -143,11 +144,18 @@ func (w *write) handingOver(group []verdict) *attempt {
 	return a
 }
 
+// holdUnderSecondManager takes a name that is new to the object: a second apply under one name would
+// let go of what the first one holds.
 func (w *write) holdUnderSecondManager(a *attempt, held object.Map) {
+	taken := append(w.root().managers(byAnyone), w.holders...)
+	a.holder = handOverManager
+	for n := 2; slices.Contains(taken, a.holder); n++ {
+		a.holder = handOverManager + "-" + strconv.Itoa(n)
+	}
 	a.commands = []string{display.Command("printf", "%s", string(encode(held))) + " | " +
-		display.Command("kubectl", "apply", "--server-side", "--field-manager="+handOverManager, "-f", "-")}
+		display.Command("kubectl", "apply", "--server-side", "--field-manager="+a.holder, "-f", "-")}
 	a.prepare = func(ctx context.Context, c *cluster.Cluster) error {
-		_, err := applyset.Apply(ctx, c, setOf(held), applyset.Options{ServerSide: true, Manager: handOverManager})
+		_, err := applyset.Apply(ctx, c, setOf(held), applyset.Options{ServerSide: true, Manager: a.holder})
 		return err
 	}
 }

@@ -269,7 +269,7 @@ func (w *walker) leftBehind(f *field) verdict {
 	case len(others) > 0 && w.engine == ServerSide:
 		v.reason += "stays because it is owned by " + listed(others)
 		// A value that they changed was already theirs, and one that is handed over is meant to stay.
-		v.surprising = (w.last == nil || !f.drifted()) && !slices.Equal(others, []string{handOverManager})
+		v.surprising = (w.last == nil || !f.drifted()) && (len(others) > 1 || !strings.HasPrefix(others[0], handOverManager))
 	case w.engine == ServerSide && f.ownedBy(byAbsorbed) && w.way.dryRun:
 		v.reason += "stays because a dry run skips the takeover of client-side fields"
 	default:

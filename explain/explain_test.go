@@ -138,6 +138,15 @@ func TestCauses(t *testing.T) {
 			[]string{"declared .spec.colour []", "left-behind .spec.size [handover]"},
 		},
 		{
+			"a second hand-over does not undo the first",
+			steps{
+				serverSide("", deployment("replicas: 3, revisionHistoryLimit: 2,", "")),
+				serverSide("handover", "{apiVersion: apps/v1, kind: Deployment, metadata: {name: x}, spec: {replicas: 3}}"),
+				serverSide("", deployment("revisionHistoryLimit: 2,", "")), serverSide("", deployment("", "")),
+			},
+			[]string{"reset! .spec.revisionHistoryLimit [] hand-over match-live"},
+		},
+		{
 			"a field that mirrors a declared one is not lost in a migration",
 			steps{clientSide(deployment("", "serviceAccountName: a,")), serverSide("", deployment("", "serviceAccountName: b,"))},
 			[]string{"defaulted .spec.template.spec.serviceAccount []", "declared .spec.template.spec.serviceAccountName []"},

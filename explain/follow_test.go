@@ -17,6 +17,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/managedfields"
 	"github.com/kubeapply/kubeapply/threeway"
 )
 
@@ -94,6 +95,25 @@ func (r reader) check(f explain.Finding, remedy explain.Remedy) error {
 	if (actual == nil) != (remedy.After == nil) || actual != nil && !sameJSON(remedy.After, string(actual)) {
 		return fmt.Errorf("the field is said to become %s, and becomes %s", remedy.After, actual)
 	}
+	return r.checkOwners(f, remedy)
+}
+
+// checkOwners leaves out a Secret's data, whose owners may be those of its stringData.
+func (r reader) checkOwners(f explain.Finding, remedy explain.Remedy) error {
+	catalog, after := must(r.w.cluster.Catalog(r.w.t.Context())), r.w.get(f.Object)
+	fields, err := managedfields.Fields(must(catalog.Kind(after.GroupVersionKind())), after, f.Path)
+	if err != nil || f.Object.Kind == "Secret" {
+		return nil
+	}
+	var managers []string
+	for _, field := range fields {
+		for _, owner := range field.Owners {
+			managers = append(managers, owner.Manager)
+		}
+	}
+	if managers = slices.Compact(slices.Sorted(slices.Values(managers))); !slices.Equal(managers, remedy.Managers) {
+		return fmt.Errorf("the field is said to be owned by %v, and is owned by %v", remedy.Managers, managers)
+	}
 	return nil
 }
 
@@ -114,8 +134,8 @@ func (r reader) run(commands []string, ref explain.Ref) error {
 			_, quoted, _ = strings.Cut(command, " --type=json --patch '")
 			step.PatchType, step.Patch = "json", strings.TrimSuffix(quoted, "'")
 		default:
-			text, _, _ := strings.Cut(quoted, "' | kubectl apply --server-side --field-manager=handover -f -")
-			step = fixtures.Step{Op: fixtures.Apply, ServerSide: fixtures.On, Manager: "handover", Manifest: "{" + text}
+			text, holder, _ := strings.Cut(strings.TrimSuffix(quoted, " -f -"), "' | kubectl apply --server-side --field-manager=")
+			step = fixtures.Step{Op: fixtures.Apply, ServerSide: fixtures.On, Manager: holder, Manifest: "{" + text}
 		}
 		if !r.w.play(step) {
 			return errors.New("this was refused: " + command)

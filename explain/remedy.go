@@ -23,6 +23,8 @@ type attempt struct {
 	prepare  func(context.Context, *cluster.Cluster) error
 	removes  []*field
 	manifest object.Map
+	// holder is the second manager of a server-side hand-over.
+	holder string
 
 	force, unforced, serverSide, twice bool
 }
@@ -169,6 +171,7 @@ func (r *remedier) try(ctx context.Context, action RemedyAction, group []int) bo
 	if r.harms(after, targets, a) {
 		return false
 	}
+	r.write.holders = append(r.write.holders, a.holder)
 	for n, i := range group {
 		r.findings[i].Remedies = append(r.findings[i].Remedies, Remedy{
 			Action: action, Summary: a.summary, Commands: slices.Clone(a.commands), Fields: slices.Clone(paths),

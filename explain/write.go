@@ -38,6 +38,8 @@ type write struct {
 	forced object.Map
 	// forcedErr says why the object is refused even then.
 	forcedErr error
+	// holders are the managers that the remedies so far have named.
+	holders []string
 	// anew returns what an empty cluster would store for a manifest. It may be nil, and so may that.
 	anew func(manifest object.Map) object.Map
 }
