@@ -44,6 +44,7 @@ type Hook func(ctx context.Context, admission *Admission) error
 
 // mutate runs the mutating hooks. The server decodes and defaults what each returns.
 func (r *request) mutate(operation Operation, obj, live object.Map) (object.Map, error) {
+	r.warnOfAdmission(operation, obj)
 	for _, hook := range r.cluster.options.Mutating {
 		answer, err := r.ask(hook, operation, obj, live)
 		if err != nil {

@@ -35,7 +35,8 @@ type Cluster struct {
 	store   store
 }
 
-// New returns a cluster that holds the namespaces default and kube-system.
+// New returns a cluster that holds the namespaces that a server starts with: default, kube-system,
+// kube-public and kube-node-lease.
 func New(options Options) *Cluster {
 	if options.Catalog == nil {
 		options.Catalog = openapi.Builtin()
@@ -48,7 +49,7 @@ func New(options Options) *Cluster {
 
 	c := &Cluster{options: options}
 	c.store.open(options.Catalog)
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem} {
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, "kube-node-lease"} {
 		c.store.put(c.systemNamespace(name))
 	}
 	return c

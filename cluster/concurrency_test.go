@@ -59,7 +59,7 @@ func TestConcurrentWritersNeverShareANodePort(t *testing.T) {
 		}
 		return nil
 	})
-	if services := len(c.Objects()) - 2; services != turns {
+	if services := len(c.Objects()) - systemNamespaces; services != turns {
 		t.Errorf("%d Services hold %d ports", services, turns)
 	}
 }

@@ -54,6 +54,9 @@ spec:
 	widget = `{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}, spec: {size: 1}}`
 )
 
+// systemNamespaces is how many objects a new cluster holds.
+const systemNamespaces = 4
+
 func parse(text string) *unstructured.Unstructured {
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err != nil {

@@ -56,7 +56,7 @@ func TestADefinitionGoesAfterItsObjects(t *testing.T) {
 	h.must(h.merge(held, `{"metadata":{"finalizers":null}}`))
 	catalog, err := h.Catalog(h.ctx)
 	h.check(err)
-	if left := h.Objects(); len(left) != 2 || len(catalog.Versions(held.GroupVersionKind().GroupKind())) > 0 {
+	if left := h.Objects(); len(left) != systemNamespaces || len(catalog.Versions(held.GroupVersionKind().GroupKind())) > 0 {
 		t.Errorf("left %v", left)
 	}
 }

@@ -100,7 +100,7 @@ func TestABadDumpLoadsNothing(t *testing.T) {
 		".spec.replicas": with(web, "three", "spec", "replicas"),
 	} {
 		h := start(t, cluster.Options{})
-		if err := h.Load(h.ctx, parse(settings), bad); err == nil || !strings.Contains(err.Error(), says) || len(h.Objects()) != 2 {
+		if err := h.Load(h.ctx, parse(settings), bad); err == nil || !strings.Contains(err.Error(), says) || len(h.Objects()) != systemNamespaces {
 			t.Errorf("%s: got %v and %d objects", says, err, len(h.Objects()))
 		}
 	}

@@ -221,9 +221,11 @@ func equalButForTimes(a, b object.Map) bool {
 	return true
 }
 
-func equalExcept(a, b object.Map, except string) bool {
+func equalExcept(a, b object.Map, except ...string) bool {
 	a, b = maps.Clone(a), maps.Clone(b)
-	delete(a, except)
-	delete(b, except)
+	for _, name := range except {
+		delete(a, name)
+		delete(b, name)
+	}
 	return object.Equal(a, b)
 }

@@ -50,6 +50,9 @@ func (r *request) checkHome() error {
 		return nil
 	}
 	switch home := r.cluster.store.get(namespaceKey(r.key.namespace)); {
+	case !home.exists() && !home.implied && len(r.catalog.Versions(namespaceKind)) == 0:
+		r.cluster.warnOnce(r.ctx, "the catalog has no Namespace kind, so every namespace is taken to exist; add the document of /api/v1 to have that checked")
+		return nil
 	case !home.exists() && !home.implied:
 		status := apierrors.NewNotFound(runtimeschema.GroupResource{Resource: "namespaces"}, r.key.namespace)
 		status.ErrStatus.Message += fmt.Sprintf("; create it before %s", r.key)

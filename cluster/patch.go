@@ -129,6 +129,9 @@ func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, option
 				return nil, unclassified(r.withRelease(err))
 			}
 			r.undecoded = merged
+			if r.idle = r.stored.exists() && changesOnlyOwners(current, merged); r.idle {
+				return object.CopyMap(merged), nil
+			}
 			next, err := view.model.decodeMerged(merged)
 			if err != nil {
 				return nil, unclassified(err)
@@ -139,6 +142,15 @@ func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, option
 			return next, r.checkAddress(next)
 		})
 	})
+}
+
+// changesOnlyOwners reports whether an apply left every value alone, but for last-applied, which the
+// server refreshes afterwards. It then goes on with the live object, neither defaulted nor converted.
+func changesOnlyOwners(live, merged object.Map) bool {
+	before, after := live.Map("metadata"), merged.Map("metadata")
+	return equalExcept(live, merged, "metadata") && equalExcept(before, after, "managedFields", "annotations") &&
+		before.Has("annotations") == after.Has("annotations") &&
+		equalExcept(before.Map("annotations"), after.Map("annotations"), lastAppliedAnnotation)
 }
 
 // parseApplied reads the body of an apply patch, which may be YAML.

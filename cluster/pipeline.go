@@ -106,9 +106,20 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		r.cluster.warnOnce(r.ctx, gap)
 	}
 	r.dropRepeatedOwners(next)
-	w := &rules.Write{Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, Residue: r.stored.residue, Now: r.now, Warn: r.warn, Claimed: r.claimed}
+	w := &rules.Write{
+		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, Residue: r.stored.residue,
+		Now: r.now, DryRun: r.dryRun, Warn: r.warn, Claimed: r.claimed,
+	}
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail
+		if r.idle && equalExcept(next, live, "metadata") {
+			whole, _, err := r.model.convert(next, w.Old.String("apiVersion"))
+			if err != nil {
+				return nil, unclassified(err)
+			}
+			w.Object, w.Undecoded = object.CopyMap(w.Old), nil
+			w.Object.Take(whole, "metadata")
+		}
 	}
 	if r.subresource == statusSubresource {
 		w.Subresource = statusSubresource

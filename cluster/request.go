@@ -57,6 +57,8 @@ type request struct {
 	untracked error
 	// undecoded is the content that the request last gave to be decoded.
 	undecoded object.Map
+	// idle marks an apply that changes no value.
+	idle bool
 	// residue replaces the stored one, if the kind's rules leave any.
 	residue string
 	// foundFree lists the claims that the request relies on nobody else holding.

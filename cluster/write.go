@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -109,7 +110,7 @@ func (r *request) view() view {
 	}
 	tracker := fieldmanager.Manager{Kind: r.kind, Subresource: r.subresource, Now: r.now, Convert: r.model.convert}
 	if r.subresource == statusSubresource {
-		tracker.Reset = r.model.statusKeeps()
+		tracker.Reset = slices.Concat(r.model.statusKeeps(), r.model.rules().StatusDisowns)
 	} else {
 		tracker.Reset = r.model.rules().Keeps(r.kind)
 	}

@@ -39,7 +39,7 @@ func ValidateStatus(kind *schema.Kind, obj, old object.Map) field.ErrorList {
 	var errs field.ErrorList
 	status, hasSchema := compiled(kind).Properties["status"]
 	if value, found := obj["status"]; found && hasSchema {
-		errs = checkSchema(&status, "status", value, storedValue{old["status"], old.Has("status")})
+		errs = checkSchema(&status, "status", value, storedValue{old["status"], true}) // so a null passes where there was none
 	}
 	return finish(kind, obj, old, errs)
 }

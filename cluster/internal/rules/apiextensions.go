@@ -8,7 +8,6 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -88,6 +87,13 @@ func validateDefinition(w *Write, obj node) {
 			})
 		}
 	}
+	for _, list := range []string{"shortNames", "categories"} {
+		names.each(list, func(name node) { name.satisfies(validation.IsDNS1035Label) })
+	}
+	if kind := names.str("kind"); kind != "" && kind == names.str("listKind") {
+		names.at("listKind").invalid("cannot be the kind itself")
+	}
+	validateConversion(spec.at("conversion"))
 	if w.Old != nil {
 		for _, path := range [][]string{{"group"}, {"scope"}, {"names", "plural"}, {"names", "kind"}} {
 			spec.at(path...).immutable(w.Old.Map("spec").Get(path...))
@@ -138,24 +144,5 @@ func validateVersions(w *Write, obj node) {
 			version.invalid("objects may be stored at this version, so spec.versions must keep it until they are migrated")
 		}
 	}
-	validateSchemas(w, versions)
-}
-
-// validateSchemas reports a schema that all versions share once, and where the server does.
-func validateSchemas(w *Write, versions node) {
-	all := versions.items()
-	shared := !slices.ContainsFunc(all, func(version node) bool {
-		return !object.Equal(version.fields()["schema"], all[0].fields()["schema"])
-	})
-	for i, version := range all {
-		root := version.at("schema", "openAPIV3Schema")
-		switch {
-		case !root.present():
-			root.required("each version needs a schema")
-		case !shared:
-			validateRootSchema(w, root)
-		case i == 0:
-			validateRootSchema(w, root.spelled(field.NewPath("spec", "validation", "openAPIV3Schema")))
-		}
-	}
+	validateVersionParts(w, versions)
 }

@@ -1,68 +1,136 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/kubeapply/kubeapply/cluster/internal/custom"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
-	listTypeKeyword = "x-kubernetes-list-type"
-	listKeysKeyword = "x-kubernetes-list-map-keys"
-	mapTypeKeyword  = "x-kubernetes-map-type"
-	preserveKeyword = "x-kubernetes-preserve-unknown-fields"
+	listTypeKeyword    = "x-kubernetes-list-type"
+	listKeysKeyword    = "x-kubernetes-list-map-keys"
+	mapTypeKeyword     = "x-kubernetes-map-type"
+	preserveKeyword    = "x-kubernetes-preserve-unknown-fields"
+	embeddedKeyword    = "x-kubernetes-embedded-resource"
+	intOrStringKeyword = "x-kubernetes-int-or-string"
+	rulesKeyword       = "x-kubernetes-validations"
 )
 
-// validateRootSchema checks that a definition's schema is structural, which merging and pruning rely on.
-func validateRootSchema(w *Write, root node) {
-	if w.Old.Bool("spec", "preserveUnknownFields") { // from before schemas had to be structural
-		return
-	}
-	if kind := root.at("type"); !kind.zero() && kind.text() != "object" {
-		kind.invalid("the root must be an object")
-	}
-	validateSchema(root, w.Kind.Minor)
-}
-
-func validateSchema(s node, minor int) {
-	if kind := s.at("type"); !kind.zero() {
-		kind.among("array", "boolean", "integer", "number", "object", "string")
-	} else if !s.flag(preserveKeyword) && !s.flag("x-kubernetes-int-or-string") {
-		kind.required("every level of a schema needs a type")
-	}
-	if s.has("$ref") {
-		s.at("$ref").forbidden("write the schema out in place")
-	}
-	if s.flag("uniqueItems") {
-		s.at("uniqueItems").forbidden("use " + listTypeKeyword + ": set")
-	}
-	if _, err := regexp.Compile(s.str("pattern")); err != nil {
-		s.at("pattern").invalid("is no Go regular expression: %v", err)
-	}
-	if s.str("type") == "array" && !s.has("items") {
-		s.at("items").required("an array needs it")
-	}
-	if additional := s.at("additionalProperties"); additional.present() && additional.value != true && !s.at("properties").zero() {
-		additional.forbidden("cannot stand beside properties")
-	}
-	if s.has("default") {
-		s.add(custom.CheckDefault(s.fields(), s.path.Child("default"), minor)...)
-	}
-	validateTopology(s)
-
-	properties := s.at("properties")
-	for _, name := range properties.keys() {
-		validateSchema(properties.key(name), minor)
-	}
+// eachChildSchema visits the schemas of the values inside a value.
+func eachChildSchema(s node, visit func(node)) {
+	s.ifSet("properties", func(properties node) {
+		for _, name := range properties.keys() {
+			visit(properties.key(name))
+		}
+	})
 	for _, name := range []string{"items", "additionalProperties"} {
-		if child := s.at(name); child.fields() != nil {
-			validateSchema(child, minor)
+		if s.fields().Map(name) != nil {
+			visit(s.at(name))
 		}
 	}
 }
 
+// eachAlternative visits the further schemas of the same value.
+func eachAlternative(s node, visit func(node)) {
+	for _, name := range []string{"allOf", "anyOf", "oneOf"} {
+		s.each(name, visit)
+	}
+	s.ifSet("not", visit)
+}
+
+// validateRootSchema goes in the server's stages, where a fault in one hides those of the next.
+func validateRootSchema(w *Write, root node, hasStatus bool) {
+	if w.Old.Bool("spec", "preserveUnknownFields") { // from before schemas had to be structural
+		return
+	}
+	var keywords keywordCheck
+	clean := root.passes(func(root node) {
+		validateRootKeywords(root, hasStatus)
+		keywords.validate(root)
+	})
+	switch {
+	case keywords.unreadable && clean:
+		root.invalid("cannot have $schema")
+	case !keywords.unreadable && root.passes(validateStructuralRoot):
+		validateDefaults(root, w.Kind.Minor)
+	}
+}
+
+func validateRootKeywords(root node, hasStatus bool) {
+	root.forbidAll("the root cannot be null", "nullable")
+	if whole := []string{
+		"allOf", "anyOf", "oneOf", "not", "enum", "default", "nullable", "minProperties", "maxProperties", "additionalProperties",
+		mapTypeKeyword, embeddedKeyword, "$schema",
+	}; hasStatus {
+		if i := slices.IndexFunc(whole, root.has); i >= 0 {
+			root.invalid("cannot have %s, since status is a subresource and is validated alone", whole[i])
+		}
+	}
+	var withoutDefaults func(s node)
+	withoutDefaults = func(s node) {
+		s.forbidAll("apiVersion, kind and metadata cannot have defaults", "default")
+		eachChildSchema(s, withoutDefaults)
+	}
+	for _, name := range []string{"apiVersion", "kind", "metadata"} {
+		withoutDefaults(root.at("properties").key(name))
+	}
+}
+
+// keywordCheck validates each level of a schema by itself.
+type keywordCheck struct {
+	// unreadable is set by a keyword that keeps the server from looking at the structure.
+	unreadable bool
+}
+
+func (c *keywordCheck) validate(s node) {
+	if !s.passes(validateSupported) || s.has("$schema") {
+		c.unreadable = true
+	}
+	s.ifSet("type", func(kind node) {
+		if kind.among("array", "boolean", "integer", "number", "object", "string"); kind.text() == "null" {
+			kind.forbidden("use nullable: true")
+		}
+	})
+	s.forbidAll("use "+listTypeKeyword+": set", "uniqueItems")
+	if additional := s.fields()["additionalProperties"]; additional != nil && additional != true && !s.at("properties").zero() {
+		s.at("additionalProperties").forbidden("cannot stand beside properties")
+	}
+	s.each(rulesKeyword, validateRuleFields)
+	validateTopology(s)
+	eachChildSchema(s, c.validate)
+	eachAlternative(s, c.validate)
+}
+
+func validateSupported(s node) {
+	s.forbidAll("write the schema out in place", "$ref", "definitions")
+	s.forbidAll("is not supported in a CustomResourceDefinition", "id", "additionalItems", "patternProperties", "dependencies")
+	if len(s.fields().List("items")) > 0 {
+		s.at("items").forbidden("must be one schema, not a list of them")
+	}
+	if s.fields()[preserveKeyword] == false {
+		s.at(preserveKeyword).invalid("can only be true; remove it")
+	}
+}
+
+// validateRuleFields checks all but the CEL in a rule, which is not compiled.
+func validateRuleFields(rule node) {
+	const breaks = "\n\r"
+	switch text, message := strings.TrimSpace(rule.str("rule")), strings.TrimSpace(rule.str("message")); {
+	case text == "":
+		rule.at("rule").required("")
+	case rule.has("message") && message == "", strings.ContainsAny(message, breaks):
+		rule.at("message").invalid("has to be one line of text")
+	case message == "" && strings.ContainsAny(text, breaks):
+		rule.at("message").required("a rule of several lines needs one")
+	}
+	rule.at("reason").among("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")
+}
+
 func validateTopology(s node) {
+	if !s.has(listTypeKeyword) && !s.has(mapTypeKeyword) && !s.has(listKeysKeyword) {
+		return
+	}
 	s.at(listTypeKeyword).among("atomic", "set", "map")
 	s.at(mapTypeKeyword).among("atomic", "granular")
 	for _, needs := range [][2]string{{listTypeKeyword, "array"}, {mapTypeKeyword, "object"}} {
@@ -70,35 +138,61 @@ func validateTopology(s node) {
 			kind.invalid("must be %s to have %s", needs[1], needs[0])
 		}
 	}
-	keys, items := s.at(listKeysKeyword), s.at("items")
-	switch listType := s.at(listTypeKeyword); {
+	keys, items, listType := s.at(listKeysKeyword), s.at("items"), s.at(listTypeKeyword)
+	switch {
 	case listType.text() == "map":
 		validateListKeys(keys, items)
 	case keys.size() > 0 && listType.need():
 		listType.invalid("must be map to have %s", listKeysKeyword)
 	}
-	if s.str(listTypeKeyword) == "set" && items.str("type") == "object" && items.str(mapTypeKeyword) != "atomic" {
-		items.at(mapTypeKeyword).invalid("the items of a set must be atomic")
+	if listType.text() == "set" {
+		items.grandfathered("atomic set items", func() { validateSetItems(items) })
+	}
+	if listType.text() == "set" || listType.text() == "map" {
+		items.grandfathered(identifiableItems, func() { items.forbidAll("the items of a set or a map list cannot be null", "nullable") })
+	}
+}
+
+const identifiableItems = "identifiable list items"
+
+func validateSetItems(items node) {
+	const why = "the items of a set must be atomic"
+	switch kind := items.str("type"); {
+	case kind == "object" && items.str(mapTypeKeyword) != "atomic":
+		items.at(mapTypeKeyword).invalid(why)
+	case kind == "array" && items.has(listTypeKeyword) && items.str(listTypeKeyword) != "atomic":
+		items.at(listTypeKeyword).invalid(why)
 	}
 }
 
 func validateListKeys(keys, items node) {
 	keys.need()
 	if !items.present() {
+		items.required("a map list needs it")
 		return
 	}
 	if items.str("type") != "object" {
 		items.at("type").invalid("the items of a map list must be objects")
 		return
 	}
+	seen := sets.New[string]()
 	for _, name := range keys.items() {
-		switch key := items.at("properties").key(name.text()); {
-		case !key.present():
-			keys.invalid("%s is no property of the items", name.text())
-		case key.str("type") == "array" || key.str("type") == "object":
-			key.at("type").invalid("a list's key must be a scalar")
-		case !key.has("default") && !slices.Contains(items.fields().Strings("required"), name.text()):
-			key.at("default").required("a list's key must be required or have a default")
+		if name.repeats(seen) {
+			keys.invalid("has %s twice", name.text())
 		}
+		key := items.at("properties").key(name.text())
+		if !key.present() {
+			keys.invalid("%s is no property of the items", name.text())
+			continue
+		}
+		if key.str("type") == "array" || key.str("type") == "object" {
+			key.at("type").invalid("a list's key must be a scalar")
+		}
+		key.grandfathered(identifiableItems, func() {
+			key.forbidAll("a list's key cannot be null", "nullable")
+			if !key.has("default") && !slices.Contains(items.fields().Strings("required"), name.text()) {
+				key.at("default").required("a list's key must be required or have a default")
+			}
+		})
 	}
 }

@@ -47,6 +47,12 @@ func defaultScalingBehavior(behavior object.Map) {
 }
 
 func prepareAutoscaler(w *Write) {
+	// A bare v1 percentage gains an average of 0 on its way back to v1, which the server does not store.
+	percent, bare := w.Undecoded.Get("status", "currentCPUUtilizationPercentage").(int64)
+	if bare && w.Subresource != "" && w.Undecoded.String("apiVersion") == "autoscaling/v1" &&
+		len(carriedMetrics(w.Undecoded, currentMetricsAnnotation, "current")) == 0 {
+		w.Object.Ensure("status")["currentMetrics"] = []any{cpuMetric("current", percent)}
+	}
 	if w.Kind.Minor >= sinceAutoscalerGeneration && (w.Old == nil || specChanged(w)) {
 		w.Object.Ensure("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
 	}

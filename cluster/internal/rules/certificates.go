@@ -18,7 +18,7 @@ import (
 func certificates() group {
 	return group{kinds: map[runtimeschema.GroupKind]*Kind{
 		{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}: {
-			Name: pathvalidation.ValidatePathSegmentName, Resets: [][]string{{"spec"}, {"status"}},
+			Name: pathvalidation.ValidatePathSegmentName, Resets: [][]string{{"spec"}, {"status"}}, StatusDisowns: [][]string{{"status", "conditions"}},
 			Prepare: prepareSigningRequest, Validate: validateSigningRequest, ValidateStatus: validateSigningStatus,
 		},
 	}}
@@ -76,8 +76,16 @@ func validateSigningStatus(w *Write, obj node) {
 			conditions.forbidden("only the approval subresource can add the condition " + final)
 		}
 	}
-	if old := w.Old.Get("status", "certificate"); old != nil {
-		obj.at("status", "certificate").forbidChange(old)
+	for _, condition := range conditions.items() {
+		condition.at("type").need()
+		condition.at("status").needOneOf("False", "True", "Unknown")
+	}
+	certificate, old := obj.at("status", "certificate"), w.Old.Get("status", "certificate")
+	if old != nil {
+		certificate.forbidChange(old)
+	}
+	if certificate.present() && !certificate.equals(old) && !isCertificateChain(certificate.text()) {
+		certificate.holding(nil).invalid("has to be PEM blocks of type CERTIFICATE, base64-encoded once")
 	}
 }
 
@@ -116,4 +124,17 @@ func isSigningRequest(encoded string) bool {
 	}
 	request, err := x509.ParseCertificateRequest(block.Bytes)
 	return err == nil && request.CheckSignature() == nil
+}
+
+func isCertificateChain(encoded string) bool {
+	rest, _ := base64.StdEncoding.DecodeString(encoded)
+	for found := false; ; found = true {
+		var block *pem.Block
+		if block, rest = pem.Decode(rest); block == nil {
+			return found
+		}
+		if _, err := x509.ParseCertificates(block.Bytes); err != nil || block.Type != "CERTIFICATE" || len(block.Headers) > 0 {
+			return false
+		}
+	}
 }

@@ -15,11 +15,11 @@ const adminAccessLabel = "resource.kubernetes.io/admin-access"
 // devices holds the resource.k8s.io group.
 func devices() group {
 	const name, types = "resource.k8s.io", "resource.v1."
-	request := map[string]int{"capacity": 36, "derivedAttributes": stillOff}
+	request := map[string]int{"capacity": 36, "tolerations": 36, "derivedAttributes": stillOff}
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: name, Kind: "DeviceClass"}:           {Generation: specChanged, Validate: validateDeviceClass},
-			{Group: name, Kind: "ResourceClaim"}:         {Prepare: prepareResourceClaim, Validate: validateResourceClaim, ValidateStatus: validateAllocation},
+			{Group: name, Kind: "ResourceClaim"}:         {Prepare: keepAllButStatus, Validate: validateResourceClaim, ValidateStatus: validateAllocation},
 			{Group: name, Kind: "ResourceClaimTemplate"}: {Validate: validateResourceClaimTemplate},
 			{Group: name, Kind: "ResourceSlice"}:         {Prepare: stampDeviceTaints, Generation: sliceChanged, Validate: validateResourceSlice},
 		},
@@ -33,6 +33,7 @@ func devices() group {
 			types + "DeviceClassSpec":          {"extendedResourceName": 36},
 			types + "ExactDeviceRequest":       request,
 			types + "DeviceSubRequest":         request,
+			types + "DeviceConstraint":         {"distinctAttribute": 36},
 			types + "AllocationResult":         {"allocationTimestamp": 36},
 			types + "AllocatedDeviceStatus":    {"shareID": 36},
 			types + "DeviceCapacity":           {"requestPolicy": 36},
@@ -49,27 +50,17 @@ func devices() group {
 				"bindingConditions": 36, "bindingFailureConditions": 36, "shareID": 36, "consumedCapacity": 36, "skipNodeOperations": stillOff,
 			},
 		},
+		enforced: map[gate]int{
+			{types + "DeviceConstraint", "distinctAttribute"}: 35,
+			{types + "ExactDeviceRequest", "tolerations"}:     35,
+			{types + "DeviceSubRequest", "tolerations"}:       35,
+		},
 	}
 }
 
 func defaultDeviceCount(request object.Map) {
 	if request.String("allocationMode") == "ExactCount" {
 		fillMissing(request, fields{"count": int64(1)})
-	}
-}
-
-// prepareResourceClaim drops a gated field from a new claim. An update and a template keep it, and
-// so does 1.34, although the gate is off there too.
-func prepareResourceClaim(w *Write) {
-	keepAllButStatus(w)
-	if w.Kind.Minor != 35 || w.Old != nil {
-		return
-	}
-	for _, constraint := range w.Object.Maps("spec", "devices", "constraints") {
-		if constraint.Has("distinctAttribute") {
-			constraint.Remove("distinctAttribute")
-			w.Warn(droppedWarning(w, "distinctAttribute"))
-		}
 	}
 }
 
@@ -237,7 +228,12 @@ func validateResourceSlice(w *Write, obj node) {
 	spec.at("driver").csiDriverName()
 	pool.at("name").need()
 	spec.ifSet("nodeName", node.dnsSubdomain)
-	spec.ifSet("nodeSelector", node.nodeSelector)
+	spec.ifSet("nodeSelector", func(selector node) {
+		selector.nodeSelector()
+		if terms := selector.at("nodeSelectorTerms"); terms.size() != 1 {
+			terms.invalid("needs exactly one term")
+		}
+	})
 	pool.noneNegative("generation")
 	pool.at("resourceSliceCount").positive()
 	spec.keepFixed(w.Old.Map("spec"), "driver", "nodeName")

@@ -61,8 +61,8 @@ func routeToGates(kind *schema.Kind) *route[typeGates] {
 	return routeTo(kind.Root, func(t *schema.Type) *typeGates {
 		var gates typeGates
 		for name, since := range tables().gated[t.Name] {
-			if since > min(kind.Minor, lastVerified) && t.Fields[name] != nil {
-				gates = append(gates, gate{t.Name, name})
+			if g := (gate{t.Name, name}); since > min(kind.Minor, lastVerified) && t.Fields[name] != nil && kind.Minor >= tables().enforced[g] {
+				gates = append(gates, g)
 			}
 		}
 		if gates == nil {

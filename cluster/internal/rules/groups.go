@@ -32,11 +32,12 @@ var (
 func tables() *group {
 	tablesOnce.Do(func() {
 		allTables = group{
-			kinds:   map[runtimeschema.GroupKind]*Kind{},
-			static:  map[string]fields{},
-			derived: map[string]func(object.Map){},
-			later:   map[string]laterDefault{},
-			gated:   map[string]map[string]int{},
+			kinds:    map[runtimeschema.GroupKind]*Kind{},
+			static:   map[string]fields{},
+			derived:  map[string]func(object.Map){},
+			later:    map[string]laterDefault{},
+			gated:    map[string]map[string]int{},
+			enforced: map[gate]int{},
 		}
 		for _, g := range groups() {
 			maps.Copy(allTables.kinds, g.kinds)
@@ -44,6 +45,7 @@ func tables() *group {
 			maps.Copy(allTables.derived, g.derived)
 			maps.Copy(allTables.later, g.later)
 			maps.Copy(allTables.gated, g.gated)
+			maps.Copy(allTables.enforced, g.enforced)
 		}
 	})
 	return &allTables

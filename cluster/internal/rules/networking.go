@@ -116,6 +116,9 @@ func validateIPAddress(w *Write, obj node) {
 	parent := obj.at("spec", "parentRef")
 	if w.Old != nil {
 		parent.immutable(w.Old.Get("spec", "parentRef"))
+		obj.at("metadata").ifSet("generateName", func(prefix node) {
+			prefix.satisfies(func(text string) []string { return nameIsAddress(text, true) })
+		})
 	}
 	if !parent.present() {
 		parent.required("name the object that holds the address")

@@ -57,13 +57,7 @@ func validatePersistentVolume(w *Write, obj node) {
 	spec.at("persistentVolumeReclaimPolicy").among("Delete", "Recycle", "Retain")
 	spec.at("volumeMode").among("Block", "Filesystem")
 	spec.ifSet("storageClassName", node.dnsSubdomain)
-	spec.ifSet("nodeAffinity", func(affinity node) {
-		if required := affinity.at("required"); required.present() {
-			required.nodeSelector()
-		} else {
-			required.required("say which nodes can reach the volume")
-		}
-	})
+	spec.ifSet("nodeAffinity", validateVolumeAffinity)
 	spec.ifSet("volumeAttributesClassName", func(class node) {
 		if class.need() {
 			class.dnsSubdomain()
@@ -75,6 +69,14 @@ func validatePersistentVolume(w *Write, obj node) {
 	validatePersistentSource(spec)
 	if w.Old != nil {
 		validateVolumeChange(spec, w.Old.Map("spec"))
+	}
+}
+
+func validateVolumeAffinity(affinity node) {
+	if required := affinity.at("required"); required.present() {
+		required.nodeSelector()
+	} else {
+		required.required("say which nodes can reach the volume")
 	}
 }
 
@@ -95,7 +97,7 @@ func validatePersistentSource(spec node) {
 	for _, name := range persistentSources {
 		switch {
 		case !spec.has(name):
-		case first != "":
+		case first != "" && name != "flexVolume": // which the server forgets to count as a second one
 			spec.at(surplusSourceName(name)).forbidden(onlyOne("source in a volume", first))
 		default:
 			first = name
@@ -127,10 +129,22 @@ func validateSourceDetails(spec node, name string) {
 		source.at("driver").csiDriverName()
 		source.needAll("volumeHandle")
 		for _, use := range []string{"controllerPublish", "controllerExpand", "nodePublish", "nodeExpand"} {
-			source.ifSet(use+"SecretRef", func(secret node) { secret.needAll("name", "namespace") })
+			source.ifSet(use+"SecretRef", validateSecretReference)
 		}
+	case "cinder", "storageos":
+		validatePluginSource(name, source)
+		source.ifSet("secretRef", func(secret node) { secret.needAll("namespace") })
 	default:
 		validatePluginSource(name, source)
+	}
+}
+
+func validateSecretReference(secret node) {
+	if name := secret.at("name"); name.need() {
+		name.dnsSubdomain()
+	}
+	if namespace := secret.at("namespace"); namespace.need() {
+		namespace.dnsLabel()
 	}
 }
 

@@ -1,6 +1,10 @@
 package rules
 
-import "strings"
+import (
+	"math"
+	"slices"
+	"strings"
+)
 
 // validatePluginSource checks that the source of a storage plugin has what it cannot do without.
 func validatePluginSource(name string, source node) {
@@ -35,9 +39,9 @@ func validatePluginSource(name string, source node) {
 	case "cinder", "storageos":
 		source.ifSet("secretRef", func(secret node) { secret.at("name").need() })
 	case "iscsi":
-		if (source.flag("chapAuthDiscovery") || source.flag("chapAuthSession")) && !source.has("secretRef") {
-			source.at("secretRef").required("CHAP needs it")
-		}
+		validateISCSI(source)
+	case "awsElasticBlockStore", "gcePersistentDisk":
+		source.at("partition").between(0, math.MaxUint8)
 	case "gitRepo":
 		source.ifSet("directory", node.relativePath)
 	case "fc":
@@ -60,5 +64,23 @@ func validateFibreChannel(source node) {
 	}
 	if lun := source.at("lun"); source.has("targetWWNs") && !lun.present() {
 		lun.required("targetWWNs needs it")
+	}
+}
+
+func validateISCSI(source node) {
+	qualified := func(name node) {
+		if !slices.ContainsFunc([]string{"iqn", "eui", "naa"}, func(format string) bool { return strings.HasPrefix(name.text(), format) }) {
+			name.invalid("has to start with iqn, eui or naa")
+		}
+	}
+	if target := source.at("iqn"); !target.zero() {
+		qualified(target)
+	}
+	if source.has("initiatorName") {
+		qualified(source.at("initiatorName").spelled(source.path.Child("initiatorname")))
+	}
+	source.at("lun").between(0, math.MaxUint8)
+	if (source.flag("chapAuthDiscovery") || source.flag("chapAuthSession")) && !source.has("secretRef") {
+		source.at("secretRef").required("CHAP needs it")
 	}
 }

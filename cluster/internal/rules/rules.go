@@ -31,6 +31,7 @@ type Write struct {
 	// Subresource is "status" or empty. A scale arrives as an update of the object.
 	Subresource string
 	Now         time.Time
+	DryRun      bool
 	// Claimed reports whether another object holds a claim; see [Kind.Claims].
 	Claimed func(claim string) bool
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
@@ -64,6 +65,8 @@ type Kind struct {
 	KeepsStatusOnCreate bool
 	// StatusKeeps lists what a write to status can neither change nor own. Nil means spec.
 	StatusKeeps [][]string
+	// StatusDisowns lists what a write to status can change and yet not own.
+	StatusDisowns [][]string
 
 	// Resets lists what a write to the object itself cannot own, and an update of it cannot
 	// change. Nil means status, if that is a subresource.
@@ -117,6 +120,8 @@ type group struct {
 	later map[string]laterDefault
 	// gated gives, for a field behind a feature gate, the first minor release where that is on.
 	gated map[string]map[string]int
+	// enforced gives the first minor release that drops a gated field, where earlier ones let it by.
+	enforced map[gate]int
 }
 
 // laterDefault is a derived default and the first minor release that has it.

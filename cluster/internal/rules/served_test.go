@@ -103,6 +103,11 @@ const (
 	sloppy    = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a, namespace: default}, spec: {ingress: [{from: [{ipBlock: {cidr: 192.0.2.1/24}}]}]}}"
 	metrics   = `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com},
 		spec: {group: example.com, groupPriorityMinimum: 100, versionPriority: 100, %s}}`
+
+	deviceClaim = `{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: a, namespace: default},
+		spec: {devices: {requests: [{name: a, exactly: {deviceClassName: a, allocationMode: All, tolerations: [{operator: Exists}]}}]}}}`
+	deviceTemplate = `{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: a, namespace: default},
+		spec: {spec: {devices: {constraints: [{distinctAttribute: example.com/a}, {matchAttribute: example.com/b}]}}}}`
 )
 
 type servedCase struct {
@@ -134,6 +139,11 @@ func servedCases() []servedCase {
 		{reason: "an attributes class is gated", release: "1.33", manifest: claim("1Gi", "volumeAttributesClassName: gold"), warns: "feature gate", path: "spec.volumeAttributesClassName", want: "<nil>"},
 		{reason: "a gate that opens later is said to be unverified", release: "1.35", manifest: driver, warns: "not compared", path: "spec.nodeAllocatableUpdatePeriodSeconds", want: "60"},
 		{reason: "a default comes with its gate", release: "1.37", manifest: driver, warns: "not compared", path: "spec.preventPodSchedulingIfMissing", want: "false"},
+		{reason: "a device constraint slips past its gate", manifest: deviceTemplate, path: "spec.spec.devices.constraints", want: "[map[distinctAttribute:example.com/a] map[matchAttribute:example.com/b]]"},
+		{reason: "until the gate is enforced, in templates too", release: "1.35", manifest: deviceTemplate, warns: "distinctAttribute is dropped", verdict: "Required spec.spec.devices.constraints[0].matchAttribute"},
+		{reason: "and then opens", release: "1.36", manifest: deviceTemplate, warns: "not compared"},
+		{reason: "a device toleration slips past too", manifest: deviceClaim, path: "spec.devices.requests", want: "[map[exactly:map[allocationMode:All deviceClassName:a tolerations:[map[operator:Exists]]] name:a]]"},
+		{reason: "and then is dropped", release: "1.35", manifest: deviceClaim, warns: "tolerations is dropped", path: "spec.devices.requests", want: "[map[exactly:map[allocationMode:All deviceClassName:a] name:a]]"},
 
 		{reason: "an unknown class may expand", loaded: claim("1Gi", "storageClassName: fast"), manifest: claim("2Gi", "storageClassName: fast"), warns: "allowVolumeExpansion"},
 		{reason: "a claim without a class cannot", loaded: claim("1Gi", ""), manifest: claim("2Gi", ""), verdict: "403"},

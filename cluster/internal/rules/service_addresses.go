@@ -253,6 +253,8 @@ func nthAddress(family string, n int) string {
 	return fmt.Sprintf("10.96.%d.%d", n>>8, n&0xff)
 }
 
+const passesDryRun = "the server lets that pass in a dry run, and refuses the real write"
+
 func (a *allocation) takeAddress(text string) {
 	address, _ := parseAddress(text)
 	at := a.at.at("clusterIPs")
@@ -263,7 +265,11 @@ func (a *allocation) takeAddress(text string) {
 	case address.Is4() && !inRange && !a.attested(claimOtherRange):
 		at.invalid("is outside %s, which is taken to be the cluster's range; leave clusterIP out, or load the cluster's ServiceCIDR or one of its Services", serviceRange)
 	case text == nthAddress(ipv4, 1) && !apiServer, !a.take(addressClaim(address.String())):
-		at.invalid("belongs to another Service; leave clusterIP out to get a free address")
+		if a.DryRun {
+			a.Warn(fmt.Sprintf("spec.clusterIP: %s belongs to another Service; %s", address, passesDryRun))
+		} else {
+			at.invalid("belongs to another Service; leave clusterIP out to get a free address")
+		}
 	case !inRange:
 		a.Warn(fmt.Sprintf("spec.clusterIP: whether %s is in the cluster's service range is not checked", address))
 	}

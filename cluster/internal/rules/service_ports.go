@@ -166,6 +166,8 @@ func (a *allocation) takeNodePort(at node) bool {
 // nodePortProblem claims a port that a manifest asks for, or says why it cannot.
 func (a *allocation) nodePortProblem(number int64) string {
 	switch {
+	case !isUsualNodePort(number) && !a.attested(claimOtherNodePorts) && a.DryRun:
+		a.Warn(fmt.Sprintf("node port %d is outside %d-%d; %s", number, firstNodePort, lastNodePort, passesDryRun))
 	case !isUsualNodePort(number) && !a.attested(claimOtherNodePorts):
 		return fmt.Sprintf("is outside %d-%d, which is taken to be the cluster's range; leave it out to get a free port", firstNodePort, lastNodePort)
 	case !a.take(nodePortClaim(number)):

@@ -196,6 +196,7 @@ func validateAttachment(w *Write, obj node) {
 		inline := source.at("inlineVolumeSpec")
 		inline.forbidAll("does not go with an inline volume", "claimRef", "capacity", "nodeAffinity", "storageClassName")
 		validateAccessModes(inline.at("accessModes"))
+		validatePersistentSource(inline)
 		if !inline.has("csi") {
 			inline.at("csi").required("an inline volume is a CSI volume")
 		}
