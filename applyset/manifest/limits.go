@@ -10,6 +10,7 @@ import (
 const (
 	maxFileBytes = 256 << 20
 	maxFileMarks = 16_000_000
+	maxFileLines = 16_000_000
 	maxDocuments = 200_000 // in one file, items of lists included
 
 	// An item of a long list counts as a document. The server takes no request above 3 MiB.
@@ -50,6 +51,8 @@ func checkSize(what string, text []byte, line, maxBytes, maxMarks int) *Error {
 		return tooLarge(what, line, maxBytes)
 	case len(text) > maxMarks && countMarks(text) > maxMarks:
 		return limitError(line, "the %s is past the limit of %d marks that can start a value (, : - ? [ {); split it", what, maxMarks)
+	case len(text) > maxFileLines && countLines(text) > maxFileLines:
+		return limitError(line, "the %s is past the limit of %d lines; split it", what, maxFileLines)
 	default:
 		return nil
 	}

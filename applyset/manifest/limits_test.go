@@ -27,6 +27,7 @@ func TestLimits(t *testing.T) {
 		{"a stream without end", endless{}, "limit of 256 MiB"},
 		{"a large document", text(head + "a: " + strings.Repeat("x", maxDocumentBytes) + "\n"), "limit of 16 MiB"},
 		{"a dense document", text(head + "a: [" + strings.Repeat("1,", maxDocumentMarks) + "]\n"), "limit of 1200000 marks"},
+		{"many lines", text(head + strings.Repeat("\n", maxFileLines)), "limit of 16000000 lines"},
 		{"many documents", text(strings.Repeat("a\n---\n", maxDocuments+1)), "limit of 200000 documents"},
 		{"many items", text("items:\n" + strings.Repeat("- {}\n", maxDocuments+1)), "limit of 200000 documents"},
 		{"deep YAML", text(head + "a: " + nested(600)), "limit of 500 levels"},

@@ -53,12 +53,13 @@ func (c *collector) split(text []byte) ([]source, *Error) {
 }
 
 // afterJSON returns the part of text that kubectl reads as YAML once it has failed to read JSON.
-// It does not try with fewer than four bytes left.
+// It does not try with fewer than four bytes left, or at a broken character on the same line.
 func afterJSON(text []byte, line int, notJSON *Error) (rest source, ok bool) {
 	first := firstLine(text)
 	skipped := first[:len(first)-len(bytes.TrimLeftFunc(first, unicode.IsSpace))]
 	rest = source{text: text[len(skipped):], line: line + countLines(skipped), notJSON: notJSON}
-	return rest, len(rest.text)+countLines(skipped) >= 4
+	broken := countLines(skipped) == 0 && bytes.HasPrefix(rest.text, []byte(string(unicode.ReplacementChar)))
+	return rest, len(rest.text)+countLines(skipped) >= 4 && !broken
 }
 
 // splitYAML appends the documents of rest.
