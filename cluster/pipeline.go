@@ -165,6 +165,9 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 		r.warn(fmt.Sprintf("%s is about as large as etcd's default limit of 1.5 MiB, which is not modelled: "+
 			"the server may drop its managedFields or refuse it", r.key))
 	}
+	if r.stored.exists() { // a fork keeps the old object too
+		content = object.Shared(content, r.stored.content)
+	}
 	saved := &record{key: r.key, content: content, claims: claimsOf(r.model, content), deletions: r.stored.deletions, newer: r.stored.newer}
 	saved.residue = cmp.Or(r.residue, r.stored.residue)
 	if !r.dryRun {

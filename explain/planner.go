@@ -18,6 +18,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/lanes"
+	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
@@ -90,6 +91,9 @@ func (p *planner) observed(ctx context.Context, pool *lanes.Pool) context.Contex
 	observed := lanes.WithObserver(lanes.WithPool(ctx, pool), func(result *applyset.Result) {
 		e, _, _ := p.explain(ctx, *result)
 		result.Before, result.After = nil, nil
+		if result.Sent != nil {
+			result.Sent.Object = object.Shared(result.Sent.Object, contentOf(result.Manifest.Unstructured))
+		}
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
 		p.early[result.Sent] = e

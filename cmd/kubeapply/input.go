@@ -135,6 +135,15 @@ func (s stdinFS) Open(name string) (fs.File, error) {
 func (stdinFS) Stat() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
 func (stdinFS) Close() error               { return nil }
 
+// compacted has each object of a dump share memory with the one before it. Neighbours are of one
+// kind, and have much of their defaults and managedFields in common.
+func compacted(dump []*unstructured.Unstructured) []*unstructured.Unstructured {
+	for i := 1; i < len(dump); i++ {
+		dump[i].Object = object.Shared(dump[i].Object, dump[i-1].Object)
+	}
+	return dump
+}
+
 // catalogFlags say which kinds the cluster serves.
 type catalogFlags struct {
 	release   string

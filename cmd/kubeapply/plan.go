@@ -109,12 +109,13 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 		return nil, errors.New("name the manifests with -f: a file, a folder, or - for standard input")
 	}
 	in := &input{command: command}
-	reading.Recursive = f.recursive
-	manifests, err := in.set(f.files, reading)
+	dump, err := in.whole("--live", f.live, manifest.Options{})
 	if err != nil {
 		return nil, err
 	}
-	live, err := in.whole("--live", f.live, manifest.Options{})
+	live := compacted(dump.Unstructured())
+	reading.Recursive = f.recursive
+	manifests, err := in.set(f.files, reading)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +130,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	progress := newProgress(command.ErrOrStderr())
 	defer progress.clear()
 	options.ShowSecrets, options.SkipRemedies, options.Progress = f.showSecrets, f.noRemedies, progress.update
-	return explain.Plan(command.Context(), live.Unstructured(), manifests, options)
+	return explain.Plan(command.Context(), live, manifests, options)
 }
 
 func (f *planFlags) print(command *cobra.Command, report *explain.Report) error {
