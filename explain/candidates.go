@@ -58,7 +58,7 @@ func (w *write) candidate(action RemedyAction, group []verdict) *attempt {
 	}
 	switch action {
 	case DropField:
-		return &attempt{summary: "delete it from the manifest", manifest: withEach(w.sent, group, absent)}
+		return &attempt{summary: "delete it from the manifest" + w.emptied(w.sent, group), manifest: withEach(w.sent, group, absent)}
 	case MatchLive:
 		return w.matching(group)
 	case HandOver:
@@ -92,6 +92,18 @@ func withEach(manifest object.Map, group []verdict, value func(*field) slot) obj
 	return manifest
 }
 
+// emptied tells the reader to delete a parent too, if deleting the fields leaves nothing in it. One
+// that stays, empty or null, would have the apply delete all that others have put there.
+func (w *write) emptied(manifest object.Map, group []verdict) string {
+	had, has := stored(w.rootType(), foldStringData(manifest)), stored(w.rootType(), foldStringData(withEach(manifest, group, absent)))
+	for _, v := range group {
+		if parent := v.field.parent.path(); had.at(parent, w.engine).before.present && !has.at(parent, w.engine).before.present {
+			return ", with any parent that this leaves empty"
+		}
+	}
+	return ""
+}
+
 func (w *write) forcing() *attempt {
 	if !w.way.serverSide {
 		return &attempt{summary: "apply without --overwrite=false", manifest: w.sent, force: true}
@@ -111,7 +123,10 @@ func (w *write) matching(group []verdict) *attempt {
 }
 
 func (w *write) nulling(group []verdict) *attempt {
-	if slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.null() || outermostDropped(v.field) != v.field }) {
+	if slices.ContainsFunc(group, func(v verdict) bool {
+		// When kubectl adds an ApplySet's label, it turns the null ones into empty strings.
+		return v.field.sent.null() || outermostDropped(v.field) != v.field || w.way.applySet && v.field.parent.is("metadata", "labels")
+	}) {
 		return nil
 	}
 	summary := "set it to null in the manifest"
@@ -133,13 +148,13 @@ func (w *write) handingOver(group []verdict) *attempt {
 		a.summary = "first let a second manager hold it"
 		w.holdUnderSecondManager(a, withEach(w.skeleton(), group, live))
 	case w.lastFrom == FromLastApplied:
-		a.summary = "first delete it from last-applied"
+		a.summary = "first delete it from last-applied" + w.emptied(w.last, group)
 		w.rewriteLastApplied(a, withEach(w.last, group, absent))
 	default:
 		return nil
 	}
 	if inManifest {
-		a.summary += ", then delete it from the manifest"
+		a.summary += ", then delete it from the manifest" + w.emptied(w.sent, group)
 	}
 	return a
 }
@@ -205,14 +220,19 @@ func outermostDropped(f *field) *field {
 
 func (w *write) patchingOut(group []verdict) *attempt {
 	var fields []*field
+	summary := "remove it with a patch"
 	for _, v := range group {
-		if f := outermostDropped(v.field); !slices.Contains(fields, f) {
+		f := outermostDropped(v.field)
+		if !slices.Contains(fields, f) {
 			fields = append(fields, f)
+		}
+		if f != v.field {
+			summary = "remove the whole list item with a patch, whoever else has fields in it"
 		}
 	}
 	patch := encode(removal(fields))
 	return &attempt{
-		summary: "remove it with a patch", manifest: w.sent, removes: fields,
+		summary: summary, manifest: w.sent, removes: fields,
 		commands: []string{w.command([]string{"patch"}, "--type=json", "--patch", string(patch))},
 		prepare:  w.patching(types.JSONPatchType, patch, "kubectl-patch"),
 	}

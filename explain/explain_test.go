@@ -271,6 +271,40 @@ func TestCauses(t *testing.T) {
 	}
 }
 
+func TestRemediesSayAllThatTheyNeed(t *testing.T) {
+	type steps = []fixtures.Step
+	inSet := clientSide(configMap(""))
+	inSet.ApplySet = "shop"
+	for _, tt := range []struct {
+		steps steps
+		want  []string
+	}{
+		{
+			steps{serverSide("one", configMap("data: {a: '1'}")), serverSide("two", configMap("data: {a: '2'}"))},
+			[]string{"delete it from the manifest, with any parent that this leaves empty", "write the live value into the manifest", "take it over with --force-conflicts"},
+		},
+		{
+			steps{serverSide("one", widget("parts: [{name: A}]")), serverSide("two", widget("parts: [{name: A, value: v}]")), serverSide("one", widget("size: 1"))},
+			[]string{"remove the whole list item with a patch, whoever else has fields in it"},
+		},
+		{
+			steps{serverSide("", "{apiVersion: v1, kind: ConfigMap, metadata: {name: x, labels: {a: b}}}"), inSet},
+			[]string{"remove it with a patch"}, // and no null, which an ApplySet stores as ""
+		},
+	} {
+		w, last := newWorld(t), len(tt.steps)-1
+		w.play(clientSide(widgets))
+		w.play(tt.steps[:last]...)
+		var got []string
+		for _, remedy := range w.plan(tt.steps[last]).Findings(explain.Conflict, explain.LeftBehind)[0].Remedies {
+			got = append(got, remedy.Summary)
+		}
+		if !slices.Equal(got, tt.want) {
+			t.Errorf("got %q, want %q", got, tt.want)
+		}
+	}
+}
+
 // TestJSONKeys pins the format, to which keys may only be added.
 func TestJSONKeys(t *testing.T) {
 	w := newWorld(t)

@@ -167,6 +167,9 @@ func (r reader) editAll(obj *unstructured.Unstructured, valueAt func(fieldset.Pa
 		}
 		value, keep := valueAt(path)
 		put(r.root, obj.Object, path, object.Copy(value), keep)
+		if data, found := obj.Object["data"]; found && !keep && path[0] == fieldset.Field("data") && object.IsEmpty(data) {
+			delete(obj.Object, "data")
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ const (
 type method struct {
 	manager, subresource string
 
-	helm, rollback, serverSide, force, dryRun bool
+	helm, rollback, serverSide, force, dryRun, applySet bool
 }
 
 // identity is the same for an object at any API version.
@@ -172,7 +172,7 @@ func newPlanner(ctx context.Context, c *cluster.Cluster, options Options) *plann
 	flags := options.Kubectl
 	p.way = &method{
 		manager: cmp.Or(flags.Manager, clientSideKubectl), subresource: flags.Subresource,
-		serverSide: flags.ServerSide, force: flags.ForceConflicts, dryRun: flags.DryRun != "",
+		serverSide: flags.ServerSide, force: flags.ForceConflicts, dryRun: flags.DryRun != "", applySet: flags.ApplySet != "",
 	}
 	if flags.ServerSide {
 		p.way.manager = cmp.Or(flags.Manager, serverSideKubectl)

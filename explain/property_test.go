@@ -67,7 +67,12 @@ func checkProperties(w *world, steps []fixtures.Step) tally {
 				counted.causes[f.Cause]++
 				for _, remedy := range f.Remedies {
 					counted.remedies[remedy.Action]++
-					if err := followRemedy(before.fork(), step, o, f, remedy); err != nil {
+					remedied := before.fork()
+					err := followRemedy(remedied, step, o, f, remedy)
+					if err == nil && o.Outcome != explain.Refused {
+						err = checkSpared(before.leaves(o.Ref), w.leaves(o.Ref), remedied.leaves(o.Ref), f, remedy)
+					}
+					if err != nil {
 						fail("%s %s, remedy %s: %v", f.Object, f.Path, remedy.Action, err)
 					}
 				}
@@ -75,6 +80,20 @@ func checkProperties(w *world, steps []fixtures.Step) tally {
 		}
 	}
 	return counted
+}
+
+// checkSpared fails if a remedy costs a live value that the apply alone spares, and does not say so.
+func checkSpared(live, applied, remedied map[string]leaf, f explain.Finding, remedy explain.Remedy) error {
+	for _, path := range slices.Sorted(maps.Keys(live)) {
+		isTreated := slices.ContainsFunc(slices.Concat(remedy.Fields, []string{f.Path}), func(field string) bool {
+			item, _, _ := strings.Cut(field, "]")
+			return strings.HasPrefix(path, field) || strings.Contains(remedy.Summary, "whole list item") && strings.HasPrefix(path, item)
+		})
+		if was := live[path]; !isTreated && !was.hollow && applied[path].json == was.json && remedied[path].json != was.json {
+			return fmt.Errorf("it changes %s from %s to %s", path, was.json, remedied[path].json)
+		}
+	}
+	return nil
 }
 
 // checkCoverage diffs two whole clusters, and returns how many leaves changed.

@@ -127,7 +127,13 @@ func (d dice) turns(draw func() tree) (steps []fixtures.Step) {
 		}
 		steps = append(steps, step)
 	}
-	return steps
+	// The object ends by leaving an ApplySet or its release.
+	member := fixtures.Step{Op: fixtures.Apply, Manifest: string(must(json.Marshal(manifest))), ApplySet: "set"}
+	without := fixtures.Step{Op: fixtures.Apply, Manifest: configMap(""), ApplySet: "set"}
+	if installed && d.IntN(2) == 0 {
+		return append(steps, fixtures.Step{Op: fixtures.Helm, Release: "shop", Version: pick(d, 3, 4), Action: explain.HelmUninstall})
+	}
+	return append(steps, member, without)
 }
 
 func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
