@@ -3,8 +3,6 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,18 +27,18 @@ func (r *request) decode(m model, kind *schema.Kind, body object.Map) (object.Ma
 	}
 	var faults []error
 	for _, path := range unknown[:min(len(unknown), maxUnknownFields)] {
-		fault := &object.FieldError{Object: r.key.String(), Path: "." + path, Problem: "unknown field" + r.hint(kind, path)}
+		fault := &object.FieldError{Object: r.key.String(), Path: "." + path, Problem: fieldset.UnknownField + r.hint(kind, path)}
 		if r.validation == metav1.FieldValidationStrict {
 			faults = append(faults, fault)
 		} else {
-			fault.Problem += "; it is dropped"
+			fault.Problem = "is dropped as an " + fault.Problem
 			r.warn(fault.Error())
 		}
 	}
 	return obj, errors.Join(faults...)
 }
 
-// hint says what an unknown field may have been meant as. path is spelled spec.containers[0].x.
+// hint says what to do about an unknown field. path is spelled spec.containers[0].x.
 func (r *request) hint(kind *schema.Kind, path string) string {
 	if release, found := r.catalog.ReleaseWithField(kind.GVK, "."+path); found {
 		return fmt.Sprintf(" in Kubernetes %s (%s has it)", r.catalog.Release(), release)
@@ -53,14 +51,7 @@ func (r *request) hint(kind *schema.Kind, path string) string {
 			holder = holder.Item()
 		}
 	}
-	if holder != nil {
-		for _, name := range slices.Sorted(maps.Keys(holder.Fields)) {
-			if strings.EqualFold(name, steps[len(steps)-1]) {
-				return fmt.Sprintf(" (it is spelled %s)", name)
-			}
-		}
-	}
-	return ""
+	return ": " + fieldset.UnknownFieldFix(holder, steps[len(steps)-1])
 }
 
 // withRelease adds, to an apply's error about a field that this release lacks, one that has it.

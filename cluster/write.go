@@ -108,13 +108,22 @@ func (r *request) view() view {
 	if r.subresource == scaleSubresource {
 		return r.scaleView()
 	}
-	tracker := fieldmanager.Manager{Kind: r.kind, Subresource: r.subresource, Now: r.now, Convert: r.model.convert}
+	tracker := fieldmanager.Manager{Kind: r.kind, Subresource: r.subresource, Now: r.now, Convert: r.convertForTracking}
 	if r.subresource == statusSubresource {
 		tracker.Reset = slices.Concat(r.model.statusKeeps(), r.model.rules().StatusDisowns)
 	} else {
 		tracker.Reset = r.model.rules().Keeps(r.kind)
 	}
 	return view{r.model, r.kind, tracker}
+}
+
+// convertForTracking gives what was converted as the server then compares it: as a Go value.
+func (r *request) convertForTracking(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error) {
+	converted, kind, err := r.model.convert(content, apiVersion)
+	if err == nil && kind.Custom == nil && content["apiVersion"] != apiVersion {
+		converted = typed.AsCompared(kind, converted, converted)
+	}
+	return converted, kind, err
 }
 
 // track records an update in next's managedFields.

@@ -229,7 +229,7 @@ func TestUnknownFieldsByValidation(t *testing.T) {
 	}{"": {200, 1}, "Warn": {200, 1}, "Ignore": {200, 0}, "Strict": {400, 0}} {
 		h := start(t, cluster.Options{})
 		_, err := h.Create(h.ctx, with(web, 2, "spec", "Replicas"), metav1.CreateOptions{FieldValidation: validation})
-		if codeOf(err) != want.code || h.warningsWith("it is spelled replicas") != want.warnings {
+		if codeOf(err) != want.code || h.warningsWith(`did you mean "replicas"`) != want.warnings {
 			t.Errorf("%q: got %v and %q", validation, err, h.warnings)
 		}
 	}

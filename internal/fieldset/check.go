@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	smd "sigs.k8s.io/structured-merge-diff/v4/schema"
@@ -90,13 +91,21 @@ func checkScalar(want smd.Scalar, v any) *object.FieldError {
 		return nil
 	}
 	fix := ""
-	if got == smd.String {
+	switch text, _ := v.(string); {
+	case got == smd.String && isLiteral(text):
 		fix = "write it without quotes"
-	} else if got != "" && want == smd.String {
+	case got != "" && want == smd.String:
 		fix = "quote this value"
+	case want == smd.String:
+		fix = `to give text, quote it or write it after "|"`
 	}
 	names := map[smd.Scalar]string{smd.String: "a string", smd.Boolean: "true or false", smd.Numeric: "a number", smd.Untyped: "a single value"}
 	return misfit(names[want], v, fix)
+}
+
+func isLiteral(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil || text == "true" || text == "false"
 }
 
 func misfit(want string, v any, fix string) *object.FieldError {
@@ -140,12 +149,15 @@ func (c *checker) field(t *schema.Type, name string, v any) *object.FieldError {
 const UnknownField = "unknown field"
 
 func unknownField(t *schema.Type, name string) *object.FieldError {
-	for _, known := range slices.Sorted(maps.Keys(t.Fields)) {
-		if strings.EqualFold(known, name) || strings.EqualFold(known, name+"s") {
-			return &object.FieldError{Problem: fmt.Sprintf("%s: did you mean %q?", UnknownField, known)}
-		}
+	return &object.FieldError{Problem: UnknownField + ": " + UnknownFieldFix(t, name)}
+}
+
+// UnknownFieldFix says what to do about a field that the struct t lacks.
+func UnknownFieldFix(t *schema.Type, name string) string {
+	if meant := t.Meant(name); meant != "" {
+		return fmt.Sprintf("did you mean %q?", meant)
 	}
-	return &object.FieldError{Problem: UnknownField + ": check its spelling and indentation, or remove it"}
+	return "check its spelling and indentation, or remove it"
 }
 
 func (c *checker) items(t *schema.Type, list []any) *object.FieldError {

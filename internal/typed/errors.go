@@ -48,12 +48,19 @@ func mismatchFix(t *schema.Type, value any) string {
 			t.Shape == schema.Boolean && (value == "true" || value == "false") {
 			return "; remove the quotes"
 		}
-	case map[string]any:
-		if t.Shape == schema.List {
-			return `; start each item with "- "`
+	case map[string]any, []any:
+		if t.Shape == schema.String {
+			return `; to give text, quote it or write it after "|"`
 		}
 	}
-	return ""
+	switch t.Shape {
+	case schema.List:
+		return `; start each item with "- "`
+	case schema.Struct, schema.Map:
+		return `; write it as "key: value" lines`
+	default:
+		return ""
+	}
 }
 
 // quantityFix suggests the suffix that was probably meant.
@@ -82,7 +89,7 @@ func itemStep(list *schema.Type, index int, item any) string {
 			pairs = append(pairs, fmt.Sprintf("%s=%v", key, value))
 		}
 	}
-	if len(pairs) == 0 {
+	if len(pairs) == 0 || object.AsMap(item) == nil {
 		return "[" + strconv.Itoa(index) + "]"
 	}
 	return "[" + strings.Join(pairs, ",") + "]"

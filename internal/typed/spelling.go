@@ -63,11 +63,15 @@ func respellEntries(t *schema.Type, decoded, sent map[string]any, how comparison
 		if key == "managedFields" || defaultsToEmpty(t, decoded, key) && object.IsEmpty(value) {
 			continue
 		}
-		if value, differs := respell(t.Child(key), decoded[key], value, how); differs {
+		respelled, differs := respell(t.Child(key), decoded[key], value, how)
+		if how == asHeld && !differs && losesItsText(t.Fields[key], value) {
+			respelled, differs = fmt.Sprint(value, " "), true // the same quantity, and unlike any that is stored
+		}
+		if differs {
 			if !changed {
 				decoded, changed = maps.Clone(decoded), true
 			}
-			decoded[key] = value
+			decoded[key] = respelled
 		}
 	}
 	if how == asHeld && t.Name == "core.v1.ResourceFieldSelector" && sent["divisor"] == nil {
@@ -76,6 +80,18 @@ func respellEntries(t *schema.Type, decoded, sent map[string]any, how comparison
 		delete(decoded, "divisor")
 	}
 	return decoded, changed
+}
+
+// losesItsText reports whether a field is a pointer to a quantity, such as 512Mi, that is parsed
+// without keeping its text. The stored one has got its text from being encoded, so the two never match.
+func losesItsText(field *schema.Field, sent any) bool {
+	if field == nil || !field.Pointer || field.Type.Shape != schema.Quantity || sent == nil {
+		return false
+	}
+	parsed, err := resource.ParseQuantity(fmt.Sprint(sent))
+	encoded := parsed
+	_ = encoded.String()
+	return err == nil && !reflect.DeepEqual(parsed, encoded)
 }
 
 // defaultsToEmpty reports whether the server makes a missing field an empty map, so that both are one.

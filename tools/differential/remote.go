@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -180,10 +181,35 @@ func (r *remote) read(ctx context.Context, target fixtures.Target) (object.Map, 
 
 // removeAll goes backwards, so that a CRD goes after its object.
 func (r *remote) removeAll(ctx context.Context) error {
+	if err := r.loosenDefinition(ctx); err != nil {
+		return err
+	}
 	for _, path := range slices.Backward(r.written) {
 		if err := r.client.Remove(ctx, path); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// loosenDefinition lets a held custom resource lose its finalizers, though its CRD has come to refuse it.
+func (r *remote) loosenDefinition(ctx context.Context) error {
+	if len(r.written) < 2 || !strings.Contains(r.written[0], "/customresourcedefinitions/") {
+		return nil
+	}
+	held, err := r.client.Get(ctx, r.written[len(r.written)-1])
+	if err != nil || !held.Has("metadata", "finalizers") {
+		return err
+	}
+	crd, err := r.client.Get(ctx, r.written[0])
+	if err != nil {
+		return err
+	}
+	for _, version := range crd.Maps("spec", "versions") {
+		version.Remove("subresources")
+		version.Ensure("schema")["openAPIV3Schema"] = map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}
+	}
+	patch, _ := json.Marshal(map[string]any{"spec": crd["spec"]}) // normal content always encodes
+	_, _, err = r.client.Do(ctx, http.MethodPatch, r.written[0], string(types.MergePatchType), patch)
+	return err
 }

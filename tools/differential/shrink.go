@@ -27,22 +27,21 @@ func (a arena) shrunk(ctx context.Context, r result, replays int) (result, error
 	s := &shrinker{arena: a, best: r, replays: replays}
 	s.dropSteps(ctx)
 	// Shallow parts first: each that goes saves trying all that is in it.
-	for depth := 1; s.replays > 0 && s.dropParts(ctx, depth); depth++ {
+	for depth, more := 1, true; more && s.replays > 0; depth++ {
+		more = s.dropParts(ctx, depth)
 	}
 	s.dropSteps(ctx)
 	return s.best, s.err
 }
 
-func (s *shrinker) try(ctx context.Context, steps []fixtures.Step) bool {
+func (s *shrinker) try(ctx context.Context, steps []fixtures.Step) {
 	if s.replays--; s.replays < 0 || s.err != nil {
-		return false
+		return
 	}
 	var r result
-	if r, s.err = s.replay(ctx, steps); s.err != nil || r.signature() != s.best.signature() {
-		return false
+	if r, s.err = s.replay(ctx, steps); s.err == nil && r.signature() == s.best.signature() {
+		s.best = r
 	}
-	s.best = r
-	return true
 }
 
 // dropSteps tries long runs of steps before short ones, and keeps the first and the last for last.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	pathvalidation "k8s.io/apimachinery/pkg/api/validation/path"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -137,6 +138,15 @@ func checkResource(resource object.Map, path *field.Path) field.ErrorList {
 	check("kind", func(text string) bool { return len(validation.IsDNS1035Label(strings.ToLower(text))) == 0 })
 
 	metadata := path.Child("metadata")
+	for name, complaints := range map[string]func(string) []string{
+		"name": pathvalidation.IsValidPathSegmentName, "generateName": pathvalidation.IsValidPathSegmentPrefix, "namespace": validation.IsDNS1123Label,
+	} {
+		if text := resource.String("metadata", name); text != "" {
+			for _, complaint := range complaints(text) {
+				errs = append(errs, field.Invalid(metadata.Child(name), text, complaint))
+			}
+		}
+	}
 	errs = append(errs, metavalidation.ValidateLabels(resource.StringMap("metadata", "labels"), metadata.Child("labels"))...)
 	errs = append(errs, apivalidation.ValidateAnnotations(resource.StringMap("metadata", "annotations"), metadata.Child("annotations"))...)
 	return append(errs, apivalidation.ValidateFinalizers(resource.Strings("metadata", "finalizers"), metadata.Child("finalizers"))...)

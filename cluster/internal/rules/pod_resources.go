@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -62,6 +63,7 @@ func (p *podCheck) validateResources(resources node, validateName func(node)) {
 			amount := list.key(name)
 			validateName(amount.holding(name))
 			validateResourceAmount(name, amount)
+			p.warnOfSplitBytes(name, amount)
 			compute, hugePages = compute || isCompute(name), hugePages || isHugePages(name)
 		}
 	}
@@ -81,6 +83,12 @@ func (p *podCheck) validateResources(resources node, validateName func(node)) {
 		}
 	}
 	resources.ifSet("claims", p.validateClaimUses)
+}
+
+func (p *podCheck) warnOfSplitBytes(name string, amount node) {
+	if (name == "memory" || name == "ephemeral-storage") && strings.HasSuffix(amount.text(), "m") {
+		p.w.Warn(fmt.Sprintf("%s: %s is no whole number of bytes, since m stands for thousandths; write whole Mi or M", amount.path, amount.text()))
+	}
 }
 
 func validateResourceAmount(name string, amount node) {

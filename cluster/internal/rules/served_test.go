@@ -104,6 +104,12 @@ const (
 	metrics   = `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com},
 		spec: {group: example.com, groupPriorityMinimum: 100, versionPriority: 100, %s}}`
 
+	limitedPod = `{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: {containers: [{name: a, image: a, resources: {limits: {memory: %s}}}]}}}`
+	definition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.example.com},
+		spec: {group: example.com, scope: Cluster, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true, `
+	converted    = definition + `schema: {openAPIV3Schema: {type: object}}}], conversion: {strategy: Webhook, webhook: {%s}}}}`
+	optionalKeys = definition + `schema: {openAPIV3Schema: {type: object, properties: {spec: {type: array, x-kubernetes-list-type: map,
+		x-kubernetes-list-map-keys: [name], items: {type: object, properties: {name: {type: string}}}}}}}}]}}`
 	deviceClaim = `{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: a, namespace: default},
 		spec: {devices: {requests: [{name: a, exactly: {deviceClassName: a, allocationMode: All, tolerations: [{operator: Exists}]}}]}}}`
 	deviceTemplate = `{apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {name: a, namespace: default},
@@ -144,6 +150,14 @@ func servedCases() []servedCase {
 		{reason: "and then opens", release: "1.36", manifest: deviceTemplate, warns: "not compared"},
 		{reason: "a device toleration slips past too", manifest: deviceClaim, path: "spec.devices.requests", want: "[map[exactly:map[allocationMode:All deviceClassName:a tolerations:[map[operator:Exists]]] name:a]]"},
 		{reason: "and then is dropped", release: "1.35", manifest: deviceClaim, warns: "tolerations is dropped", path: "spec.devices.requests", want: "[map[exactly:map[allocationMode:All deviceClassName:a] name:a]]"},
+
+		{reason: "memory in thousandths is doubted", manifest: fmt.Sprintf(limitedPod, "512m"), warns: "limits[memory]: 512m is no whole number of bytes"},
+		{reason: "and a fraction that comes to whole bytes is not", manifest: fmt.Sprintf(limitedPod, "0.5Gi")},
+		{reason: "a conversion webhook needs an address", manifest: fmt.Sprintf(converted, "conversionReviewVersions: [v1]"), verdict: "Required spec.conversion.webhookClientConfig"},
+		{reason: "and its review versions", manifest: fmt.Sprintf(converted, "clientConfig: {service: {name: a, namespace: b}}"), verdict: "Required spec.conversion.conversionReviewVersions"},
+		{reason: "with both it is accepted", manifest: fmt.Sprintf(converted, "conversionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: b}}")},
+		{reason: "a new definition cannot have optional list keys", manifest: optionalKeys, verdict: "Required spec.validation.openAPIV3Schema.properties[spec].items.properties[name].default"},
+		{reason: "one that has them can be applied again", loaded: optionalKeys, manifest: optionalKeys},
 
 		{reason: "an unknown class may expand", loaded: claim("1Gi", "storageClassName: fast"), manifest: claim("2Gi", "storageClassName: fast"), warns: "allowVolumeExpansion"},
 		{reason: "a claim without a class cannot", loaded: claim("1Gi", ""), manifest: claim("2Gi", ""), verdict: "403"},

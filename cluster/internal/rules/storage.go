@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -196,7 +197,9 @@ func validateAttachment(w *Write, obj node) {
 		inline := source.at("inlineVolumeSpec")
 		inline.forbidAll("does not go with an inline volume", "claimRef", "capacity", "nodeAffinity", "storageClassName")
 		validateAccessModes(inline.at("accessModes"))
-		validatePersistentSource(inline)
+		unplaced := maps.Clone(inline.fields())
+		delete(unplaced, "nodeAffinity")
+		validatePersistentSource(inline.holding(map[string]any(unplaced)))
 		if !inline.has("csi") {
 			inline.at("csi").required("an inline volume is a CSI volume")
 		}

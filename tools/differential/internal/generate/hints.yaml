@@ -10,7 +10,7 @@ types:
   byte: [b25l, dHdv]
   date-time: ["2020-01-02T03:04:05Z", "2021-06-07T08:09:10Z", "2021-06-07T10:09:10+02:00"]
   MicroTime: ["2020-01-02T03:04:05.000006Z", "2021-06-07T08:09:10.500000Z"]
-  Quantity: ["1", 1, 2, "1000m", "0.5", 100m, 1Gi, 1024Mi, 1.5Gi, "1e3", 1500u]
+  Quantity: ["1", 1, 2, "1000m", "0.5", 100m, 1Gi, 1024Mi, 512Mi, 1.5Gi, 1000M, "1e3", 1500u]
   IntOrString: [1, 2, 25%, 50%]
   object: [{}, {alpha: 1}, {alpha: {beta: [1, 2]}, gamma: x}, {alpha: {gamma: null}}]
   any: [alpha, 1, true, [1, 2], [{name: alpha}], {alpha: 1}, {alpha: {beta: 2}}]
@@ -272,6 +272,8 @@ choices:
   LabelSelectorRequirement: &requirement
   - [{operator: In, values: _}, {operator: NotIn, values: _}, {operator: Exists}, {operator: DoesNotExist}]
   NodeSelectorRequirement: *requirement
+  LabelSelector: [[matchLabels, matchExpressions, {matchLabels: _, matchExpressions: _}, {}]]
+  NodeSelectorTerm: [[matchExpressions, {matchExpressions: _, matchFields: _}, {}]]
   PodAffinityTerm: &selecting [[labelSelector]]
   TopologySpreadConstraint: *selecting
   PodResourceClaim: [[resourceClaimName, resourceClaimTemplateName]]
