@@ -5,6 +5,7 @@
 //	go -C tools run ./bench           # a table; with KUBEBUILDER_ASSETS set, a real server too
 //	go -C tools run ./bench -json     # one object of name to ratio
 //	go -C tools run ./bench -growth   # what ten times the size costs
+//	go -C tools run ./bench -plan     # the command's time and memory for 10,000 objects
 //
 // docs/performance.md gives the method.
 package main
@@ -24,8 +25,8 @@ import (
 )
 
 type settings struct {
-	only *regexp.Regexp
-	json bool
+	only               *regexp.Regexp
+	json, growth, plan bool
 	meter
 }
 
@@ -34,17 +35,18 @@ func main() {
 	flag.BoolVar(&s.json, "json", false, "print one object of name to ratio")
 	flag.IntVar(&s.rounds, "rounds", 0, "samples to take of each side (default 31, and 5 with -growth)")
 	flag.BoolVar(&s.cpu, "cpu", false, "count processor time in place of elapsed time, for a busy machine")
-	growth := flag.Bool("growth", false, "measure what ten times the size costs")
+	flag.BoolVar(&s.growth, "growth", false, "measure what ten times the size costs")
+	flag.BoolVar(&s.plan, "plan", false, "measure the command's time and memory for 10,000 objects")
 	only := flag.String("run", "", "measure only the rows whose names match this regular expression")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
-	if err := run(context.Background(), s, *growth, *only, *profile); err != nil {
+	if err := run(context.Background(), s, *only, *profile); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, s settings, growth bool, only, profile string) (err error) {
+func run(ctx context.Context, s settings, only, profile string) (err error) {
 	if s.only, err = regexp.Compile(only); err != nil {
 		return err
 	}
@@ -60,8 +62,10 @@ func run(ctx context.Context, s settings, growth bool, only, profile string) (er
 		defer pprof.StopCPUProfile()
 	}
 	measure, rounds := measurePeers, 31
-	if growth {
+	if s.growth {
 		measure, rounds = measureGrowth, 5
+	} else if s.plan {
+		measure = measureLargePlan
 	}
 	if s.rounds <= 0 {
 		s.rounds = rounds

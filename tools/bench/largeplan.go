@@ -1,0 +1,98 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	planObjects   = 10_000
+	maxPlanMemory = 1 << 30
+)
+
+// measureLargePlan runs the command on files, as a user does.
+func measureLargePlan(ctx context.Context, _ settings, out *report) error {
+	folder, err := os.MkdirTemp("", "kubeapply-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	if output, err := exec.CommandContext(ctx, "go", "-C", "..", "build", "-o", folder, "./cmd/kubeapply").CombinedOutput(); err != nil {
+		return fmt.Errorf("building kubeapply, which must be done from the tools folder: %w\n%s", err, output)
+	}
+	if err := writeRelease(ctx, folder); err != nil {
+		return err
+	}
+	out.line("name\ttime\tcores used\tpeak memory\tunder 1 GiB")
+	for _, way := range [][]string{{"plan-client-side"}, {"plan-server-side", "--server-side", "--field-manager", applier}} {
+		command := exec.CommandContext(ctx, filepath.Join(folder, "kubeapply"), append([]string{"plan", "-f", "next.yaml", "--live", "live.yaml"}, way[1:]...)...)
+		command.Dir = folder
+		start := time.Now()
+		output, err := command.Output() // a change is an exit code of 1
+		elapsed := time.Since(start)
+		if !bytes.HasPrefix(output, fmt.Appendf(nil, "Plan: %d configured.", planObjects)) {
+			return fmt.Errorf("%s printed %.300q: %w", way[0], output, err)
+		}
+		state := command.ProcessState
+		cores := out.ratio(way[0]+"/cores", float64(state.UserTime()+state.SystemTime()), float64(elapsed))
+		peak := peakMemory(state)
+		out.ratio(way[0]+"/memory", peak, maxPlanMemory)
+		out.line("%s\t%.1f s\t%.1f of %d\t%s\t%s", way[0], elapsed.Seconds(), cores, runtime.NumCPU(), mebibytes(peak), verdict(peak < maxPlanMemory))
+	}
+	return nil
+}
+
+// writeRelease writes a dump of copies of the subject, and manifests that give each a new image.
+func writeRelease(ctx context.Context, folder string) error {
+	subject, err := newSubject(ctx)
+	if err != nil {
+		return err
+	}
+	const placeholder = "name-of-the-copy"
+	subject.live.SetName(placeholder)
+	subject.changed.SetName(placeholder)
+	for _, file := range []struct {
+		name, head, separator string
+		content               any
+	}{
+		{"live.yaml", "apiVersion: v1\nkind: List\nitems:\n", "", []any{subject.live.Object}},
+		{"next.yaml", "", "---\n", subject.changed.Object},
+	} {
+		one, err := yaml.Marshal(file.content)
+		if err != nil {
+			return err
+		}
+		text := []byte(file.head)
+		for i := range planObjects {
+			text = append(append(text, file.separator...), bytes.ReplaceAll(one, []byte(placeholder), fmt.Append(nil, "web-", i))...)
+		}
+		if err := os.WriteFile(filepath.Join(folder, file.name), text, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func peakMemory(state *os.ProcessState) float64 {
+	usage, ok := state.SysUsage().(*syscall.Rusage)
+	switch {
+	case !ok:
+		return math.NaN()
+	case runtime.GOOS == "darwin":
+		return float64(usage.Maxrss)
+	default:
+		return float64(usage.Maxrss) * 1024
+	}
+}
