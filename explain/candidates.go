@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -24,7 +25,7 @@ const handOverManager = "handover"
 // actionsFor lists what may help against a finding, the most lasting first.
 func actionsFor(v verdict) []RemedyAction {
 	switch {
-	case !v.surprising && v.cause != LeftBehind || v.reorders:
+	case !v.surprising && (v.cause != LeftBehind || v.harmless) || v.reorders:
 		return nil
 	case v.cause == Conflict:
 		return []RemedyAction{DropField, HandOver, MatchLive, Force}
@@ -138,6 +139,7 @@ func (w *write) nulling(group []verdict) *attempt {
 
 func (w *write) handingOver(group []verdict) *attempt {
 	a := &attempt{manifest: withEach(w.sent, group, absent)}
+	emptied := w.emptied(w.sent, group)
 	inManifest := slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.present })
 	switch {
 	case w.way.serverSide:
@@ -148,14 +150,19 @@ func (w *write) handingOver(group []verdict) *attempt {
 		a.summary = "first let a second manager hold it"
 		w.holdUnderSecondManager(a, withEach(w.skeleton(), group, live))
 	case w.lastFrom == FromLastApplied:
-		a.summary = "first delete it from last-applied" + w.emptied(w.last, group)
+		a.summary = "first delete it from last-applied"
+		emptied = cmp.Or(w.emptied(w.last, group), emptied)
 		w.rewriteLastApplied(a, withEach(w.last, group, absent))
 	default:
 		return nil
 	}
 	if inManifest {
-		a.summary += ", then delete it from the manifest" + w.emptied(w.sent, group)
+		a.summary += ", then delete it from the manifest"
 	}
+	if emptied != "" && inManifest && !w.way.serverSide {
+		emptied += " in either"
+	}
+	a.summary += emptied
 	return a
 }
 

@@ -275,7 +275,7 @@ func (w *walker) leftBehind(f *field) verdict {
 	default:
 		v.reason += "the server keeps it, or fills in the same value"
 		v.surprising = f.member == nil || !object.Equal(f.member.Default, f.after.value)
-		v.mayBeDefault = v.surprising
+		v.mayBeDefault, v.harmless = v.surprising, !v.surprising
 	}
 	return v
 }

@@ -42,7 +42,7 @@ func (w *walker) excuse(verdicts []*verdict, manifest object.Map, reason string)
 	for _, v := range verdicts {
 		path := v.field.path()
 		if !declared.at(path, w.engine).before.filled() && fresh.at(path, w.engine).before.equal(v.field.before) {
-			v.surprising, v.reason = false, reason
+			v.surprising, v.harmless, v.reason = false, true, reason
 		}
 	}
 }

@@ -125,6 +125,14 @@ func TestEveryCoreGivesTheSameReport(t *testing.T) {
 	}
 }
 
+func TestDefaultsSpendNoRemedies(t *testing.T) {
+	first := strings.ReplaceAll(release(4*101, 1), `"replicas":3`, `"replicas":1`)
+	report := loadOf(t, explain.Options{}, first, strings.ReplaceAll(first, `"replicas":1,`, "")).plan(t)
+	if left := len(report.Findings(explain.LeftBehind)); left != 101 || report.Untried != 0 {
+		t.Errorf("%d fields are left behind, and %d are said to be untried", left, report.Untried)
+	}
+}
+
 func TestRemediesAreBoundedAndSaySo(t *testing.T) {
 	const deployments, remedied = 104, 100
 	report := loadOf(t, explain.Options{}, release(4*deployments, 1), release(4*deployments, 1), scaled(deployments)...).plan(t)

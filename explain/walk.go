@@ -20,7 +20,8 @@ type verdict struct {
 	scope      scope
 	// rivals are the managers that the server named in a conflict.
 	rivals []string
-	// harmless is set for a conflict over a field that would keep its value if it were forced.
+	// harmless is set for a conflict over a field that would keep its value if it were forced,
+	// and for a live value that is only the default.
 	harmless bool
 	// mayBeDefault is set for a surprise that is none if the live value is the server's default.
 	mayBeDefault bool
