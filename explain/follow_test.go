@@ -95,15 +95,17 @@ func (r reader) check(f explain.Finding, remedy explain.Remedy) error {
 	if (actual == nil) != (remedy.After == nil) || actual != nil && !sameJSON(remedy.After, string(actual)) {
 		return fmt.Errorf("the field is said to become %s, and becomes %s", remedy.After, actual)
 	}
+	if actual == nil || f.Object.Kind == "Secret" { // whose owners may be those of its stringData
+		return nil
+	}
 	return r.checkOwners(f, remedy)
 }
 
-// checkOwners leaves out a Secret's data, whose owners may be those of its stringData.
 func (r reader) checkOwners(f explain.Finding, remedy explain.Remedy) error {
 	catalog, after := must(r.w.cluster.Catalog(r.w.t.Context())), r.w.get(f.Object)
 	fields, err := managedfields.Fields(must(catalog.Kind(after.GroupVersionKind())), after, f.Path)
-	if err != nil || f.Object.Kind == "Secret" {
-		return nil
+	if err != nil {
+		return err
 	}
 	var managers []string
 	for _, field := range fields {

@@ -56,9 +56,7 @@ cluster, and says why each field changes. It reads files and never connects to a
 		SilenceErrors: true,
 	}
 	root.AddCommand(planCommand(), ownersCommand(), schemaCommand(), replayCommand())
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return usageError(command, err)
-	})
+	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
