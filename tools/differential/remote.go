@@ -119,6 +119,9 @@ func (r *remote) do(ctx context.Context, q request) (*unstructured.Unstructured,
 	}
 	code, reply, err := r.client.Do(ctx, q.method, target+"?"+query.Encode(), q.contentType, q.body)
 	switch {
+	case err != nil && strings.Contains(err.Error(), "INTERNAL_ERROR; received from peer"):
+		// A handler of the server's panicked, which resets the stream: a refusal like any other.
+		return nil, apierrors.NewInternalError(err)
 	case err != nil:
 		return nil, r.fail(err)
 	case reply == nil: // plain text, as for a path that is not served

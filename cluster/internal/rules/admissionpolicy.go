@@ -49,17 +49,8 @@ func validateAdmissionPolicy(_ *Write, obj node) {
 }
 
 func validatePolicyStatus(_ *Write, obj node) {
-	status, types := obj.at("status"), sets.New[string]()
-	status.at("typeChecking").each("expressionWarnings", func(warning node) { warning.needAll("fieldRef", "warning") })
-	status.each("conditions", func(condition node) {
-		name := condition.at("type")
-		if name.qualifiedName(); name.repeats(types) {
-			name.duplicate()
-		}
-		condition.at("status").oneOf("False", "True", "Unknown")
-		condition.noneNegative("observedGeneration")
-		condition.needAll("lastTransitionTime", "reason")
-	})
+	obj.at("status", "typeChecking").each("expressionWarnings", func(warning node) { warning.needAll("fieldRef", "warning") })
+	obj.at("status", "conditions").standardConditions()
 }
 
 func validateMatchResources(match node) {

@@ -154,6 +154,20 @@ func (n node) annotations() {
 	}
 }
 
+// standardConditions checks a list of the Condition type that newer kinds share.
+func (n node) standardConditions() {
+	types := sets.New[string]()
+	for _, condition := range n.items() {
+		name := condition.at("type")
+		if name.qualifiedName(); name.repeats(types) {
+			name.duplicate()
+		}
+		condition.at("status").oneOf("False", "True", "Unknown")
+		condition.noneNegative("observedGeneration")
+		condition.needAll("lastTransitionTime", "reason")
+	}
+}
+
 // withoutBacksteps reports a path that has a ".." in it.
 func (n node) withoutBacksteps() {
 	if slices.Contains(strings.Split(n.text(), "/"), "..") {

@@ -128,16 +128,6 @@ func validateResourceClaim(w *Write, obj node) {
 	}
 }
 
-func validateAllocation(w *Write, obj node) {
-	allocation, old := obj.at("status", "allocation"), w.Old.Get("status", "allocation")
-	if allocation.present() && old != nil && !allocation.equals(old) {
-		allocation.invalid("cannot change%s; remove it first", allocation.whereChanged(old))
-	}
-	if !allocation.present() {
-		obj.at("status").forbidAll("needs an allocation", "reservedFor")
-	}
-}
-
 func validateResourceClaimTemplate(w *Write, obj node) {
 	obj.keepFixed(w.Old, "spec")
 	devices := obj.at("spec", "spec", "devices")
@@ -190,10 +180,12 @@ func validateDeviceClaim(devices node) {
 	}
 	devices.each("constraints", validateReferences)
 	devices.each("constraints", func(constraint node) {
-		if match := constraint.at("matchAttribute"); !match.present() && !constraint.has("distinctAttribute") {
-			match.required("")
-		} else if !match.zero() && !strings.Contains(match.text(), "/") {
-			match.invalid("needs a domain, as in example.com/%s", match.text())
+		attribute := constraint.at("matchAttribute")
+		if !attribute.present() && constraint.has("distinctAttribute") {
+			attribute = constraint.at("distinctAttribute")
+		}
+		if attribute.need() && !strings.Contains(attribute.text(), "/") {
+			attribute.invalid("needs a domain, as in example.com/%s", attribute.text())
 		}
 	})
 	devices.each("config", validateReferences)

@@ -32,4 +32,5 @@ func validateDisruptionBudget(_ *Write, obj node) {
 func validateDisruptionBudgetStatus(_ *Write, obj node) {
 	status := obj.at("status")
 	status.noneNegative("disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods")
+	status.at("conditions").standardConditions()
 }

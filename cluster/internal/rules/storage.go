@@ -79,7 +79,7 @@ func validateParameters(w *Write, parameters node) {
 
 // validateTopologies refuses a term that repeats an earlier one and, as the server does, an empty one.
 func validateTopologies(terms node) {
-	seen := map[string]bool{"": true}
+	seen := map[string]bool{validateTopologyTerm(node{}): true}
 	for _, term := range terms.items() {
 		if seenBefore(seen, validateTopologyTerm(term)) {
 			term.at("matchLabelExpressions").duplicate()
@@ -89,7 +89,7 @@ func validateTopologies(terms node) {
 
 // validateTopologyTerm returns a text that equal terms share.
 func validateTopologyTerm(term node) string {
-	keys, parts := sets.New[string](), sets.New[string]()
+	keys, parts := sets.New[string](), map[string][]string{}
 	term.each("matchLabelExpressions", func(expression node) {
 		key, values := expression.at("key"), sets.New[string]()
 		if key.qualifiedName(); key.repeats(keys) {
@@ -101,9 +101,9 @@ func validateTopologyTerm(term node) string {
 				value.duplicate()
 			}
 		})
-		parts.Insert(fmt.Sprintf("%q%q", key.text(), sets.List(values)))
+		parts[key.text()] = sets.List(values)
 	})
-	return strings.Join(sets.List(parts), "")
+	return fmt.Sprintf("%q", parts)
 }
 
 func validateAttributesClass(w *Write, obj node) {

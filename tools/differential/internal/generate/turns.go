@@ -184,12 +184,8 @@ func (c *Case) writeStatus(live declared) *Turn {
 	return c.serverSide(c.mutated(d, statusPart, changes), manager, statusPart)
 }
 
-// scale always changes the count: the server splits an entry in two where it does not, by accident.
 func (c *Case) scale(live declared) *Turn {
-	replicas := (live.content.Int("spec", "replicas") + 1 + c.g.random.Int64N(4)) % 6
-	if replicas == live.content.Int("spec", "replicas") {
-		replicas++
-	}
+	replicas := c.g.random.Int64N(6)
 	step := fixtures.Step{Op: fixtures.Scale, Target: live.kind.target(), Replicas: int(replicas), Manager: c.updater()}
 	if c.g.chance(30) {
 		step.Op, step.Replicas, step.Subresource, step.PatchType = fixtures.Patch, 0, "scale", "merge"
