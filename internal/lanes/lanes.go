@@ -55,8 +55,14 @@ type Target struct {
 
 // alone reports whether writes to other objects depend on this one.
 func (t Target) alone() bool {
-	return t.Kind == schema.GroupKind{Kind: "Namespace"} ||
-		t.Kind == schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	switch t.Kind.String() {
+	case "Namespace", "CustomResourceDefinition.apiextensions.k8s.io":
+		return true
+	case "LimitRange", "ResourceQuota", "IngressClass.networking.k8s.io": // they bring warnings of admission
+		return true
+	default:
+		return t.Kind.Group == "admissionregistration.k8s.io"
+	}
 }
 
 // lane is the same for writes whose order matters: those to one object, and those that draw on a

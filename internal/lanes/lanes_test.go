@@ -14,7 +14,7 @@ func someTargets() (targets []Target) {
 	for i := range 400 {
 		kind := []string{"ConfigMap", "Service", "Secret"}[i%3]
 		if i%97 == 0 {
-			kind = "Namespace"
+			kind = []string{"Namespace", "ResourceQuota"}[i%2]
 		}
 		targets = append(targets, Target{schema.GroupKind{Kind: kind}, types.NamespacedName{Name: strconv.Itoa(i % 20)}})
 	}
@@ -37,7 +37,8 @@ func TestDependentWritesKeepTheirOrder(t *testing.T) {
 	for at, i := range order {
 		for _, j := range order[at+1:] {
 			a, b := targets[i], targets[j]
-			dependent := a == b || a.Kind.Kind == "Namespace" || b.Kind.Kind == "Namespace" || a.Kind.Kind == "Service" && a.Kind == b.Kind
+			affectsAll := func(target Target) bool { return target.Kind.Kind == "Namespace" || target.Kind.Kind == "ResourceQuota" }
+			dependent := a == b || affectsAll(a) || affectsAll(b) || a.Kind.Kind == "Service" && a.Kind == b.Kind
 			if dependent && j <= i {
 				t.Fatalf("write %d (%v) came before write %d (%v)", i, a, j, b)
 			}

@@ -43,7 +43,20 @@ func maskValues(secret object.Map) {
 			})
 		}
 	}
-	mask(secret, "data")
-	mask(secret, "stringData")
-	mask(secret.Map("metadata", "annotations"), lastAppliedAnnotation)
+	for name := range secret {
+		if !display.IsPublic(name, false) {
+			mask(secret, name)
+		}
+	}
+	metadata := secret.Map("metadata")
+	for name := range metadata {
+		if !display.IsPublic(name, true) {
+			mask(metadata, name)
+		}
+	}
+	for key, value := range metadata.Map("annotations") {
+		if display.IsCopy(key, value) {
+			mask(metadata.Map("annotations"), key)
+		}
+	}
 }
