@@ -29,8 +29,8 @@ type run struct {
 var errObjects = errors.New("an object failed")
 
 func (r *Release) execute(ctx context.Context, client applyset.Client, options Options, action func(*run) error) (*applyset.Report, error) {
-	if r == nil || client == nil {
-		return &applyset.Report{}, errors.New("a Helm action needs a release and a client, and one of them is nil")
+	if r == nil || ctx == nil || client == nil {
+		return &applyset.Report{}, errors.New("a Helm action needs a release, a context and a client, and one of them is nil")
 	}
 	x := &run{Options: options, release: r, client: client}
 	x.Manager = cmp.Or(x.Manager, "helm")

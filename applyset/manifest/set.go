@@ -89,6 +89,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if e == nil {
+		return "the set has a nil error"
+	}
 	text := joinParts(e.Position.String(), printable(e.Object), printable(e.Path), e.Problem)
 	if e.Stopped && e.Position.Line > 0 {
 		text += " (the file is read no further)"
@@ -97,7 +100,7 @@ func (e *Error) Error() string {
 }
 
 // Is reports whether target is [ErrLimit] and the input was past a limit.
-func (e *Error) Is(target error) bool { return e.limit && target == ErrLimit }
+func (e *Error) Is(target error) bool { return e != nil && e.limit && target == ErrLimit }
 
 // FromObjects returns a set of copies of objects, for callers that have no files. A list is
 // replaced by its items, and an object that kubectl could not decode becomes an entry of Errors.

@@ -27,6 +27,9 @@ type page struct {
 }
 
 func (p *page) writeTo(w io.Writer) error {
+	if w == nil {
+		return errNoWriter
+	}
 	if len(p.lines) == 0 {
 		return nil
 	}

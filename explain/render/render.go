@@ -14,12 +14,15 @@ package render
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/internal/display"
 )
+
+var errNoWriter = errors.New("the writer is nil")
 
 // Options says how much to show, and how. The zero value is plain and short.
 type Options struct {
@@ -69,6 +72,9 @@ func History(w io.Writer, changes []explain.Change, options Options) error {
 // JSON writes a report as one indented JSON object: the report's own keys, and before them
 // "changed" and "refused", which are what its methods of those names return.
 func JSON(w io.Writer, report *explain.Report) error {
+	if w == nil {
+		return errNoWriter
+	}
 	report = orEmpty(report)
 	head := struct {
 		Changed bool `json:"changed"`

@@ -10,11 +10,17 @@ type handlerKey struct{}
 
 // WithHandler returns a context whose warnings go to handle, and no longer to an outer handler.
 func WithHandler(ctx context.Context, handle func(text string)) context.Context {
+	if ctx == nil {
+		return nil // a request refuses it
+	}
 	return context.WithValue(ctx, handlerKey{}, handle)
 }
 
 // Add hands a warning to the context's handler, if it has one.
 func Add(ctx context.Context, format string, args ...any) {
+	if ctx == nil {
+		return
+	}
 	if handle, _ := ctx.Value(handlerKey{}).(func(string)); handle != nil {
 		handle(fmt.Sprintf(format, args...))
 	}
