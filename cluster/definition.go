@@ -24,9 +24,22 @@ func definedKind(definition object.Map) runtimeschema.GroupKind {
 	return runtimeschema.GroupKind{Group: definition.String("spec", "group"), Kind: definition.String("spec", "names", "kind")}
 }
 
+// kindIsTaken reports whether a definition's kind is served under another plural. The server stores
+// such a definition, and does not serve it.
+func kindIsTaken(catalog *openapi.Catalog, definition object.Map) bool {
+	defined := definedKind(definition)
+	versions := catalog.Versions(defined)
+	if len(versions) == 0 {
+		return false
+	}
+	served, err := catalog.Kind(defined.WithVersion(versions[0]))
+	return err == nil && served.Resource() != definition.String("spec", "names", "plural")
+}
+
 // redefined returns the catalog after a definition has changed. Either side may be nil.
 func redefined(catalog *openapi.Catalog, old, next object.Map) (*openapi.Catalog, error) {
-	if old != nil && next != nil && object.Equal(old["spec"], next["spec"]) {
+	unchanged := old != nil && next != nil && object.Equal(old["spec"], next["spec"])
+	if unchanged || kindIsTaken(catalog, old) || kindIsTaken(catalog, next) {
 		return catalog, nil
 	}
 	if old != nil {
@@ -56,6 +69,9 @@ func (r *request) definition() *record {
 // deleteDefined deletes a definition's objects, as the API server itself does, and reports
 // whether finalizers hold any of them.
 func (r *request) deleteDefined(definition object.Map) (held bool, err error) {
+	if kindIsTaken(r.catalog, definition) {
+		return false, nil
+	}
 	kind := definedKind(definition)
 	versions := r.catalog.Versions(kind)
 	for _, stored := range r.cluster.store.list(kind, "") {

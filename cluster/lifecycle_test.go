@@ -2,12 +2,14 @@ package cluster_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -69,5 +71,20 @@ func TestCELRulesAreMentionedOnce(t *testing.T) {
 	h.apply(with(widget, "two", "metadata", "name"))
 	if h.warningsWith("CEL") != 1 {
 		t.Errorf("warnings: %q", h.warnings)
+	}
+}
+
+func TestASecondDefinitionOfAKindIsNotServed(t *testing.T) {
+	h := start(t, cluster.Options{})
+	h.apply(parse(widgets))
+	h.apply(parse(widget))
+	second := h.apply(parse(strings.NewReplacer("widgets", "gadgets", "size: {", "color: {").Replace(widgets)))
+	if h.warningsWith("another definition has the kind Widget.example.com") != 1 {
+		t.Errorf("warned %q", h.warnings)
+	}
+	h.apply(parse(widget))
+	h.check(h.remove(second, metav1.DeleteOptions{}))
+	if stored := h.must(h.get(parse(widget))); object.Map(stored.Object).Int("spec", "size") != 1 {
+		t.Errorf("the first definition's object is now %v", stored)
 	}
 }

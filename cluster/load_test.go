@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/cluster"
@@ -103,5 +104,36 @@ func TestABadDumpLoadsNothing(t *testing.T) {
 		if err := h.Load(h.ctx, parse(settings), bad); err == nil || !strings.Contains(err.Error(), says) || len(h.Objects()) != systemNamespaces {
 			t.Errorf("%s: got %v and %d objects", says, err, len(h.Objects()))
 		}
+	}
+}
+
+func TestAFieldThatTheDefinitionLacksGoesWithTheNextWrite(t *testing.T) {
+	h := start(t, cluster.Options{})
+	loaded := with(widget, "red", "spec", "color")
+	h.check(h.Load(h.ctx, parse(widgets), loaded))
+	if h.warningsWith(".spec.color, which the CustomResourceDefinition lacks") != 1 {
+		t.Errorf("warned %q", h.warnings)
+	}
+	before, after := h.must(h.get(loaded)), h.must(h.merge(loaded, `{"spec":{"size":2}}`))
+	if !object.Map(before.Object).Has("spec", "color") || object.Map(after.Object).Has("spec", "color") {
+		t.Errorf("the spec went from %v to %v", before.Object["spec"], after.Object["spec"])
+	}
+}
+
+func TestALoadedDefinitionMayHaveOptionalListKeys(t *testing.T) {
+	definition := strings.Replace(widgets, "{size: {type: integer}}", `{ports: {type: array, x-kubernetes-list-type: map,
+              x-kubernetes-list-map-keys: [name, zone], items: {type: object, properties: {name: {type: string}, zone: {type: string}}}}}`, 1)
+	h := start(t, cluster.Options{})
+	if _, err := h.Create(h.ctx, parse(definition), metav1.CreateOptions{}); codeOf(err) != 422 {
+		t.Errorf("creating it: %v", err)
+	}
+	h.check(h.Load(h.ctx, parse(definition)))
+	ports := func(item map[string]any) *unstructured.Unstructured {
+		return with(widget, map[string]any{"ports": []any{item}}, "spec")
+	}
+	h.apply(ports(map[string]any{"name": "a"}))
+	stored := h.must(h.Apply(h.ctx, ports(map[string]any{"name": "a", "zone": "b"}), metav1.ApplyOptions{FieldManager: "other"}))
+	if got := object.Map(stored.Object).List("spec", "ports"); len(got) != 2 {
+		t.Errorf("ports are %v, want both", got)
 	}
 }

@@ -168,6 +168,9 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 	if r.stored.exists() { // a fork keeps the old object too
 		content = object.Shared(content, r.stored.content)
 	}
+	if r.key.GroupKind == definitionKind && kindIsTaken(r.catalog, content) {
+		r.warn(fmt.Sprintf("%s is stored but not served, because another definition has the kind %s", r.key, definedKind(content)))
+	}
 	saved := &record{key: r.key, content: content, claims: claimsOf(r.model, content), deletions: r.stored.deletions, newer: r.stored.newer}
 	saved.residue = cmp.Or(r.residue, r.stored.residue)
 	if !r.dryRun {
