@@ -113,9 +113,10 @@ func (c *compiler) fields(t *schema.Type, optionalKeys []string) *smd.Map {
 	return m
 }
 
-// shapeless reports whether the server's merge takes any value for t.
+// shapeless reports whether the server's merge takes any value for t. A custom resource's
+// int-or-string has no type, so only validation refuses a map or a list there.
 func shapeless(t *schema.Type) bool {
-	return t == nil || t.Shape == schema.Any
+	return t == nil || t.Shape == schema.Any || t.Shape == schema.IntOrString && t.Name == ""
 }
 
 // scalarOf is the sort of scalar that the server's merge takes for t, or "" for a list or a map.

@@ -11,8 +11,8 @@ func apiServices() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: "apiregistration.k8s.io", Kind: "APIService"}: {
-				Name: pathvalidation.ValidatePathSegmentName, NeedsResourceVersion: true, AnyFinalizer: true, StatusKeeps: metadataAndSpec(),
-				Prepare: markLocalAvailable, Validate: validateAPIService,
+				Name: pathvalidation.ValidatePathSegmentName, NeedsResourceVersion: true, AnyFinalizer: true,
+				StatusKeeps: metadataAndSpec(), StatusDisowns: allMetadata(), Prepare: markLocalAvailable, Validate: validateAPIService,
 			},
 		},
 		static: map[string]fields{"apiregistration.v1.ServiceReference": {"port": int64(443)}},

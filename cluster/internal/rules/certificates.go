@@ -76,8 +76,12 @@ func validateSigningStatus(w *Write, obj node) {
 			conditions.forbidden("only the approval subresource can add the condition " + final)
 		}
 	}
+	types := sets.New[string]()
 	for _, condition := range conditions.items() {
-		condition.at("type").need()
+		name := condition.at("type")
+		if name.need(); name.repeats(types) {
+			name.grandfathered("unique conditions", name.duplicate)
+		}
 		condition.at("status").needOneOf("False", "True", "Unknown")
 	}
 	certificate, old := obj.at("status", "certificate"), w.Old.Get("status", "certificate")

@@ -57,6 +57,9 @@ func metadataAndSpec() [][]string {
 	return [][]string{{"spec"}, {"metadata", "labels"}, {"metadata", "annotations"}, {"metadata", "finalizers"}, {"metadata", "ownerReferences"}}
 }
 
+// allMetadata is the StatusDisowns that goes with metadataAndSpec, which leaves generateName open.
+func allMetadata() [][]string { return [][]string{{"metadata"}} }
+
 // keepAllButStatus undoes the rest of a write to status, which has been tracked all the same.
 func keepAllButStatus(w *Write) {
 	if w.Subresource != "" {

@@ -16,10 +16,11 @@ const adminAccessLabel = "resource.kubernetes.io/admin-access"
 func devices() group {
 	const name, types = "resource.k8s.io", "resource.v1."
 	request := map[string]int{"capacity": 36, "tolerations": 36, "derivedAttributes": stillOff}
+	distinct := gate{types + "DeviceConstraint", "distinctAttribute"}
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: name, Kind: "DeviceClass"}:           {Generation: specChanged, Validate: validateDeviceClass},
-			{Group: name, Kind: "ResourceClaim"}:         {Prepare: keepAllButStatus, Validate: validateResourceClaim, ValidateStatus: validateAllocation},
+			{Group: name, Kind: "ResourceClaim"}:         {Prepare: prepareResourceClaim, Validate: validateResourceClaim, ValidateStatus: validateAllocation},
 			{Group: name, Kind: "ResourceClaimTemplate"}: {Validate: validateResourceClaimTemplate},
 			{Group: name, Kind: "ResourceSlice"}:         {Prepare: stampDeviceTaints, Generation: sliceChanged, Validate: validateResourceSlice},
 		},
@@ -51,9 +52,16 @@ func devices() group {
 			},
 		},
 		enforced: map[gate]int{
-			{types + "DeviceConstraint", "distinctAttribute"}: 35,
-			{types + "ExactDeviceRequest", "tolerations"}:     35,
-			{types + "DeviceSubRequest", "tolerations"}:       35,
+			distinct: 35,
+			{types + "ExactDeviceRequest", "tolerations"}: 35,
+			{types + "DeviceSubRequest", "tolerations"}:   35,
+		},
+		sameFeature: map[gate]gate{
+			{types + "ExactDeviceRequest", "capacity"}:                    distinct,
+			{types + "DeviceSubRequest", "capacity"}:                      distinct,
+			{types + "DeviceRequestAllocationResult", "consumedCapacity"}: distinct,
+			{types + "DeviceRequestAllocationResult", "shareID"}:          distinct,
+			{types + "AllocatedDeviceStatus", "shareID"}:                  distinct,
 		},
 	}
 }

@@ -8,6 +8,28 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
+type deviceID struct{ driver, pool, device, share string }
+
+func deviceOf(entry object.Map) deviceID {
+	return deviceID{entry.String("driver"), entry.String("pool"), entry.String("device"), entry.String("shareID")}
+}
+
+func allocatedDevices(claim object.Map) sets.Set[deviceID] {
+	allocated := sets.New[deviceID]()
+	for _, result := range claim.Maps("status", "allocation", "devices", "results") {
+		allocated.Insert(deviceOf(result))
+	}
+	return allocated
+}
+
+// prepareResourceClaim drops the status of each device that is no longer allocated.
+func prepareResourceClaim(w *Write) {
+	keepAllButStatus(w)
+	if released := allocatedDevices(w.Old).Difference(allocatedDevices(w.Object)); len(released) > 0 {
+		removeItems(w.Object.Ensure("status"), "devices", func(device object.Map) bool { return released.Has(deviceOf(device)) })
+	}
+}
+
 // validateAllocation checks a ResourceClaim's status.
 func validateAllocation(w *Write, obj node) {
 	status := obj.at("status")
@@ -21,16 +43,9 @@ func validateAllocation(w *Write, obj node) {
 		allocation.invalid("cannot change%s; remove it first", allocation.whereChanged(old))
 	}
 	status.each("reservedFor", func(consumer node) { consumer.needAll("resource", "name", "uid") })
-
-	identity := func(device object.Map) [3]string {
-		return [3]string{device.String("driver"), device.String("pool"), device.String("device")}
-	}
-	allocated := sets.New[[3]string]()
-	for _, result := range status.fields().Maps("allocation", "devices", "results") {
-		allocated.Insert(identity(result))
-	}
+	allocated := allocatedDevices(w.Object)
 	status.each("devices", func(device node) {
-		if !allocated.Has(identity(device.fields())) {
+		if !allocated.Has(deviceOf(device.fields())) {
 			device.invalid("is not among the allocated devices")
 		}
 		device.at("conditions").standardConditions()

@@ -13,7 +13,10 @@ import (
 func flowControl() group {
 	const name = "flowcontrol.apiserver.k8s.io"
 	kind := func(validate func(*Write, node)) *Kind {
-		return &Kind{Generation: specChanged, StatusKeeps: metadataAndSpec(), Validate: validate, ValidateStatus: validateFlowConditions}
+		return &Kind{
+			Generation: specChanged, StatusKeeps: append(metadataAndSpec(), []string{"metadata", "generateName"}), StatusDisowns: allMetadata(),
+			Validate: validate, ValidateStatus: validateFlowConditions,
+		}
 	}
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +20,9 @@ const (
 // gate names a field in the gated table.
 type gate struct{ typeName, field string }
 
+// feature is the same for the fields that one feature gate covers.
+func (g gate) feature() gate { return cmp.Or(tables().sameFeature[g], g) }
+
 // DropGated removes the fields whose feature gate is off, unless the stored object uses them. It
 // warns of those, and of fields that only a release newer than the verified ones lets through.
 func DropGated(w *Write) {
@@ -27,12 +31,13 @@ func DropGated(w *Write) {
 	eachGated(w.Kind, w.Object, func(g gate, since int, holder object.Map) {
 		if inUse == nil {
 			inUse = map[gate]bool{}
-			eachGated(w.Kind, w.Old, func(g gate, _ int, _ object.Map) { inUse[g] = true })
+			eachGated(w.Kind, w.Old, func(g gate, _ int, _ object.Map) { inUse[g.feature()] = true })
 		}
 		switch {
-		case inUse[g]:
+		case inUse[g.feature()], w.Kind.Minor < tables().enforced[g]:
 		case w.Kind.Minor < since:
 			delete(holder, g.field)
+			w.droppedGated = true
 			warnings[droppedWarning(w, g.field)] = true
 		case tables().later[g.typeName].since == since: // a default, which every object would be warned of
 		default:
@@ -61,8 +66,8 @@ func routeToGates(kind *schema.Kind) *route[typeGates] {
 	return routeTo(kind.Root, func(t *schema.Type) *typeGates {
 		var gates typeGates
 		for name, since := range tables().gated[t.Name] {
-			if g := (gate{t.Name, name}); since > min(kind.Minor, lastVerified) && t.Fields[name] != nil && kind.Minor >= tables().enforced[g] {
-				gates = append(gates, g)
+			if since > min(kind.Minor, lastVerified) && t.Fields[name] != nil {
+				gates = append(gates, gate{t.Name, name})
 			}
 		}
 		if gates == nil {

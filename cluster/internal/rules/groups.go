@@ -32,12 +32,13 @@ var (
 func tables() *group {
 	tablesOnce.Do(func() {
 		allTables = group{
-			kinds:    map[runtimeschema.GroupKind]*Kind{},
-			static:   map[string]fields{},
-			derived:  map[string]func(object.Map){},
-			later:    map[string]laterDefault{},
-			gated:    map[string]map[string]int{},
-			enforced: map[gate]int{},
+			kinds:       map[runtimeschema.GroupKind]*Kind{},
+			static:      map[string]fields{},
+			derived:     map[string]func(object.Map){},
+			later:       map[string]laterDefault{},
+			gated:       map[string]map[string]int{},
+			enforced:    map[gate]int{},
+			sameFeature: map[gate]gate{},
 		}
 		for _, g := range groups() {
 			maps.Copy(allTables.kinds, g.kinds)
@@ -46,6 +47,7 @@ func tables() *group {
 			maps.Copy(allTables.later, g.later)
 			maps.Copy(allTables.gated, g.gated)
 			maps.Copy(allTables.enforced, g.enforced)
+			maps.Copy(allTables.sameFeature, g.sameFeature)
 		}
 	})
 	return &allTables

@@ -36,6 +36,9 @@ type Write struct {
 	Claimed func(claim string) bool
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
 	Warn func(text string)
+
+	// droppedGated is for the rules that the server runs before it drops gated fields.
+	droppedGated bool
 }
 
 func (w *Write) timestamp() string { return w.Now.UTC().Format(time.RFC3339) }
@@ -122,6 +125,8 @@ type group struct {
 	gated map[string]map[string]int
 	// enforced gives the first minor release that drops a gated field, where earlier ones let it by.
 	enforced map[gate]int
+	// sameFeature gives another field of the same gate, since the use of either lets both stay.
+	sameFeature map[gate]gate
 }
 
 // laterDefault is a derived default and the first minor release that has it.

@@ -104,6 +104,7 @@ const (
 	metrics   = `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com},
 		spec: {group: example.com, groupPriorityMinimum: 100, versionPriority: 100, %s}}`
 
+	hinted     = `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: a}, addressType: IPv4, endpoints: [{addresses: [192.0.2.1], hints: {%s}}]}`
 	limitedPod = `{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: {containers: [{name: a, image: a, resources: {limits: {memory: %s}}}]}}}`
 	definition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.example.com},
 		spec: {group: example.com, scope: Cluster, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true, `
@@ -143,6 +144,7 @@ func servedCases() []servedCase {
 		{reason: "a range with host bits comes to be refused", release: "1.36", manifest: sloppy, verdict: "Invalid spec.ingress[0].from[0].ipBlock.cidr"},
 		{reason: "unless it is stored already", release: "1.36", loaded: sloppy, manifest: sloppy},
 		{reason: "an attributes class is gated", release: "1.33", manifest: claim("1Gi", "volumeAttributesClassName: gold"), warns: "feature gate", path: "spec.volumeAttributesClassName", want: "<nil>"},
+		{reason: "a dropped hint counts as a change", release: "1.33", loaded: fmt.Sprintf(hinted, ""), manifest: fmt.Sprintf(hinted, "forNodes: [{name: a}]"), warns: "feature gate", path: "metadata.generation", want: "1"},
 		{reason: "a gate that opens later is said to be unverified", release: "1.35", manifest: driver, warns: "not compared", path: "spec.nodeAllocatableUpdatePeriodSeconds", want: "60"},
 		{reason: "a default comes with its gate", release: "1.37", manifest: driver, warns: "not compared", path: "spec.preventPodSchedulingIfMissing", want: "false"},
 		{reason: "a device constraint slips past its gate", manifest: deviceTemplate, path: "spec.spec.devices.constraints", want: "[map[distinctAttribute:example.com/a] map[matchAttribute:example.com/b]]"},

@@ -51,6 +51,8 @@ type allocation struct {
 	// held is what the stored Service claims, and taken what this write has claimed so far.
 	held  []string
 	taken map[string]bool
+	// highestPort is the highest node port among those taken.
+	highestPort int64
 }
 
 func allocateService(w *Write) error {

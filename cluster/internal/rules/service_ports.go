@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -175,10 +176,16 @@ func (a *allocation) nodePortProblem(number int64) string {
 	case !isUsualNodePort(number):
 		a.Warn(fmt.Sprintf("whether node port %d is in the cluster's range is not checked", number))
 	}
+	a.highestPort = max(a.highestPort, number)
 	return ""
 }
 
 func (a *allocation) takeAnyNodePort(holder object.Map, name string) error {
+	if a.DryRun { // the server makes a number up, free or not
+		a.highestPort = cmp.Or(a.highestPort, lastNodePort+1) + 1
+		holder[name], a.taken[nodePortClaim(a.highestPort)] = a.highestPort, true
+		return nil
+	}
 	asked := a.spec.nodePorts()
 	asked[a.spec.Int("healthCheckNodePort")] = true
 	from := func(first, last int) bool {
