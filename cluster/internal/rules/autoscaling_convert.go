@@ -134,7 +134,7 @@ func carriedMetrics(obj object.Map, annotation, side string) []any {
 
 // carry writes content to an annotation, in the order and spelling that the Go type T gives it.
 func carry[T any](obj object.Map, annotation string, content any) {
-	if object.IsEmpty(content) {
+	if object.IsEmpty(content) && object.AsMap(content) == nil { // an emptied behavior is still carried
 		return
 	}
 	if plain, err := json.Marshal(content); err == nil {
