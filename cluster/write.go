@@ -41,6 +41,7 @@ func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, op
 		if err := r.checkAddress(next); err != nil {
 			return nil, err
 		}
+		r.dropRepeatedOwners(next) // as in an update, before tracking; a patch is tracked with them
 		return r.create(r.track(fieldmanager.Empty(r.kind), next), refuseResourceVersion)
 	})
 }
@@ -91,6 +92,7 @@ func (c *Cluster) replace(ctx context.Context, asked call, body object.Map, opti
 		if !r.stored.exists() {
 			clearSystemFields(next)
 		}
+		r.dropRepeatedOwners(next)
 		return r.modify(r.model.rules().CreateOnUpdate, func(current object.Map) (object.Map, error) {
 			return r.track(current, next), nil
 		})
