@@ -41,7 +41,7 @@ func apps() group {
 				ValidateStatus: replicaCounts("fullyLabeledReplicas"),
 			},
 			{Group: "apps", Kind: "DaemonSet"}: {
-				Decoded:        func(obj object.Map) { setTemplateGeneration(obj, templateGenerationOf(obj)) },
+				Decoded:        decodeDaemonSet,
 				Prepare:        prepareDaemonSet,
 				Generation:     specChanged,
 				Validate:       validateDaemonSet,
@@ -85,6 +85,14 @@ func defaultRollingUpdate(limits fields) func(object.Map) {
 		if strategy.String("type") == "RollingUpdate" {
 			fillMissing(strategy.Ensure("rollingUpdate"), limits)
 		}
+	}
+}
+
+// decodeDaemonSet shows both limits of a rollingUpdate that OnDelete left without defaults.
+func decodeDaemonSet(obj object.Map) {
+	setTemplateGeneration(obj, templateGenerationOf(obj))
+	if rolling := obj.Map("spec", "updateStrategy", "rollingUpdate"); rolling != nil {
+		fillMissing(rolling, fields{"maxUnavailable": int64(0), "maxSurge": int64(0)})
 	}
 }
 
