@@ -37,7 +37,9 @@ func TestDependentWritesKeepTheirOrder(t *testing.T) {
 	for at, i := range order {
 		for _, j := range order[at+1:] {
 			a, b := targets[i], targets[j]
-			affectsAll := func(target Target) bool { return target.Kind.Kind == "Namespace" || target.Kind.Kind == "ResourceQuota" }
+			affectsAll := func(target Target) bool {
+				return target.Kind.Kind == "Namespace" || target.Kind.Kind == "ResourceQuota"
+			}
 			dependent := a == b || affectsAll(a) || affectsAll(b) || a.Kind.Kind == "Service" && a.Kind == b.Kind
 			if dependent && j <= i {
 				t.Fatalf("write %d (%v) came before write %d (%v)", i, a, j, b)
