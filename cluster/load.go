@@ -64,7 +64,7 @@ func (s *store) load(contents []object.Map, definitions []*unstructured.Unstruct
 			return nil, err
 		}
 	}
-	s.catalog = catalog
+	s.catalog, s.fromDump = catalog, true
 	for _, loaded := range records {
 		version, _ := resourceVersion(loaded.content)
 		s.revision = max(s.revision, version)

@@ -110,6 +110,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, Residue: r.stored.residue,
 		Now: r.now, DryRun: r.dryRun, Warn: r.warn, Claimed: r.claimed,
 	}
+	w.FromDump = r.cluster.store.holdsDump()
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail
 		if r.idle && equalExcept(next, live, "metadata") {

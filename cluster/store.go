@@ -71,6 +71,8 @@ type store struct {
 	mentioned *btree.BTreeG[string]
 	catalog   *openapi.Catalog
 	revision  uint64
+	// fromDump is set once objects were loaded, so that the store is only a part of some cluster.
+	fromDump bool
 }
 
 func (s *store) open(catalog *openapi.Catalog) {
@@ -87,7 +89,7 @@ func (s *store) copyTo(other *store) {
 	s.mu.Lock() // cloning a tree writes to it
 	defer s.mu.Unlock()
 	other.records, other.claims, other.mentioned = s.records.Clone(), s.claims.Clone(), s.mentioned.Clone()
-	other.catalog, other.revision = s.catalog, s.revision
+	other.catalog, other.revision, other.fromDump = s.catalog, s.revision, s.fromDump
 }
 
 func (s *store) currentCatalog() *openapi.Catalog {
@@ -100,6 +102,12 @@ func (s *store) currentRevision() uint64 {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.revision
+}
+
+func (s *store) holdsDump() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.fromDump
 }
 
 // get never returns nil: an unknown key has a record without content.

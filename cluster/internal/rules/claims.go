@@ -206,13 +206,14 @@ func admitExpansion(w *Write) error {
 		return nil
 	}
 	class := cmp.Or(w.Old.String("metadata", "annotations", classAnnotation), w.Old.String("spec", "storageClassName"))
-	if class == "" || w.Claimed(expansionClaim(class, false)) {
+	if w.Claimed(expansionClaim(class, true)) {
+		return nil
+	}
+	if class == "" || !w.FromDump || w.Claimed(expansionClaim(class, false)) {
 		return apierrors.NewForbidden(runtimeschema.GroupResource{Resource: w.Kind.Resource}, w.Object.String("metadata", "name"),
 			errors.New("spec.resources.requests.storage can only grow if the claim has a StorageClass with allowVolumeExpansion: true"))
 	}
-	if !w.Claimed(expansionClaim(class, true)) {
-		w.Warn(fmt.Sprintf("the server lets this claim grow only if StorageClass %q exists and has allowVolumeExpansion: true; load it to have that checked", class))
-	}
+	w.Warn(fmt.Sprintf("the server lets this claim grow only if StorageClass %q exists and has allowVolumeExpansion: true; load it to have that checked", class))
 	return nil
 }
 

@@ -34,6 +34,8 @@ type Write struct {
 	DryRun      bool
 	// Claimed reports whether another object holds a claim; see [Kind.Claims].
 	Claimed func(claim string) bool
+	// FromDump is set once a dump was loaded: an object that is not stored may then exist all the same.
+	FromDump bool
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
 	Warn func(text string)
 
