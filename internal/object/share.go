@@ -9,7 +9,7 @@ import (
 // the same place, it is like's. Its root and its metadata are its own, and the rest must not be changed.
 func Shared(fresh, like Map) Map {
 	value, _ := shared(map[string]any(fresh), map[string]any(like))
-	content := Map(maps.Clone(AsMap(value)))
+	content := maps.Clone(AsMap(value))
 	if metadata := content.Map("metadata"); metadata != nil {
 		content["metadata"] = map[string]any(maps.Clone(metadata))
 	}
