@@ -35,6 +35,7 @@ func TestLimits(t *testing.T) {
 		{"merges inside merges", text(head + "a: " + strings.Repeat("{<<: ", 600) + "{}" + strings.Repeat("}", 600)), "limit of 500 levels"},
 		{"deep JSON", text(`{"a": ` + nested(600) + "}"), "limit of 500 levels"},
 		{"JSON too deep for the parser", text(`{"a": ` + nested(11_000) + "}"), "limit of 500 levels"},
+		{"aliases before a fault that kubectl ignores", text("  a: &a 1\n  b: *a\nc\n  d: 1\n"), "kubectl would read only what comes before the fault"},
 		{"aliases of aliases", text(laughs), "aliases expand past kubectl's limit"},
 		{"aliases of a long string", text(head + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 70) + "]\n"), "64 MiB"},
 	} {

@@ -105,7 +105,10 @@ func parseYAML(s source) (root *yaml.Node, unread *Warning, failure *Error) {
 // result is on the document's first line.
 func parseWithoutLines(s source, refusal error) (*yaml.Node, *Warning, *Error) {
 	if bytes.IndexByte(s.text, '&') >= 0 && bytes.IndexByte(s.text, '*') >= 0 {
-		return nil, nil, syntaxError(s, refusal) // aliases would expand without our limits
+		err := syntaxError(s, refusal)
+		err.limit = true
+		err.Problem += "; kubectl would read only what comes before the fault, and here that is not tried, since aliases could pass their limit"
+		return nil, nil, err
 	}
 	text, err := sigsyaml.YAMLToJSON(s.text)
 	if err != nil {

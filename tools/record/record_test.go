@@ -4,11 +4,13 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/kubeapply/kubeapply/fixtures"
+	"github.com/kubeapply/kubeapply/openapi"
 	"github.com/kubeapply/kubeapply/tools/controlplane"
 )
 
@@ -21,6 +23,24 @@ func needPrograms(t *testing.T) {
 			t.Skip(err)
 		}
 	}
+}
+
+// serverRelease returns the catalog of the kube-apiserver that the tests run against.
+func serverRelease(t *testing.T) *openapi.Catalog {
+	t.Helper()
+	program, err := controlplane.Program("kube-apiserver")
+	if err != nil {
+		t.Fatal(err)
+	}
+	output, err := exec.CommandContext(t.Context(), program, "--version").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	catalog, err := openapi.Release(strings.TrimSpace(strings.TrimPrefix(string(output), "Kubernetes")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return catalog
 }
 
 func copied(t *testing.T, from string, change *strings.Replacer) string {
@@ -40,6 +60,9 @@ func copied(t *testing.T, from string, change *strings.Replacer) string {
 
 func TestVerifyAgreesWithRecordingsAndOnlyWithThem(t *testing.T) {
 	needPrograms(t)
+	if recorded := openapi.Builtin().Release(); serverRelease(t).Release() != recorded {
+		t.Skip("the recordings are of Kubernetes", recorded)
+	}
 	const reverts = "../../fixtures/replicas/helm3-reverts"
 	wrong := copied(t, reverts, strings.NewReplacer(`"replicas": 5`, `"replicas": 6`))
 	// The same objects come twice, which works only if each scenario cleans up.
@@ -58,7 +81,7 @@ func TestARecordingIsAGoldenTest(t *testing.T) {
 	if text, err := os.ReadFile(strings.TrimSuffix(scenario, "yaml") + "json"); err != nil || !strings.Contains(string(text), `"kubernetes": "v1.`) {
 		t.Errorf("the recording names no server: %v", err)
 	}
-	fixtures.Golden(t, scenario, fixtures.GoldenOptions{})
+	fixtures.Golden(t, scenario, fixtures.GoldenOptions{Options: fixtures.Options{Catalog: serverRelease(t)}})
 }
 
 func TestWritesThatWouldDialOut(t *testing.T) {
