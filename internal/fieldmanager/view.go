@@ -114,6 +114,9 @@ func fieldOf(m object.Map, name string) any {
 
 func (v viewer) items(s sides) *view {
 	live, next := indexItems(s.t, s.live), indexItems(s.t, s.next)
+	if slices.ContainsFunc(next.items, func(item any) bool { return leavesOutKeys(s.t, item) }) {
+		return v.of(s, false)
+	}
 	var shown *view
 	visit := func(step fieldset.Step) {
 		liveItem, nextItem := live.item(step), next.item(step)
@@ -142,6 +145,12 @@ func (v viewer) items(s sides) *view {
 		}
 	}
 	return shown
+}
+
+// leavesOutKeys reports whether an item leaves every key to its default. Pruning could leave nothing
+// of such an item in a view, and the library would then drop it.
+func leavesOutKeys(list *schema.Type, item any) bool {
+	return len(list.Keys) > 0 && !slices.ContainsFunc(list.Keys, func(key string) bool { return object.AsMap(item)[key] != nil })
 }
 
 func appendItem(list, item any) any {

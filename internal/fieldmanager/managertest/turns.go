@@ -236,9 +236,10 @@ func (g *Game) item(list *schema.Type, base any, depth, width int) any {
 	maps.Copy(fields, object.AsMap(item))
 	for i, name := range list.Keys {
 		switch delete(fields, name); {
+		case base != nil && object.AsMap(base)[name] == list.Elem.Fields[name].Default && g.Chance(2): // left to its default
 		case base != nil:
 			fields.Take(object.AsMap(base), name)
-		case i == 0:
+		case i == 0 && (list.Elem.Fields[name].Default == nil || !g.Chance(6)):
 			fields[name] = g.scalar(list.Elem.Child(name), 2*width)
 		case g.Chance(2):
 			fields[name] = pick(g, g.scalar(list.Elem.Child(name), 2), list.Elem.Fields[name].Default)
