@@ -152,6 +152,9 @@ func (m Manager) startingEntries(live, next object.Map) []fieldset.Entry {
 	return entries
 }
 
+// optionalKeysSince is the first minor release that merges an item with only some of its keys.
+const optionalKeysSince = 34
+
 // operand is an object that fits the schema, less its managedFields.
 type operand struct {
 	content map[string]any
@@ -161,6 +164,9 @@ type operand struct {
 func (m Manager) operand(content map[string]any, strictness fieldset.Strictness) (operand, error) {
 	content = fieldset.WithEntries(content, nil)
 	traits, err := fieldset.Check(m.Kind.Root, content, strictness)
+	if traits.MissingKey && m.Kind.Minor < optionalKeysSince {
+		err = &object.FieldError{Object: object.Name(content), Problem: "an item of a list lacks one of the list's keys, which Kubernetes 1.33 cannot merge: add the key"}
+	}
 	return operand{content, traits}, err
 }
 

@@ -27,6 +27,7 @@ const (
 type Traits struct {
 	Duplicates bool // some items of a keyed list or a set share a key
 	EmptyLists bool // some keyed list or set is empty
+	MissingKey bool // some item of a keyed list lacks a key that has no default
 	Widest     int  // the most entries in a map, a keyed list or a set
 }
 
@@ -177,6 +178,10 @@ func (c *checker) items(t *schema.Type, list []any) *object.FieldError {
 		if !identified {
 			return under(Index(i), unidentified(t, item))
 		}
+		c.MissingKey = c.MissingKey || slices.ContainsFunc(t.Keys, func(key string) bool {
+			field := t.Elem.Fields[key]
+			return !object.AsMap(item).Has(key) && (field == nil || field.Default == nil)
+		})
 		earlier, duplicate := first[step]
 		if duplicate && c.strictness == Strict {
 			return under(step, &object.FieldError{Problem: fmt.Sprintf(
