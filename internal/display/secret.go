@@ -41,13 +41,6 @@ func MaskPatch(patch []byte) []byte {
 	return []byte(maskText(text, text))
 }
 
-// MaskPatchContent is [MaskPatch] for a decoded patch. It returns a copy.
-func MaskPatchContent(patch map[string]any) map[string]any {
-	out := object.CopyMap(patch)
-	maskSecret(out, patch)
-	return out
-}
-
 // IsPublic reports whether a field of a Secret, or of its metadata, is known to hold no secret value.
 // Any other may be data that is misspelled or wrongly indented.
 func IsPublic(name string, inMetadata bool) bool {

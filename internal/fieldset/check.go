@@ -179,8 +179,7 @@ func (c *checker) items(t *schema.Type, list []any) *object.FieldError {
 			return under(Index(i), unidentified(t, item))
 		}
 		c.MissingKey = c.MissingKey || slices.ContainsFunc(t.Keys, func(key string) bool {
-			field := t.Elem.Fields[key]
-			return !object.AsMap(item).Has(key) && (field == nil || field.Default == nil)
+			return !object.AsMap(item).Has(key) && keyDefault(t, key) == nil
 		})
 		earlier, duplicate := first[step]
 		if duplicate && c.strictness == Strict {
