@@ -1,0 +1,26 @@
+// Package wellknown has the names that Kubernetes and its tools write into objects.
+package wellknown
+
+// LastAppliedAnnotation holds the manifest of kubectl's last client-side apply.
+const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+
+// The field managers that kubectl uses unless it is given another.
+const (
+	KubectlClientSide = "kubectl-client-side-apply"
+	KubectlServerSide = "kubectl"
+	KubectlCreate     = "kubectl-create"
+	KubectlReplace    = "kubectl-replace"
+	KubectlPatch      = "kubectl-patch"
+	// KubectlApplySet writes the parent of an ApplySet.
+	KubectlApplySet = "kubectl-applyset"
+	// KubectlLastApplied keeps [LastAppliedAnnotation] alive after a move to server-side apply.
+	KubectlLastApplied = "kubectl-last-applied"
+)
+
+// The field managers of other programs.
+const (
+	Helm              = "helm"
+	ControllerManager = "kube-controller-manager"
+	// BeforeFirstApply is given the fields of an object that had no managedFields.
+	BeforeFirstApply = "before-first-apply"
+)
