@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // Options are kubectl's flags. The zero value does what kubectl does without any.
@@ -104,14 +106,21 @@ func (o Options) fieldValidation() string {
 	}
 }
 
-func (o Options) defaultManager(verb verb) string {
+// ApplyManager returns the field manager that [Apply] writes with: Manager, or else kubectl's own.
+func (o Options) ApplyManager() string { return o.manager(apply) }
+
+func (o Options) manager(verb verb) string {
 	switch {
-	case verb != apply:
-		return "kubectl-" + string(verb)
+	case o.Manager != "":
+		return o.Manager
+	case verb == create:
+		return wellknown.KubectlCreate
+	case verb == replace:
+		return wellknown.KubectlReplace
 	case o.ServerSide:
-		return serverSideManager
+		return wellknown.KubectlServerSide
 	default:
-		return "kubectl-client-side-apply"
+		return wellknown.KubectlClientSide
 	}
 }
 

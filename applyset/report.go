@@ -31,6 +31,10 @@ type Result struct {
 	Output string
 	// Err is set when Action is Failed.
 	Err error
+	// Hook is the event, such as "pre-upgrade", at which Helm ran the object as a hook. It is empty for
+	// any other object. A hook has one result each time that it runs. Its Action is Replaced if Helm
+	// deleted an earlier one first, and its After is nil if Helm deleted it once it had succeeded.
+	Hook string
 
 	// Manifest is the set's own entry, not a copy. It is zero for an object that was pruned.
 	Manifest manifest.Object

@@ -1,7 +1,6 @@
 package applyset
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +64,7 @@ func execute(ctx context.Context, verb verb, client Client, set *manifest.Set, o
 		return &Report{}, fmt.Errorf("%s needs a client and a set, and one of them is nil", verb)
 	}
 	r := &run{Options: options, verb: verb, client: client}
-	r.Manager = cmp.Or(r.Manager, r.defaultManager(verb))
+	r.Manager = r.manager(verb)
 	for _, warning := range set.Warnings {
 		r.warnings = append(r.warnings, warning.String())
 	}

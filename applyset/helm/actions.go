@@ -55,7 +55,7 @@ func (x *run) install(ctx context.Context, set *manifest.Set) error {
 	if err := x.checkNamespace(ctx); err != nil {
 		return err
 	}
-	how := method{serverSide: x.serverSide(true), migrate: true, threeWayCustom: x.TakeOwnership}
+	how := writeMode{serverSide: x.release.Method(Install, 0, x.Options).ServerSide, migrate: true, threeWayCustom: x.TakeOwnership}
 	number := x.release.add(Revision{Status: Failed, Manifest: stored, ServerSide: how.serverSide})
 	if len(adopted) == 0 {
 		err = x.createAll(ctx, targets, how)
@@ -115,7 +115,7 @@ func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
 	if err != nil {
 		return err
 	}
-	how := method{serverSide: x.serverSide(last.ServerSide), migrate: !current.ServerSide}
+	how := writeMode{serverSide: x.release.Method(Upgrade, 0, x.Options).ServerSide, migrate: !current.ServerSide}
 	number := x.release.add(Revision{Status: Failed, Manifest: stored, ServerSide: how.serverSide})
 	if err := x.update(ctx, slices.Concat(originals, adopted), targets, how); err != nil {
 		x.record(current.Number, current.Status)
@@ -129,19 +129,12 @@ func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
 var errNotInstalled = errors.New("it is not installed")
 
 func (x *run) rollback(ctx context.Context, to int) error {
-	if len(x.release.History) == 0 {
-		return errNotInstalled
-	}
 	last := x.release.last()
-	if to == 0 {
-		to = last.Number - 1
+	wanted, err := x.release.rollbackTarget(to)
+	if err != nil {
+		return err
 	}
-	index := x.release.index(to)
-	if index < 0 {
-		return fmt.Errorf("it has no revision %d: its history runs from %d to %d", to, x.release.History[0].Number, last.Number)
-	}
-	wanted := x.release.History[index]
-	how := method{serverSide: x.serverSide(wanted.ServerSide), migrate: true}
+	how := writeMode{serverSide: x.release.Method(Rollback, to, x.Options).ServerSide, migrate: true}
 	number := x.release.add(Revision{Status: PendingRollback, Manifest: wanted.Manifest, ServerSide: how.serverSide})
 	originals, err := x.restore(last)
 	if err != nil {

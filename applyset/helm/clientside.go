@@ -15,7 +15,7 @@ import (
 	"github.com/kubeapply/kubeapply/threeway"
 )
 
-func (x *run) updateClientSide(ctx context.Context, original, target *resource, how method, result *applyset.Result) error {
+func (x *run) updateClientSide(ctx context.Context, original, target *resource, how writeMode, result *applyset.Result) error {
 	x.report.Warnings = append(x.report.Warnings, advice.PatchWarnings(target.kind, target.source, target.object, result.Before)...)
 	change, err := diff(original.object, result.Before, target, how)
 	if err != nil {
@@ -36,7 +36,7 @@ func (x *run) updateClientSide(ctx context.Context, original, target *resource, 
 	return err
 }
 
-func diff(original, live *unstructured.Unstructured, target *resource, how method) (threeway.Patch, error) {
+func diff(original, live *unstructured.Unstructured, target *resource, how writeMode) (threeway.Patch, error) {
 	switch {
 	case hasGoType(target):
 		return threeway.DiffFrom(target.kind, original, live, target.object, threeway.Options{})

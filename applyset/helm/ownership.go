@@ -13,7 +13,19 @@ import (
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
-const releaseNameAnnotation = "meta.helm.sh/release-name"
+const (
+	releaseNameAnnotation      = "meta.helm.sh/release-name"
+	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
+)
+
+// Owns reports whether the annotations of a live object name this release.
+func (r *Release) Owns(live *unstructured.Unstructured) bool {
+	if r == nil || live == nil {
+		return false
+	}
+	annotations := object.Map(live.Object).Map("metadata", "annotations")
+	return annotations[releaseNameAnnotation] == r.Name && annotations[releaseNamespaceAnnotation] == r.namespace()
+}
 
 // A mark is a label or an annotation that says which release an object belongs to.
 type mark struct{ field, key, value string }
@@ -22,7 +34,7 @@ func (x *run) marks() []mark {
 	return []mark{
 		{"labels", "app.kubernetes.io/managed-by", "Helm"},
 		{"annotations", releaseNameAnnotation, x.release.Name},
-		{"annotations", "meta.helm.sh/release-namespace", x.release.namespace()},
+		{"annotations", releaseNamespaceAnnotation, x.release.namespace()},
 	}
 }
 

@@ -2,6 +2,7 @@ package helm
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -93,6 +94,18 @@ func (r *Release) last() Revision {
 
 func (r *Release) index(number int) int {
 	return slices.IndexFunc(r.History, func(revision Revision) bool { return revision.Number == number })
+}
+
+// rollbackTarget returns the revision that a rollback to a number returns to.
+func (r *Release) rollbackTarget(number int) (Revision, error) {
+	if len(r.History) == 0 {
+		return Revision{}, errNotInstalled
+	}
+	number = cmp.Or(number, r.last().Number-1)
+	if i := r.index(number); i >= 0 {
+		return r.History[i], nil
+	}
+	return Revision{}, fmt.Errorf("it has no revision %d: its history runs from %d to %d", number, r.History[0].Number, r.last().Number)
 }
 
 // add appends a revision and returns its number. It forgets the oldest, but never the deployed one.

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/lanes"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -33,7 +34,7 @@ func (r *Release) execute(ctx context.Context, client applyset.Client, options O
 		return &applyset.Report{}, errors.New("a Helm action needs a release, a context and a client, and one of them is nil")
 	}
 	x := &run{Options: options, release: r, client: client}
-	x.Manager = cmp.Or(x.Manager, "helm")
+	x.Manager = cmp.Or(x.Manager, wellknown.Helm)
 	stopped := x.prepare(ctx)
 	if stopped == nil {
 		stopped = action(x)

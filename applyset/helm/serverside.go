@@ -19,7 +19,7 @@ import (
 // migrationTries is how often Helm tries to move its entry while others write the object.
 const migrationTries = 5
 
-func (x *run) updateServerSide(ctx context.Context, original, target *resource, how method, result *applyset.Result) (err error) {
+func (x *run) updateServerSide(ctx context.Context, original, target *resource, how writeMode, result *applyset.Result) (err error) {
 	if how.migrate {
 		if err := x.migrate(ctx, original); err != nil {
 			return fmt.Errorf("moving Helm's fields to server-side apply: %w", err)

@@ -14,8 +14,8 @@ import (
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
-// method is how one action writes.
-type method struct {
+// writeMode is how one action writes.
+type writeMode struct {
 	serverSide bool
 	// migrate makes a server-side apply take over what Helm wrote client-side.
 	migrate bool
@@ -24,7 +24,7 @@ type method struct {
 }
 
 // createAll is an install that adopts nothing. It goes on past any refusal, and never forces.
-func (x *run) createAll(ctx context.Context, targets []*resource, how method) error {
+func (x *run) createAll(ctx context.Context, targets []*resource, how writeMode) error {
 	x.ForceConflicts = false
 	return x.writeAll(ctx, targets, func(ctx context.Context, x *run, target *resource) bool {
 		result := target.result()
@@ -35,7 +35,7 @@ func (x *run) createAll(ctx context.Context, targets []*resource, how method) er
 }
 
 // update brings the cluster from the objects of one manifest to those of another.
-func (x *run) update(ctx context.Context, originals, targets []*resource, how method) error {
+func (x *run) update(ctx context.Context, originals, targets []*resource, how writeMode) error {
 	if x.ForceConflicts && !how.serverSide {
 		return errors.New("--force-conflicts needs server-side apply, and this revision is client-side: add --server-side=true")
 	}
@@ -60,7 +60,7 @@ func (x *run) update(ctx context.Context, originals, targets []*resource, how me
 }
 
 // updateOne writes one object, whose original may be nil. It reports whether Helm goes on to the next.
-func (x *run) updateOne(ctx context.Context, original, target *resource, how method, result *applyset.Result) (goOn bool, err error) {
+func (x *run) updateOne(ctx context.Context, original, target *resource, how writeMode, result *applyset.Result) (goOn bool, err error) {
 	if result.Before, err = x.find(ctx, target); err != nil {
 		return false, err
 	}
@@ -86,7 +86,7 @@ func (x *run) updateOne(ctx context.Context, original, target *resource, how met
 	return true, err
 }
 
-func (x *run) create(ctx context.Context, target *resource, how method, result *applyset.Result) (err error) {
+func (x *run) create(ctx context.Context, target *resource, how writeMode, result *applyset.Result) (err error) {
 	if how.serverSide {
 		result.After, err = x.apply(ctx, target)
 	} else {
