@@ -108,7 +108,7 @@ func loadedRecord(catalog *openapi.Catalog, content object.Map, notes *dumpNotes
 	if err != nil {
 		return nil, err
 	}
-	loaded := &record{key: k, content: content, loadedAs: kind, claims: claimsOf(m, decoded)}
+	loaded := &record{key: k, content: content, loadedAs: kind, reservations: reservationsOf(m, decoded)}
 	switch {
 	case len(unknown) == 0:
 	case kind.Custom != nil:

@@ -129,7 +129,7 @@ func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, option
 				return nil, unclassified(r.withRelease(err))
 			}
 			r.undecoded = merged
-			if r.idle = r.stored.exists() && changesOnlyOwners(current, merged); r.idle && view.kind.Custom != nil {
+			if r.changesNoValue = r.stored.exists() && changesOnlyOwners(current, merged); r.changesNoValue && view.kind.Custom != nil {
 				return object.CopyMap(merged), nil
 			}
 			next, err := view.model.decodeMerged(merged)

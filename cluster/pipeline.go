@@ -107,13 +107,13 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	}
 	r.dropRepeatedOwners(next)
 	w := &rules.Write{
-		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, Residue: r.stored.residue,
-		Now: r.now, DryRun: r.dryRun, Warn: r.warn, Claimed: r.claimed,
+		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, HiddenState: r.stored.hiddenState,
+		Now: r.now, DryRun: r.dryRun, Warn: r.warn, ReservedByOther: r.reservedByOther,
 	}
 	w.FromDump = r.cluster.store.holdsDump()
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail
-		if r.idle && equalExcept(next, live, "metadata") {
+		if r.changesNoValue && equalExcept(next, live, "metadata") {
 			whole, _, err := r.model.convert(next, w.Old.String("apiVersion"))
 			if err != nil {
 				return nil, unclassified(err)
@@ -131,7 +131,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	if errs := append(r.validateMetadata(w.Object, w.Old), r.model.validate(w)...); len(errs) > 0 {
 		return nil, invalid(r.key.GroupKind, r.key.name, errs)
 	}
-	r.residue = w.Residue
+	r.hiddenState = w.HiddenState
 	if admit := r.model.rules().Admit; admit != nil && w.Subresource == "" {
 		if err := admit(w); err != nil {
 			return nil, err
@@ -172,8 +172,8 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 	if r.key.GroupKind == definitionKind && kindIsTaken(r.catalog, content) {
 		r.warn(fmt.Sprintf("%s is stored but not served, because another definition has the kind %s", r.key, definedKind(content)))
 	}
-	saved := &record{key: r.key, content: content, claims: claimsOf(r.model, content), deletions: r.stored.deletions, newer: r.stored.newer}
-	saved.residue = cmp.Or(r.residue, r.stored.residue)
+	saved := &record{key: r.key, content: content, reservations: reservationsOf(r.model, content), deletions: r.stored.deletions, newer: r.stored.newer}
+	saved.hiddenState = cmp.Or(r.hiddenState, r.stored.hiddenState)
 	if !r.dryRun {
 		if err := r.commit(saved); err != nil {
 			return nil, err
@@ -191,9 +191,9 @@ func (r *request) commit(next *record) error {
 	return unusableDefinition(r.key, err)
 }
 
-func claimsOf(m model, content object.Map) []string {
-	if claims := m.rules().Claims; claims != nil {
-		return claims(content)
+func reservationsOf(m model, content object.Map) []string {
+	if reservations := m.rules().Reservations; reservations != nil {
+		return reservations(content)
 	}
 	return nil
 }

@@ -57,11 +57,11 @@ type request struct {
 	untracked error
 	// undecoded is the content that the request last gave to be decoded.
 	undecoded object.Map
-	// idle marks an apply that changes no value.
-	idle bool
-	// residue replaces the stored one, if the kind's rules leave any.
-	residue string
-	// foundFree lists the claims that the request relies on nobody else holding.
+	// changesNoValue marks an apply that changes no value.
+	changesNoValue bool
+	// hiddenState replaces the stored one, if the kind's rules leave any.
+	hiddenState string
+	// foundFree lists the reservations that the request relies on nobody else holding.
 	foundFree []string
 }
 
@@ -165,8 +165,8 @@ func (r *request) warn(text string) {
 	}
 }
 
-func (r *request) claimed(what string) bool {
-	taken := r.cluster.store.claimedByOther(what, r.key)
+func (r *request) reservedByOther(what string) bool {
+	taken := r.cluster.store.reservedByOther(what, r.key)
 	if !taken {
 		r.foundFree = append(r.foundFree, what)
 	}

@@ -40,8 +40,8 @@ func (k key) String() string {
 type record struct {
 	key key
 	// content is nil where there is no object.
-	content object.Map
-	claims  []string
+	content      object.Map
+	reservations []string
 	// deletions counts the objects that had this key before, so that the next gets another UID.
 	deletions int
 	// loadedAs is the kind that a dump's object was taken for, until the object is first written.
@@ -50,14 +50,14 @@ type record struct {
 	newer []fieldAddress
 	// implied marks a namespace that is known only from a dump's objects inside it.
 	implied bool
-	// residue is [rules.Write.Residue].
-	residue string
+	// hiddenState is [rules.Write.HiddenState].
+	hiddenState string
 }
 
 func (r *record) exists() bool { return r.content != nil }
 
-// claim says that an object holds something, such as an address or a port.
-type claim struct {
+// reservation says that an object holds something, such as an address or a port.
+type reservation struct {
 	what   string
 	holder key
 }
@@ -65,19 +65,19 @@ type claim struct {
 // store is the state of a cluster. Requests work without its lock, so that hooks may call the
 // cluster, and then commit only if what they read is still there.
 type store struct {
-	mu        sync.RWMutex
-	records   *btree.BTreeG[*record]
-	claims    *btree.BTreeG[claim]
-	mentioned *btree.BTreeG[string]
-	catalog   *openapi.Catalog
-	revision  uint64
+	mu           sync.RWMutex
+	records      *btree.BTreeG[*record]
+	reservations *btree.BTreeG[reservation]
+	mentioned    *btree.BTreeG[string]
+	catalog      *openapi.Catalog
+	revision     uint64
 	// fromDump is set once objects were loaded, so that the store is only a part of some cluster.
 	fromDump bool
 }
 
 func (s *store) open(catalog *openapi.Catalog) {
 	s.records = btree.NewG(treeDegree, func(a, b *record) bool { return a.key.compare(b.key) < 0 })
-	s.claims = btree.NewG(treeDegree, func(a, b claim) bool {
+	s.reservations = btree.NewG(treeDegree, func(a, b reservation) bool {
 		return cmp.Or(strings.Compare(a.what, b.what), a.holder.compare(b.holder)) < 0
 	})
 	s.mentioned = btree.NewOrderedG[string](treeDegree)
@@ -88,7 +88,7 @@ func (s *store) open(catalog *openapi.Catalog) {
 func (s *store) copyTo(other *store) {
 	s.mu.Lock() // cloning a tree writes to it
 	defer s.mu.Unlock()
-	other.records, other.claims, other.mentioned = s.records.Clone(), s.claims.Clone(), s.mentioned.Clone()
+	other.records, other.reservations, other.mentioned = s.records.Clone(), s.reservations.Clone(), s.mentioned.Clone()
 	other.catalog, other.revision, other.fromDump = s.catalog, s.revision, s.fromDump
 }
 
@@ -146,15 +146,15 @@ func (s *store) scan(from key, within func(key) bool) []*record {
 	return found
 }
 
-// claimedByOther reports whether an object other than asker holds what.
-func (s *store) claimedByOther(what string, asker key) bool {
+// reservedByOther reports whether an object other than asker holds what.
+func (s *store) reservedByOther(what string, asker key) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.otherHolds(what, asker)
 }
 
 func (s *store) otherHolds(what string, asker key) (found bool) {
-	s.claims.AscendGreaterOrEqual(claim{what: what}, func(held claim) bool {
+	s.reservations.AscendGreaterOrEqual(reservation{what: what}, func(held reservation) bool {
 		found = held.what == what && held.holder != asker
 		return held.what == what && !found
 	})
@@ -169,7 +169,7 @@ func (s *store) firstMention(text string) bool {
 }
 
 // commit replaces old by next, whose content it gives a resourceVersion. It fails with errStale
-// if another request got there first, or took a claim that this one had found free.
+// if another request got there first, or took a reservation that this one had found free.
 func (s *store) commit(old, next *record, foundFree ...string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -207,12 +207,12 @@ func (s *store) serve(old, next *record) error {
 // put needs the lock.
 func (s *store) put(r *record) {
 	if old, found := s.records.ReplaceOrInsert(r); found {
-		for _, what := range old.claims {
-			s.claims.Delete(claim{what, r.key})
+		for _, what := range old.reservations {
+			s.reservations.Delete(reservation{what, r.key})
 		}
 	}
-	for _, what := range r.claims {
-		s.claims.ReplaceOrInsert(claim{what, r.key})
+	for _, what := range r.reservations {
+		s.reservations.ReplaceOrInsert(reservation{what, r.key})
 	}
 }
 

@@ -15,7 +15,7 @@ func apiServices() group {
 				StatusKeeps: metadataAndSpec(), StatusDisowns: allMetadata(), Prepare: markLocalAvailable, Validate: validateAPIService,
 			},
 		},
-		static: map[string]fields{"apiregistration.v1.ServiceReference": {"port": int64(443)}},
+		staticDefaults: map[string]fields{"apiregistration.v1.ServiceReference": {"port": int64(443)}},
 	}
 }
 

@@ -49,7 +49,7 @@ func apps() group {
 			},
 			{Group: "apps", Kind: "ControllerRevision"}: {Validate: validateControllerRevision},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"apps.v1.DeploymentSpec":          {"replicas": int64(1), "revisionHistoryLimit": int64(10), "progressDeadlineSeconds": int64(600)},
 			"apps.v1.DeploymentStrategy":      {"type": "RollingUpdate"},
 			"apps.v1.ReplicaSetSpec":          {"replicas": int64(1)},
@@ -61,18 +61,18 @@ func apps() group {
 			},
 			"apps.v1.StatefulSetPersistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
 		},
-		derived: map[string]func(object.Map){
+		derivedDefaults: map[string]func(object.Map){
 			"apps.v1.DeploymentStrategy":        defaultRollingUpdate(fields{"maxUnavailable": "25%", "maxSurge": "25%"}),
 			"apps.v1.DaemonSetUpdateStrategy":   defaultRollingUpdate(fields{"maxUnavailable": int64(1), "maxSurge": int64(0)}),
 			"apps.v1.StatefulSetUpdateStrategy": defaultStatefulSetStrategy,
 			"apps.v1.StatefulSetSpec":           defaultClaimTemplates,
 		},
-		later: map[string]laterDefault{
+		laterDefaults: map[string]laterDefault{
 			"apps.v1.RollingUpdateStatefulSetStrategy": {sinceStatefulSetMaxUnavailable, func(rolling object.Map) {
 				fillMissing(rolling, fields{"maxUnavailable": int64(1)})
 			}},
 		},
-		gated: map[string]map[string]int{
+		gateOpensIn: map[string]map[string]int{
 			"apps.v1.RollingUpdateStatefulSetStrategy": {"maxUnavailable": sinceStatefulSetMaxUnavailable},
 			"apps.v1.DeploymentStatus":                 {"terminatingReplicas": 35},
 			"apps.v1.ReplicaSetStatus":                 {"terminatingReplicas": 35},

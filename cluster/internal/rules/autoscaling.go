@@ -27,12 +27,12 @@ func autoscaling() group {
 				StorageVersion: "v2",
 			},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"autoscaling.v1.HorizontalPodAutoscalerSpec": {"minReplicas": int64(1)},
 			"autoscaling.v2.HorizontalPodAutoscalerSpec": {"minReplicas": int64(1), "metrics": []any{cpuMetric("target", defaultCPUTarget)}},
 		},
-		derived: map[string]func(object.Map){"autoscaling.v2.HorizontalPodAutoscalerBehavior": defaultScalingBehavior},
-		gated:   map[string]map[string]int{"autoscaling.v2.HPAScalingRules": {"tolerance": 35}},
+		derivedDefaults: map[string]func(object.Map){"autoscaling.v2.HorizontalPodAutoscalerBehavior": defaultScalingBehavior},
+		gateOpensIn:     map[string]map[string]int{"autoscaling.v2.HPAScalingRules": {"tolerance": 35}},
 	}
 }
 

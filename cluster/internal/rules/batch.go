@@ -32,14 +32,14 @@ func batch() group {
 				Validate:   validateCronJob,
 			},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"batch.v1.CronJobSpec": {
 				"concurrencyPolicy": "Allow", "suspend": false, "successfulJobsHistoryLimit": int64(3), "failedJobsHistoryLimit": int64(1),
 			},
 		},
-		derived: map[string]func(object.Map){"batch.v1.Job": defaultJob},
-		later:   map[string]laterDefault{"batch.v1.PodFailurePolicyRule": {34, defaultFailureRule}},
-		gated:   map[string]map[string]int{"batch.v1.JobSpec": {"scheduling": stillOff}},
+		derivedDefaults: map[string]func(object.Map){"batch.v1.Job": defaultJob},
+		laterDefaults:   map[string]laterDefault{"batch.v1.PodFailurePolicyRule": {34, defaultFailureRule}},
+		gateOpensIn:     map[string]map[string]int{"batch.v1.JobSpec": {"scheduling": stillOff}},
 	}
 }
 

@@ -245,11 +245,11 @@ func validateJobUpdate(w *Write, spec node) {
 // canEditTemplate reports whether the stored Job is suspended with no pods to contradict.
 func canEditTemplate(w *Write) bool {
 	status := w.Old.Map("status")
-	idle := !status.Has("startTime")
+	notRunning := !status.Has("startTime")
 	if w.Kind.Minor >= sinceSuspendedJobResize {
-		idle = (idle || isTrue(status, "Suspended")) && status.Int("active") == 0
+		notRunning = (notRunning || isTrue(status, "Suspended")) && status.Int("active") == 0
 	}
-	return w.Old.Bool("spec", "suspend") && idle
+	return w.Old.Bool("spec", "suspend") && notRunning
 }
 
 func takeResources(spec, from object.Map) {

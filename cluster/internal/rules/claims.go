@@ -25,8 +25,8 @@ func volumeClaims() group {
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "PersistentVolumeClaim"}: {Prepare: prepareClaim, Validate: validateClaim, Admit: admitExpansion},
 		},
-		static:  map[string]fields{"core.v1.PersistentVolumeClaimStatus": {"phase": "Pending"}},
-		derived: map[string]func(object.Map){"core.v1.PersistentVolumeClaimStatus": roundResources("capacity", "allocatedResources")},
+		staticDefaults:  map[string]fields{"core.v1.PersistentVolumeClaimStatus": {"phase": "Pending"}},
+		derivedDefaults: map[string]func(object.Map){"core.v1.PersistentVolumeClaimStatus": roundResources("capacity", "allocatedResources")},
 	}
 }
 
@@ -190,12 +190,12 @@ func validateClaimSize(w *Write, obj node) {
 	}
 }
 
-func expansionClaim(class string, allowed bool) string {
+func expansionFact(class string, allowed bool) string {
 	return fmt.Sprintf("storage class %s expands: %t", class, allowed)
 }
 
-func storageClassClaims(class object.Map) []string {
-	return []string{expansionClaim(class.String("metadata", "name"), class.Bool("allowVolumeExpansion"))}
+func storageClassReservations(class object.Map) []string {
+	return []string{expansionFact(class.String("metadata", "name"), class.Bool("allowVolumeExpansion"))}
 }
 
 // admitExpansion lets a claim grow only if its class allows that, as far as the class is known.
@@ -206,10 +206,10 @@ func admitExpansion(w *Write) error {
 		return nil
 	}
 	class := cmp.Or(w.Old.String("metadata", "annotations", classAnnotation), w.Old.String("spec", "storageClassName"))
-	if w.Claimed(expansionClaim(class, true)) {
+	if w.ReservedByOther(expansionFact(class, true)) {
 		return nil
 	}
-	if class == "" || !w.FromDump || w.Claimed(expansionClaim(class, false)) {
+	if class == "" || !w.FromDump || w.ReservedByOther(expansionFact(class, false)) {
 		return apierrors.NewForbidden(runtimeschema.GroupResource{Resource: w.Kind.Resource}, w.Object.String("metadata", "name"),
 			errors.New("spec.resources.requests.storage can only grow if the claim has a StorageClass with allowVolumeExpansion: true"))
 	}

@@ -22,7 +22,7 @@ func configData() group {
 			{Kind: "ConfigMap"}: {Validate: validateConfigMap},
 			{Kind: "Secret"}:    {Decoded: foldStringData, Validate: validateSecret},
 		},
-		static: map[string]fields{"core.v1.Secret": {"type": "Opaque"}},
+		staticDefaults: map[string]fields{"core.v1.Secret": {"type": "Opaque"}},
 	}
 }
 

@@ -34,15 +34,15 @@ func routeToDefaults(kind *schema.Kind) *route[typeDefaults] {
 	all := tables()
 	return routeTo(kind.Root, func(t *schema.Type) *typeDefaults {
 		var defaults typeDefaults
-		for name, value := range all.static[t.Name] {
+		for name, value := range all.staticDefaults[t.Name] {
 			if field := t.Fields[name]; field != nil {
 				defaults.static = append(defaults.static, staticDefault{field, value})
 			}
 		}
-		if derive := all.derived[t.Name]; derive != nil {
+		if derive := all.derivedDefaults[t.Name]; derive != nil {
 			defaults.derived = append(defaults.derived, derive)
 		}
-		if later, found := all.later[t.Name]; found && kind.Minor >= later.since {
+		if later, found := all.laterDefaults[t.Name]; found && kind.Minor >= later.since {
 			defaults.derived = append(defaults.derived, later.derive)
 		}
 		if defaults.static == nil && defaults.derived == nil {

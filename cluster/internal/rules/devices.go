@@ -24,13 +24,13 @@ func devices() group {
 			{Group: name, Kind: "ResourceClaimTemplate"}: {Validate: validateResourceClaimTemplate},
 			{Group: name, Kind: "ResourceSlice"}:         {Prepare: stampDeviceTaints, Generation: sliceChanged, Validate: validateResourceSlice},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			types + "ExactDeviceRequest": {"allocationMode": "ExactCount"},
 			types + "DeviceSubRequest":   {"allocationMode": "ExactCount"},
 			types + "DeviceToleration":   {"operator": "Equal"},
 		},
-		derived: map[string]func(object.Map){types + "ExactDeviceRequest": defaultDeviceCount, types + "DeviceSubRequest": defaultDeviceCount},
-		gated: map[string]map[string]int{
+		derivedDefaults: map[string]func(object.Map){types + "ExactDeviceRequest": defaultDeviceCount, types + "DeviceSubRequest": defaultDeviceCount},
+		gateOpensIn: map[string]map[string]int{
 			types + "DeviceClassSpec":          {"extendedResourceName": 36},
 			types + "ExactDeviceRequest":       request,
 			types + "DeviceSubRequest":         request,
@@ -51,12 +51,12 @@ func devices() group {
 				"bindingConditions": 36, "bindingFailureConditions": 36, "shareID": 36, "consumedCapacity": 36, "skipNodeOperations": stillOff,
 			},
 		},
-		enforced: map[gate]int{
+		gateEnforcedIn: map[gate]int{
 			distinct: 35,
 			{types + "ExactDeviceRequest", "tolerations"}: 35,
 			{types + "DeviceSubRequest", "tolerations"}:   35,
 		},
-		sameFeature: map[gate]gate{
+		sameGateAs: map[gate]gate{
 			{types + "ExactDeviceRequest", "capacity"}:                    distinct,
 			{types + "DeviceSubRequest", "capacity"}:                      distinct,
 			{types + "DeviceRequestAllocationResult", "consumedCapacity"}: distinct,
@@ -94,7 +94,7 @@ func stampDeviceTaints(w *Write) {
 
 func adminAccessClaim(namespace string) string { return "admin access to devices in " + namespace }
 
-func namespaceClaims(namespace object.Map) []string {
+func namespaceReservations(namespace object.Map) []string {
 	if namespace.String("metadata", "labels", adminAccessLabel) != "true" {
 		return nil
 	}
@@ -149,7 +149,7 @@ func validateResourceClaimTemplate(w *Write, obj node) {
 func validateAdminAccess(w *Write, devices node) {
 	namespace := w.Object.String("metadata", "namespace")
 	for _, request := range devices.at("requests").items() {
-		if request.at("exactly").flag("adminAccess") && !w.Claimed(adminAccessClaim(namespace)) {
+		if request.at("exactly").flag("adminAccess") && !w.ReservedByOther(adminAccessClaim(namespace)) {
 			request.at("adminAccess").forbidden(fmt.Sprintf("needs the label %s=true on the Namespace %s", adminAccessLabel, namespace))
 			return
 		}

@@ -15,11 +15,11 @@ func endpoints() group {
 				Prepare: prepareEndpointSlice, Validate: validateEndpointSlice,
 			},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"core.v1.EndpointPort":      {"protocol": "TCP"},
 			"discovery.v1.EndpointPort": {"name": "", "protocol": "TCP"},
 		},
-		gated: map[string]map[string]int{"discovery.v1.EndpointHints": {"forNodes": 34}},
+		gateOpensIn: map[string]map[string]int{"discovery.v1.EndpointHints": {"forNodes": 34}},
 	}
 }
 

@@ -23,7 +23,7 @@ func flowControl() group {
 			{Group: name, Kind: "FlowSchema"}:                 kind(validateFlowSchema),
 			{Group: name, Kind: "PriorityLevelConfiguration"}: kind(validatePriorityLevel),
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"flowcontrol.v1.FlowSchemaSpec":                    {"matchingPrecedence": int64(1000)},
 			"flowcontrol.v1.ExemptPriorityLevelConfiguration":  {"nominalConcurrencyShares": int64(0), "lendablePercent": int64(0)},
 			"flowcontrol.v1.LimitedPriorityLevelConfiguration": {"nominalConcurrencyShares": int64(30), "lendablePercent": int64(0)},

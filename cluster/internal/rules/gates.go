@@ -13,15 +13,15 @@ import (
 const (
 	// lastVerified is the newest minor release whose rules were compared with a real server.
 	lastVerified = 34
-	// stillOff stands in the gated table for a gate that no known release turns on.
+	// stillOff stands in the table gateOpensIn for a gate that no known release turns on.
 	stillOff = 38
 )
 
-// gate names a field in the gated table.
+// gate names a field in the table gateOpensIn.
 type gate struct{ typeName, field string }
 
 // feature is the same for the fields that one feature gate covers.
-func (g gate) feature() gate { return cmp.Or(tables().sameFeature[g], g) }
+func (g gate) feature() gate { return cmp.Or(tables().sameGateAs[g], g) }
 
 // DropGated removes the fields whose feature gate is off, unless the stored object uses them. It
 // warns of those, and of fields that only a release newer than the verified ones lets through.
@@ -34,12 +34,12 @@ func DropGated(w *Write) {
 			eachGated(w.Kind, w.Old, func(g gate, _ int, _ object.Map) { inUse[g.feature()] = true })
 		}
 		switch {
-		case inUse[g.feature()], w.Kind.Minor < tables().enforced[g]:
+		case inUse[g.feature()], w.Kind.Minor < tables().gateEnforcedIn[g]:
 		case w.Kind.Minor < since:
 			delete(holder, g.field)
 			w.droppedGated = true
 			warnings[droppedWarning(w, g.field)] = true
-		case tables().later[g.typeName].since == since: // a default, which every object would be warned of
+		case tables().laterDefaults[g.typeName].since == since: // a default, which every object would be warned of
 		default:
 			warnings[uncheckedWarning(w, g.field)] = true
 		}
@@ -54,7 +54,7 @@ func eachGated(kind *schema.Kind, obj object.Map, visit func(g gate, since int, 
 	schema.Derived(kind, routeToGates).follow(map[string]any(obj), func(gates *typeGates, value object.Map) {
 		for _, g := range *gates {
 			if value[g.field] != nil {
-				visit(g, tables().gated[g.typeName][g.field], value)
+				visit(g, tables().gateOpensIn[g.typeName][g.field], value)
 			}
 		}
 	})
@@ -65,7 +65,7 @@ type typeGates []gate
 func routeToGates(kind *schema.Kind) *route[typeGates] {
 	return routeTo(kind.Root, func(t *schema.Type) *typeGates {
 		var gates typeGates
-		for name, since := range tables().gated[t.Name] {
+		for name, since := range tables().gateOpensIn[t.Name] {
 			if since > min(kind.Minor, lastVerified) && t.Fields[name] != nil {
 				gates = append(gates, gate{t.Name, name})
 			}

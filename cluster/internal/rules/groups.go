@@ -32,22 +32,22 @@ var (
 func tables() *group {
 	tablesOnce.Do(func() {
 		allTables = group{
-			kinds:       map[runtimeschema.GroupKind]*Kind{},
-			static:      map[string]fields{},
-			derived:     map[string]func(object.Map){},
-			later:       map[string]laterDefault{},
-			gated:       map[string]map[string]int{},
-			enforced:    map[gate]int{},
-			sameFeature: map[gate]gate{},
+			kinds:           map[runtimeschema.GroupKind]*Kind{},
+			staticDefaults:  map[string]fields{},
+			derivedDefaults: map[string]func(object.Map){},
+			laterDefaults:   map[string]laterDefault{},
+			gateOpensIn:     map[string]map[string]int{},
+			gateEnforcedIn:  map[gate]int{},
+			sameGateAs:      map[gate]gate{},
 		}
 		for _, g := range groups() {
 			maps.Copy(allTables.kinds, g.kinds)
-			maps.Copy(allTables.static, g.static)
-			maps.Copy(allTables.derived, g.derived)
-			maps.Copy(allTables.later, g.later)
-			maps.Copy(allTables.gated, g.gated)
-			maps.Copy(allTables.enforced, g.enforced)
-			maps.Copy(allTables.sameFeature, g.sameFeature)
+			maps.Copy(allTables.staticDefaults, g.staticDefaults)
+			maps.Copy(allTables.derivedDefaults, g.derivedDefaults)
+			maps.Copy(allTables.laterDefaults, g.laterDefaults)
+			maps.Copy(allTables.gateOpensIn, g.gateOpensIn)
+			maps.Copy(allTables.gateEnforcedIn, g.gateEnforcedIn)
+			maps.Copy(allTables.sameGateAs, g.sameGateAs)
 		}
 	})
 	return &allTables

@@ -25,16 +25,16 @@ func TestTablesNameWhatExistsOnce(t *testing.T) {
 		}
 	}
 	for _, g := range groups() {
-		for name, defaults := range g.static {
+		for name, defaults := range g.staticDefaults {
 			check("static", name, slices.Collect(maps.Keys(defaults))...)
 		}
-		for name, gates := range g.gated {
+		for name, gates := range g.gateOpensIn {
 			check("gated", name, slices.Collect(maps.Keys(gates))...)
 		}
-		for name := range g.derived {
+		for name := range g.derivedDefaults {
 			check("derived", name)
 		}
-		for name := range g.later {
+		for name := range g.laterDefaults {
 			check("later", name)
 		}
 	}

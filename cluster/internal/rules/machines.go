@@ -16,8 +16,8 @@ func machines() group {
 				Validate: validateNode, ValidateStatus: validateNode,
 			},
 		},
-		derived: map[string]func(object.Map){"core.v1.NodeStatus": defaultAllocatable},
-		gated: map[string]map[string]int{
+		derivedDefaults: map[string]func(object.Map){"core.v1.NodeStatus": defaultAllocatable},
+		gateOpensIn: map[string]map[string]int{
 			"core.v1.NodeSpec":       {"podPreemptionPolicy": stillOff},
 			"core.v1.NodeStatus":     {"declaredFeatures": 36},
 			"core.v1.NodeSystemInfo": {"runningInUserNamespace": 37},

@@ -20,13 +20,13 @@ func namespaces() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "Namespace"}: {
-				Name: apivalidation.ValidateNamespaceName, Prepare: prepareNamespace, Claims: namespaceClaims,
+				Name: apivalidation.ValidateNamespaceName, Prepare: prepareNamespace, Reservations: namespaceReservations,
 				Validate: validateNamespace, ValidateStatus: validateNamespaceStatus,
 			},
 			{Kind: "ServiceAccount"}: {Prepare: keepOnlySecretNames},
 		},
-		static:  map[string]fields{"core.v1.NamespaceStatus": {"phase": "Active"}},
-		derived: map[string]func(object.Map){"core.v1.Namespace": labelNamespace},
+		staticDefaults:  map[string]fields{"core.v1.NamespaceStatus": {"phase": "Active"}},
+		derivedDefaults: map[string]func(object.Map){"core.v1.Namespace": labelNamespace},
 	}
 }
 

@@ -21,14 +21,14 @@ func networking() group {
 			{Group: name, Kind: "ServiceCIDR"}: {
 				// Unlike any other kind's, its status can also be written with the object.
 				KeepsStatusOnCreate: true, Resets: [][]string{}, StatusKeeps: [][]string{},
-				Prepare: keepAllButStatus, Claims: serviceRangeClaims, Validate: validateServiceCIDR,
+				Prepare: keepAllButStatus, Reservations: serviceRangeReservations, Validate: validateServiceCIDR,
 			},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"networking.v1.NetworkPolicyPort":               {"protocol": "TCP"},
 			"networking.v1.IngressClassParametersReference": {"scope": "Cluster"},
 		},
-		derived: map[string]func(object.Map){"networking.v1.NetworkPolicy": defaultPolicyTypes},
+		derivedDefaults: map[string]func(object.Map){"networking.v1.NetworkPolicy": defaultPolicyTypes},
 	}
 }
 
@@ -131,18 +131,18 @@ func validateIPAddress(w *Write, obj node) {
 	}
 }
 
-// serviceRangeClaims attests to the families and ranges that Services may use.
-func serviceRangeClaims(ranges object.Map) []string {
-	var claims []string
+// serviceRangeReservations attests to the families and ranges that Services may use.
+func serviceRangeReservations(ranges object.Map) []string {
+	var reservations []string
 	for _, text := range ranges.Strings("spec", "cidrs") {
 		if prefix, ok := parseRange(text); ok {
-			claims = append(claims, familyClaim(familyOf(prefix.Addr())))
+			reservations = append(reservations, familyFact(familyOf(prefix.Addr())))
 			if prefix.Addr().Is4() && text != serviceRange {
-				claims = append(claims, claimOtherRange)
+				reservations = append(reservations, otherRangeFact)
 			}
 		}
 	}
-	return claims
+	return reservations
 }
 
 func validateServiceCIDR(w *Write, obj node) {

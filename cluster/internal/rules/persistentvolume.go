@@ -17,15 +17,15 @@ func persistentVolumes() group {
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "PersistentVolume"}: {Prepare: stampPhase, Validate: validatePersistentVolume},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"core.v1.PersistentVolumeSpec":          {"persistentVolumeReclaimPolicy": "Retain", "volumeMode": "Filesystem"},
 			"core.v1.PersistentVolumeStatus":        {"phase": "Pending"},
 			"core.v1.ISCSIPersistentVolumeSource":   {"iscsiInterface": "default"},
 			"core.v1.RBDPersistentVolumeSource":     {"pool": "rbd", "user": "admin", "keyring": "/etc/ceph/keyring"},
 			"core.v1.ScaleIOPersistentVolumeSource": {"storageMode": "ThinProvisioned", "fsType": "xfs"},
 		},
-		derived: map[string]func(object.Map){"core.v1.PersistentVolumeSpec": roundResources("capacity")},
-		gated:   map[string]map[string]int{"core.v1.PersistentVolumeSpec": {"volumeAttributesClassName": attributesClassSince}},
+		derivedDefaults: map[string]func(object.Map){"core.v1.PersistentVolumeSpec": roundResources("capacity")},
+		gateOpensIn:     map[string]map[string]int{"core.v1.PersistentVolumeSpec": {"volumeAttributesClassName": attributesClassSince}},
 	}
 }
 

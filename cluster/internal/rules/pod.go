@@ -36,13 +36,13 @@ func pods() group {
 				ValidateStatus:   replicaCounts("fullyLabeledReplicas"),
 			},
 		},
-		static: map[string]fields{"core.v1.ReplicationControllerSpec": {"replicas": int64(1)}},
-		derived: map[string]func(object.Map){
+		staticDefaults: map[string]fields{"core.v1.ReplicationControllerSpec": {"replicas": int64(1)}},
+		derivedDefaults: map[string]func(object.Map){
 			"core.v1.Pod":                   defaultPod,
 			"core.v1.PodStatus":             mirrorPodIP,
 			"core.v1.ReplicationController": defaultReplicationController,
 		},
-		later: map[string]laterDefault{
+		laterDefaults: map[string]laterDefault{
 			"core.v1.Pod": {sincePodResources, func(pod object.Map) { defaultPodResources(pod.Map("spec")) }},
 		},
 	}

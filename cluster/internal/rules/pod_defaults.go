@@ -11,7 +11,7 @@ func podSpecs() group {
 	container := fields{"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
 	files := fields{"defaultMode": int64(0o644)}
 	return group{
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"core.v1.PodSpec": {
 				"dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler",
 				"securityContext": map[string]any{}, "terminationGracePeriodSeconds": int64(30),
@@ -39,7 +39,7 @@ func podSpecs() group {
 			"core.v1.AzureDiskVolumeSource":         {"cachingMode": "ReadWrite", "kind": "Shared", "fsType": "ext4", "readOnly": false},
 			"core.v1.PersistentVolumeClaimSpec":     {"volumeMode": "Filesystem"},
 		},
-		derived: map[string]func(object.Map){
+		derivedDefaults: map[string]func(object.Map){
 			"core.v1.PodTemplateSpec":            dropInitContainerAnnotations,
 			"core.v1.PodSpec":                    defaultPodSpec,
 			"core.v1.Container":                  defaultPullPolicy,
@@ -49,7 +49,7 @@ func podSpecs() group {
 			"core.v1.VolumeResourceRequirements": roundResources("limits", "requests"),
 			"core.v1.ContainerStatus":            roundResources("allocatedResources"),
 		},
-		later: map[string]laterDefault{
+		laterDefaults: map[string]laterDefault{
 			"core.v1.ImageVolumeSource": {sinceImageVolumes, func(source object.Map) {
 				fillMissing(source, fields{"pullPolicy": pullPolicyFor(source.String("reference"))})
 			}},

@@ -21,7 +21,7 @@ const (
 // podGates lists the gated fields that are simply removed. dropGatedFromPod has the others.
 func podGates() group {
 	containers := map[string]int{"restartPolicyRules": sinceContainerRestarts}
-	return group{gated: map[string]map[string]int{
+	return group{gateOpensIn: map[string]map[string]int{
 		"core.v1.PodSpec": {
 			"resourceClaims": sinceResourceClaims, "resources": sincePodResources, "hostnameOverride": 35,
 			"workloadRef": stillOff, "schedulingGroup": stillOff, "evictionResponders": stillOff,

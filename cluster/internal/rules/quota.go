@@ -18,7 +18,7 @@ func quotas() group {
 			{Kind: "LimitRange"}:    {CreateOnUpdate: true, Validate: validateLimitRange},
 			{Kind: "ResourceQuota"}: {Validate: validateQuota},
 		},
-		derived: map[string]func(object.Map){
+		derivedDefaults: map[string]func(object.Map){
 			"core.v1.LimitRangeItem":      defaultLimits,
 			"core.v1.ResourceQuotaSpec":   roundResources("hard"),
 			"core.v1.ResourceQuotaStatus": roundResources("hard", "used"),

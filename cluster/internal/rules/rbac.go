@@ -20,8 +20,8 @@ func rbac() group {
 			{Group: rbacGroup, Kind: "Role"}: role, {Group: rbacGroup, Kind: "ClusterRole"}: role,
 			{Group: rbacGroup, Kind: "RoleBinding"}: binding, {Group: rbacGroup, Kind: "ClusterRoleBinding"}: binding,
 		},
-		static:  map[string]fields{"rbac.v1.RoleRef": {"apiGroup": rbacGroup}},
-		derived: map[string]func(object.Map){"rbac.v1.Subject": defaultSubjectGroup},
+		staticDefaults:  map[string]fields{"rbac.v1.RoleRef": {"apiGroup": rbacGroup}},
+		derivedDefaults: map[string]func(object.Map){"rbac.v1.Subject": defaultSubjectGroup},
 	}
 }
 

@@ -25,15 +25,15 @@ type Write struct {
 	// Undecoded is Object as it was before its trip through the typed object, and may be nil. It
 	// shows the empty lists and maps that a few of the server's comparisons tell from missing ones.
 	Undecoded object.Map
-	// Residue is what the server's storage holds of the object and no answer shows. Rules may
+	// HiddenState is what the server's storage holds of the object and no answer shows. Rules may
 	// replace it. It is empty for an object that is new or was loaded.
-	Residue string
+	HiddenState string
 	// Subresource is "status" or empty. A scale arrives as an update of the object.
 	Subresource string
 	Now         time.Time
 	DryRun      bool
-	// Claimed reports whether another object holds a claim; see [Kind.Claims].
-	Claimed func(claim string) bool
+	// ReservedByOther reports whether another object has a reservation; see [Kind.Reservations].
+	ReservedByOther func(reservation string) bool
 	// FromDump is set once a dump was loaded: an object that is not stored may then exist all the same.
 	FromDump bool
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
@@ -92,10 +92,10 @@ type Kind struct {
 	// AnyFinalizer lets a finalizer go without a domain.
 	AnyFinalizer bool
 
-	// Claims lists what a stored object holds that no other may, such as an address. A claim
-	// may also be a fact about the cluster, which any number of objects attest.
-	Claims func(obj object.Map) []string
-	// Allocate fills in what the object will claim. It runs before Prepare, and not for status. Its
+	// Reservations lists what a stored object holds that no other may, such as an address. It also
+	// lists facts that the object proves about the cluster, which any number of objects may share.
+	Reservations func(obj object.Map) []string
+	// Allocate fills in what the object will reserve. It runs before Prepare, and not for status. Its
 	// error is an API status and the whole answer: validation does not run.
 	Allocate func(w *Write) error
 	// Served removes, in place, what is stored but left out of every answer.
@@ -117,18 +117,18 @@ func (k *Kind) Keeps(kind *schema.Kind) [][]string {
 // group is one file's share of the tables. Types are keyed by [schema.Type.Name].
 type group struct {
 	kinds map[runtimeschema.GroupKind]*Kind
-	// static gives the value of each field that is unset, wherever the type appears.
-	static map[string]fields
-	// derived runs after a type's static defaults, and before those of the values inside it.
-	derived map[string]func(value object.Map)
-	// later holds the derived defaults that older releases lack.
-	later map[string]laterDefault
-	// gated gives, for a field behind a feature gate, the first minor release where that is on.
-	gated map[string]map[string]int
-	// enforced gives the first minor release that drops a gated field, where earlier ones let it by.
-	enforced map[gate]int
-	// sameFeature gives another field of the same gate, since the use of either lets both stay.
-	sameFeature map[gate]gate
+	// staticDefaults gives the value of each field that is unset, wherever the type appears.
+	staticDefaults map[string]fields
+	// derivedDefaults runs after a type's static defaults, and before those of the values inside it.
+	derivedDefaults map[string]func(value object.Map)
+	// laterDefaults holds the derived defaults that older releases lack.
+	laterDefaults map[string]laterDefault
+	// gateOpensIn gives, for a field behind a feature gate, the first minor release where that is on.
+	gateOpensIn map[string]map[string]int
+	// gateEnforcedIn gives the first minor release that drops a gated field, where earlier ones let it by.
+	gateEnforcedIn map[gate]int
+	// sameGateAs gives another field of the same gate, since the use of either lets both stay.
+	sameGateAs map[gate]gate
 }
 
 // laterDefault is a derived default and the first minor release that has it.

@@ -14,8 +14,8 @@ func scheduling() group {
 			{Group: "node.k8s.io", Kind: "RuntimeClass"}:        {CreateOnUpdate: true, NeedsResourceVersion: true, AnyFinalizer: true, Validate: validateRuntimeClass},
 			{Group: "coordination.k8s.io", Kind: "Lease"}:       {CreateOnUpdate: true, NeedsResourceVersion: true, AnyFinalizer: true, Validate: validateLease},
 		},
-		static: map[string]fields{"scheduling.v1.PriorityClass": {"preemptionPolicy": "PreemptLowerPriority"}},
-		gated:  map[string]map[string]int{"coordination.v1.LeaseSpec": {"strategy": stillOff, "preferredHolder": stillOff}},
+		staticDefaults: map[string]fields{"scheduling.v1.PriorityClass": {"preemptionPolicy": "PreemptLowerPriority"}},
+		gateOpensIn:    map[string]map[string]int{"coordination.v1.LeaseSpec": {"strategy": stillOff, "preferredHolder": stillOff}},
 	}
 }
 

@@ -29,15 +29,15 @@ func services() group {
 			{Kind: "Service"}: {
 				// The stricter rule for names depends on the release, so validateService has it.
 				Name: apivalidation.NameIsDNSLabel, CreateOnUpdate: true,
-				Allocate: allocateService, Claims: serviceClaims, Prepare: prepareService, Served: serveService,
+				Allocate: allocateService, Reservations: serviceReservations, Prepare: prepareService, Served: serveService,
 				Validate: validateService, ValidateStatus: validateServiceStatus,
 			},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"core.v1.ServiceSpec": {"type": typeClusterIP, "sessionAffinity": "None"},
 			"core.v1.ServicePort": {"protocol": "TCP"},
 		},
-		derived: map[string]func(object.Map){
+		derivedDefaults: map[string]func(object.Map){
 			"core.v1.Service":     defaultIngressModes,
 			"core.v1.ServiceSpec": defaultServiceSpec,
 			"core.v1.ServicePort": defaultTargetPort,

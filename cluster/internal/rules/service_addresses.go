@@ -20,27 +20,27 @@ const (
 	firstDynamicAddress = 257
 	dynamicAddresses    = 1<<16 - 1 - firstDynamicAddress
 
-	claimOtherRange = "a service range other than " + serviceRange
+	otherRangeFact = "a service range other than " + serviceRange
 
 	ipv4 = "IPv4"
 	ipv6 = "IPv6"
 )
 
-func addressClaim(address string) string { return "address " + address }
-func familyClaim(family string) string   { return "services of family " + family }
+func addressReservation(address string) string { return "address " + address }
+func familyFact(family string) string          { return "services of family " + family }
 
-func serviceClaims(service object.Map) []string {
+func serviceReservations(service object.Map) []string {
 	spec := specOfService(service)
-	claims := nodePortClaims(spec)
+	reservations := nodePortReservations(spec)
 	for _, text := range spec.addresses() {
 		if address, ok := parseAddress(text); ok {
-			claims = append(claims, addressClaim(address.String()), familyClaim(familyOf(address)))
+			reservations = append(reservations, addressReservation(address.String()), familyFact(familyOf(address)))
 			if address.Is4() && !netip.MustParsePrefix(serviceRange).Contains(address) {
-				claims = append(claims, claimOtherRange)
+				reservations = append(reservations, otherRangeFact)
 			}
 		}
 	}
-	return claims
+	return reservations
 }
 
 // allocation is one write's use of the cluster's addresses and node ports.
@@ -48,7 +48,7 @@ type allocation struct {
 	*Write
 	spec, old serviceSpec
 	at        node // spec, for faults
-	// held is what the stored Service claims, and taken what this write has claimed so far.
+	// held is what the stored Service reserves, and taken what this write has reserved so far.
 	held  []string
 	taken map[string]bool
 	// highestPort is the highest node port among those taken.
@@ -60,7 +60,7 @@ func allocateService(w *Write) error {
 	a := allocation{
 		Write: w, spec: serviceSpec{w.Object.Ensure("spec")}, old: specOfService(w.Old),
 		at:   node{value: map[string]any(w.Object), t: w.Kind.Root, errs: &errs}.at("spec"),
-		held: serviceClaims(w.Old), taken: map[string]bool{},
+		held: serviceReservations(w.Old), taken: map[string]bool{},
 	}
 	a.keepAddresses()
 	a.keepNodePorts()
@@ -76,17 +76,17 @@ func allocateService(w *Write) error {
 	return nil
 }
 
-// attested reports whether any stored object, this one included, makes the claim.
-func (a *allocation) attested(claim string) bool {
-	return slices.Contains(a.held, claim) || a.Claimed(claim)
+// attested reports whether any stored object, this one included, has the reservation.
+func (a *allocation) attested(reservation string) bool {
+	return slices.Contains(a.held, reservation) || a.ReservedByOther(reservation)
 }
 
-// take claims something for this write, if it is free.
-func (a *allocation) take(claim string) bool {
-	if a.taken[claim] || a.attested(claim) {
+// take reserves something for this write, if it is free.
+func (a *allocation) take(reservation string) bool {
+	if a.taken[reservation] || a.attested(reservation) {
 		return false
 	}
-	a.taken[claim] = true
+	a.taken[reservation] = true
 	return true
 }
 
@@ -198,7 +198,7 @@ func (a *allocation) requireFamilies() {
 }
 
 func (a *allocation) requireFamily(at node, family string) bool {
-	if family == ipv6 && !a.attested(familyClaim(ipv6)) {
+	if family == ipv6 && !a.attested(familyFact(ipv6)) {
 		at.invalid("needs IPv6, and " + assumedIPv4)
 		return false
 	}
@@ -206,7 +206,7 @@ func (a *allocation) requireFamily(at node, family string) bool {
 }
 
 func (a *allocation) completeFamilies(anyFamily bool) {
-	has4, has6 := a.attested(familyClaim(ipv4)), a.attested(familyClaim(ipv6))
+	has4, has6 := a.attested(familyFact(ipv4)), a.attested(familyFact(ipv6))
 	families := a.spec.families()
 	if len(families) == 0 {
 		switch old := a.old.families(); {
@@ -238,7 +238,7 @@ func (a *allocation) allocateAddresses() error {
 		}
 		found := a.probe(dynamicAddresses, func(slot int) bool {
 			addresses = append(addresses[:i], nthAddress(families[i], firstDynamicAddress+slot))
-			return a.take(addressClaim(addresses[i]))
+			return a.take(addressReservation(addresses[i]))
 		})
 		if !found {
 			return apierrors.NewInternalError(fmt.Errorf("no %s address is left for Service %q", families[i], a.Object.String("metadata", "name")))
@@ -264,9 +264,9 @@ func (a *allocation) takeAddress(text string) {
 	apiServer := a.Object.String("metadata", "namespace") == "default" && a.Object.String("metadata", "name") == "kubernetes"
 	inRange := netip.MustParsePrefix(serviceRange).Contains(address) && text != nthAddress(ipv4, 0) && text != nthAddress(ipv4, 1<<16-1)
 	switch {
-	case address.Is4() && !inRange && !a.attested(claimOtherRange):
+	case address.Is4() && !inRange && !a.attested(otherRangeFact):
 		at.invalid("is outside %s, which is taken to be the cluster's range; leave clusterIP out, or load the cluster's ServiceCIDR or one of its Services", serviceRange)
-	case text == nthAddress(ipv4, 1) && !apiServer, !a.take(addressClaim(address.String())):
+	case text == nthAddress(ipv4, 1) && !apiServer, !a.take(addressReservation(address.String())):
 		if a.DryRun {
 			a.Warn(fmt.Sprintf("spec.clusterIP: %s belongs to another Service; %s", address, passesDryRun))
 		} else {

@@ -18,31 +18,31 @@ const (
 	// The ports below this one are handed out last, so that manifests can ask for them.
 	firstDynamicNodePort = 30086
 
-	claimOtherNodePorts = "a node port range other than the default"
+	otherNodePortsFact = "a node port range other than the default"
 )
 
-func nodePortClaim(number int64) string { return "node port " + strconv.FormatInt(number, 10) }
+func nodePortReservation(number int64) string { return "node port " + strconv.FormatInt(number, 10) }
 
 func isUsualNodePort(number int64) bool { return number >= firstNodePort && number <= lastNodePort }
 
-func nodePortClaims(spec serviceSpec) []string {
-	var claims []string
-	claim := func(number int64) {
+func nodePortReservations(spec serviceSpec) []string {
+	var reservations []string
+	reserve := func(number int64) {
 		if number == 0 {
 			return
 		}
-		claims = append(claims, nodePortClaim(number))
+		reservations = append(reservations, nodePortReservation(number))
 		if !isUsualNodePort(number) {
-			claims = append(claims, claimOtherNodePorts)
+			reservations = append(reservations, otherNodePortsFact)
 		}
 	}
 	if spec.hasNodePorts() {
 		for _, port := range spec.Maps("ports") {
-			claim(port.Int("nodePort"))
+			reserve(port.Int("nodePort"))
 		}
-		claim(spec.Int("healthCheckNodePort"))
+		reserve(spec.Int("healthCheckNodePort"))
 	}
-	return claims
+	return reservations
 }
 
 // keepNodePorts carries over the node ports that an update leaves out. Ports are matched by name.
@@ -164,14 +164,14 @@ func (a *allocation) takeNodePort(at node) bool {
 	return problem == ""
 }
 
-// nodePortProblem claims a port that a manifest asks for, or says why it cannot.
+// nodePortProblem reserves a port that a manifest asks for, or says why it cannot.
 func (a *allocation) nodePortProblem(number int64) string {
 	switch {
-	case !isUsualNodePort(number) && !a.attested(claimOtherNodePorts) && a.DryRun:
+	case !isUsualNodePort(number) && !a.attested(otherNodePortsFact) && a.DryRun:
 		a.Warn(fmt.Sprintf("node port %d is outside %d-%d; %s", number, firstNodePort, lastNodePort, passesDryRun))
-	case !isUsualNodePort(number) && !a.attested(claimOtherNodePorts):
+	case !isUsualNodePort(number) && !a.attested(otherNodePortsFact):
 		return fmt.Sprintf("is outside %d-%d, which is taken to be the cluster's range; leave it out to get a free port", firstNodePort, lastNodePort)
-	case !a.take(nodePortClaim(number)):
+	case !a.take(nodePortReservation(number)):
 		return "is in use already; leave it out to get a free port"
 	case !isUsualNodePort(number):
 		a.Warn(fmt.Sprintf("whether node port %d is in the cluster's range is not checked", number))
@@ -183,7 +183,7 @@ func (a *allocation) nodePortProblem(number int64) string {
 func (a *allocation) takeAnyNodePort(holder object.Map, name string) error {
 	if a.DryRun { // the server makes a number up, free or not
 		a.highestPort = cmp.Or(a.highestPort, lastNodePort+1) + 1
-		holder[name], a.taken[nodePortClaim(a.highestPort)] = a.highestPort, true
+		holder[name], a.taken[nodePortReservation(a.highestPort)] = a.highestPort, true
 		return nil
 	}
 	asked := a.spec.nodePorts()
@@ -191,7 +191,7 @@ func (a *allocation) takeAnyNodePort(holder object.Map, name string) error {
 	from := func(first, last int) bool {
 		return a.probe(last-first+1, func(slot int) bool {
 			number := int64(first + slot)
-			if asked[number] || !a.take(nodePortClaim(number)) {
+			if asked[number] || !a.take(nodePortReservation(number)) {
 				return false
 			}
 			holder[name] = number

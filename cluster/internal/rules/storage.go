@@ -16,7 +16,7 @@ func storage() group {
 	const name = "storage.k8s.io"
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
-			{Group: name, Kind: "StorageClass"}:          {Claims: storageClassClaims, Validate: validateStorageClass},
+			{Group: name, Kind: "StorageClass"}:          {Reservations: storageClassReservations, Validate: validateStorageClass},
 			{Group: name, Kind: "VolumeAttributesClass"}: {Validate: validateAttributesClass},
 			{Group: name, Kind: "CSIDriver"}:             {NeedsResourceVersion: true, Prepare: countDriverChange, Validate: validateCSIDriver},
 			{Group: name, Kind: "CSINode"}:               {NeedsResourceVersion: true, Validate: validateCSINode},
@@ -25,17 +25,17 @@ func storage() group {
 				NeedsResourceVersion: true, StatusKeeps: metadataAndSpec(), StatusDisowns: allMetadata(), Validate: validateAttachment,
 			},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			"storage.v1.StorageClass": {"reclaimPolicy": "Delete", "volumeBindingMode": "Immediate"},
 			"storage.v1.CSIDriverSpec": {
 				"attachRequired": true, "podInfoOnMount": false, "storageCapacity": false, "requiresRepublish": false, "seLinuxMount": false,
 				"fsGroupPolicy": "ReadWriteOnceWithFSType", "volumeLifecycleModes": object.List("Persistent"),
 			},
 		},
-		later: map[string]laterDefault{
+		laterDefaults: map[string]laterDefault{
 			"storage.v1.CSIDriverSpec": {37, func(spec object.Map) { fillMissing(spec, fields{"preventPodSchedulingIfMissing": false}) }},
 		},
-		gated: map[string]map[string]int{
+		gateOpensIn: map[string]map[string]int{
 			"storage.v1.CSIDriverSpec": {"nodeAllocatableUpdatePeriodSeconds": 35, "serviceAccountTokenInSecrets": 35, "preventPodSchedulingIfMissing": 37},
 			"storage.v1.CSINodeStatus": {"storageHealth": stillOff},
 			"storage.v1.VolumeError":   {"errorCode": 35},

@@ -30,7 +30,7 @@ func admission() group {
 			},
 			{Group: name, Kind: "ValidatingAdmissionPolicyBinding"}: {NeedsResourceVersion: true, AnyFinalizer: true, Generation: specChanged, Validate: validatePolicyBinding},
 		},
-		static: map[string]fields{
+		staticDefaults: map[string]fields{
 			types + "ValidatingWebhook":             validating,
 			types + "MutatingWebhook":               mutating,
 			types + "MatchResources":                matching,
@@ -45,16 +45,16 @@ func admission() group {
 // countWebhookChange raises the generation. Storage keeps an empty caBundle apart from a missing
 // one, so going from either to the other counts.
 func countWebhookChange(w *Write) {
-	residue := "empty caBundles:"
+	emptyBundles := "empty caBundles:"
 	for _, hook := range w.Undecoded.Maps("webhooks") {
 		if hook.Get("clientConfig", "caBundle") == "" {
-			residue += " " + hook.String("name")
+			emptyBundles += " " + hook.String("name")
 		}
 	}
-	if w.Old == nil || differsExactly(w, "webhooks") || w.Residue != "" && w.Residue != residue {
+	if w.Old == nil || differsExactly(w, "webhooks") || w.HiddenState != "" && w.HiddenState != emptyBundles {
 		raiseGeneration(w)
 	}
-	w.Residue = residue
+	w.HiddenState = emptyBundles
 }
 
 func validateWebhooks(_ *Write, obj node) {

@@ -72,7 +72,7 @@ func writeWorkload(t testing.TB, release, stored, manifest string) *workload {
 func runRules(w *Write) *workload {
 	result := &workload{Write: w}
 	w.Warn = func(text string) { result.warnings = append(result.warnings, text) }
-	w.Claimed = func(string) bool { return false }
+	w.ReservedByOther = func(string) bool { return false }
 	kind, _ := For(w.Kind.GVK.GroupKind())
 	DropGated(w)
 	if kind.Prepare != nil {
