@@ -7,8 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -102,17 +100,13 @@ func (c *collector) fail(err *Error) {
 
 // finish warns of each object that is there twice, and returns the set.
 func (c *collector) finish() *Set {
-	type identity struct {
-		kind            schema.GroupKind
-		namespace, name string
-	}
-	seen := make(map[identity]Position, len(c.set.Objects))
+	seen := make(map[object.ID]Position, len(c.set.Objects))
 	for _, obj := range c.set.Objects {
-		id := identity{obj.GroupVersionKind().GroupKind(), obj.GetNamespace(), obj.GetName()}
-		if id.namespace == "default" && !c.options.Helm { // a chart may write to it from a release elsewhere
-			id.namespace = ""
+		id := object.Map(obj.Object).ID()
+		if id.Namespace == "default" && !c.options.Helm { // a chart may write to it from a release elsewhere
+			id.Namespace = ""
 		}
-		if first, found := seen[id]; found && id.name != "" {
+		if first, found := seen[id]; found && id.Name != "" {
 			where := "earlier"
 			if first != (Position{}) {
 				where = "at " + first.String()

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 func TestEscaping(t *testing.T) {
@@ -59,28 +60,27 @@ func parse(t *testing.T, text string) map[string]any {
 	return object.AsMap(value)
 }
 
-func TestMaskChanged(t *testing.T) {
+func TestMask(t *testing.T) {
 	const secret = `{"apiVersion":"v1","kind":"Secret",`
 	annotated := func(text string) string {
 		quoted, _ := json.Marshal(text)
-		return secret + `"metadata":{"annotations":{"` + lastApplied + `":` + string(quoted) + `}}}`
+		return secret + `"metadata":{"annotations":{"` + wellknown.LastAppliedAnnotation + `":` + string(quoted) + `}}}`
 	}
-	for _, tt := range []struct{ reason, in, earlier, want string }{
-		{"other kinds stay", `{"kind":"ConfigMap","data":{"a":"b"}}`, `{}`, `{"kind":"ConfigMap","data":{"a":"b"}}`},
-		{"both maps are masked, and null stays", secret + `"data":{"a":"b","c":null},"stringData":{"d":1}}`, `{}`, secret + `"data":{"a":"***","c":null},"stringData":{"d":"***"}}`},
-		{"a wrongly shaped map is masked whole", secret + `"data":["a"]}`, `{}`, secret + `"data":"***"}`},
-		{"a difference shows", secret + `"data":{"a":"1","b":"2"}}`, `{"data":{"a":"1","b":"3"}}`, secret + `"data":{"a":"***","b":"*** (changed)"}}`},
-		{"last-applied holds the values too", annotated(`{"data":{"a":"b"}}`), `{}`, annotated(`{"data":{"a":"***"}}`)},
-		{"data that is misspelled", secret + `"type":"Opaque","stringdata":{"a":"b"}}`, `{}`, secret + `"type":"Opaque","stringdata":{"a":"***"}}`},
-		{"or indented too far", secret + `"metadata":{"name":"x","data":{"a":"b"}}}`, `{}`, secret + `"metadata":{"name":"x","data":{"a":"***"}}}`},
+	for _, tt := range []struct{ reason, in, want string }{
+		{"other kinds stay", `{"kind":"ConfigMap","data":{"a":"b"}}`, `{"kind":"ConfigMap","data":{"a":"b"}}`},
+		{"both maps are masked, and null stays", secret + `"data":{"a":"b","c":null},"stringData":{"d":1}}`, secret + `"data":{"a":"***","c":null},"stringData":{"d":"***"}}`},
+		{"a wrongly shaped map is masked whole", secret + `"data":["a"]}`, secret + `"data":"***"}`},
+		{"last-applied holds the values too", annotated(`{"data":{"a":"b"}}`), annotated(`{"data":{"a":"***"}}`)},
+		{"data that is misspelled", secret + `"type":"Opaque","stringdata":{"a":"b"}}`, secret + `"type":"Opaque","stringdata":{"a":"***"}}`},
+		{"or indented too far", secret + `"metadata":{"name":"x","data":{"a":"b"}}}`, secret + `"metadata":{"name":"x","data":{"a":"***"}}}`},
 		{
-			"another applier's copy", secret + `"metadata":{"annotations":{"copy":"{\"data\":{\"a\":\"b\"}}","note":"n"}}}`, `{}`,
+			"another applier's copy", secret + `"metadata":{"annotations":{"copy":"{\"data\":{\"a\":\"b\"}}","note":"n"}}}`,
 			secret + `"metadata":{"annotations":{"copy":"{\"data\":{\"a\":\"***\"}}","note":"n"}}}`,
 		},
-		{"even when it is corrupt", annotated(`{"data":{"a":"b`), `{}`, annotated(`"***"`)},
+		{"even when it is corrupt", annotated(`{"data":{"a":"b`), annotated(`"***"`)},
 	} {
 		in := parse(t, tt.in)
-		if got := MaskChanged(in, parse(t, tt.earlier)); !object.Equal(got, parse(t, tt.want)) {
+		if got := Mask(in); !object.Equal(got, parse(t, tt.want)) {
 			t.Errorf("%s: got %v, want %s", tt.reason, got, tt.want)
 		}
 		if !object.Equal(in, parse(t, tt.in)) {

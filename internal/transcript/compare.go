@@ -97,7 +97,7 @@ func (c *Comparer) excuseInvisibleWrites(want, got object.Map) {
 func compared(step object.Map, given Given) object.Map {
 	var deleted []string
 	for _, reference := range step.Maps("deleted") {
-		deleted = append(deleted, IdentityOf(reference).String())
+		deleted = append(deleted, label(reference))
 	}
 	return object.Map{
 		"ok":       step["ok"],
@@ -113,7 +113,7 @@ func compared(step object.Map, given Given) object.Map {
 func byIdentity(objects []object.Map, given Given) map[string]any {
 	named := make(map[string]any, len(objects))
 	for _, obj := range objects {
-		named[IdentityOf(obj).String()] = given.Normal(obj)
+		named[label(obj)] = given.Normal(obj)
 	}
 	return named
 }
@@ -160,9 +160,9 @@ func (s side) key(key string) side {
 
 func (s side) items() []side {
 	values, _ := s.value.([]any)
-	shown, _ := s.shown.([]any)
-	items := make([]side, len(values))
-	for i := range values {
+	shown, _ := s.shown.([]any) // none, if the list is masked whole
+	items := make([]side, len(shown))
+	for i := range shown {
 		items[i] = side{values[i], shown[i], true}
 	}
 	return items
@@ -178,7 +178,7 @@ func differences(at Difference, want, got side) []Difference {
 		below.Path += step
 		found = append(found, differences(below, want, got)...)
 	}
-	if a, b := object.AsMap(want.value), object.AsMap(got.value); a != nil && b != nil {
+	if a, b := object.AsMap(want.shown), object.AsMap(got.shown); a != nil && b != nil {
 		for _, key := range keysOfBoth(a, b) {
 			descend("."+key, want.key(key), got.key(key))
 		}

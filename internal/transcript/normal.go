@@ -41,7 +41,7 @@ func (g Given) Normal(content map[string]any) map[string]any {
 		tool, _, _ := strings.Cut(tooling, "/")
 		meta.Map("annotations")[toolingAnnotation] = tool + "/" + someVersion
 	}
-	if id := IdentityOf(obj); id.Group == "" && id.Kind == "Service" {
+	if id := obj.ID(); id.Group == "" && id.Kind == "Service" {
 		g.maskAllocated(obj.Map("spec"))
 	}
 	if SettlesLater(obj) {
@@ -187,34 +187,16 @@ func fits(text, picture string) bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// Identity names an object at whichever version.
-type Identity struct{ Group, Kind, Namespace, Name string }
+// CompareIDs is the order of a step's objects: by group, and then by kind, namespace and name.
+func CompareIDs(a, b object.ID) int { return cmp.Or(cmp.Compare(a.Group, b.Group), a.Compare(b)) }
 
-// IdentityOf takes an object, or a reference that has its namespace and name at the top.
-func IdentityOf(obj object.Map) Identity {
-	meta := obj
-	if obj.Has("metadata") {
-		meta = obj.Map("metadata")
+// label gives a form such as "Deployment.apps default/web". It takes an object, or a reference that
+// has its namespace and name at the top.
+func label(obj object.Map) string {
+	id := obj.ID()
+	if !obj.Has("metadata") {
+		id.Namespace, id.Name = obj.String("namespace"), obj.String("name")
 	}
-	apiVersion := obj.String("apiVersion")
-	group := apiVersion[:max(0, strings.LastIndex(apiVersion, "/"))]
-	return Identity{group, obj.String("kind"), meta.String("namespace"), meta.String("name")}
-}
-
-// Compare orders identities by group, kind, namespace and name.
-func (id Identity) Compare(other Identity) int {
-	return cmp.Or(cmp.Compare(id.Group, other.Group), cmp.Compare(id.Kind, other.Kind),
-		cmp.Compare(id.Namespace, other.Namespace), cmp.Compare(id.Name, other.Name))
-}
-
-// String gives a form such as "Deployment.apps default/web".
-func (id Identity) String() string {
-	kind, name := id.Kind, id.Name
-	if id.Group != "" {
-		kind += "." + id.Group
-	}
-	if id.Namespace != "" {
-		name = id.Namespace + "/" + name
-	}
-	return kind + " " + name
+	id.Kind = id.GroupKind.String()
+	return id.String()
 }

@@ -62,6 +62,7 @@ func (o *objects) watch(ctx context.Context, w write) error {
 }
 
 func (o *objects) changes(ctx context.Context) (written, deleted []any, err error) {
+	var moved, gone []object.Map
 	for _, w := range o.watched {
 		code, now, err := o.client.Do(ctx, http.MethodGet, w.path(), server.JSON, nil)
 		switch {
@@ -69,20 +70,22 @@ func (o *objects) changes(ctx context.Context) (written, deleted []any, err erro
 			return nil, nil, err
 		case code == http.StatusOK:
 			if transcript.Moved(w.last, now) {
-				written = append(written, map[string]any(now))
+				moved = append(moved, now)
 			}
 			w.last = now
 		case code == http.StatusNotFound && w.last != nil:
-			id := transcript.IdentityOf(w.last)
-			deleted = append(deleted, map[string]any{"apiVersion": w.last["apiVersion"], "kind": id.Kind, "namespace": id.Namespace, "name": id.Name})
+			gone = append(gone, w.last)
 			w.last = nil
 		}
 	}
-	byIdentity := func(a, b any) int {
-		return transcript.IdentityOf(object.AsMap(a)).Compare(transcript.IdentityOf(object.AsMap(b)))
+	byID := func(a, b object.Map) int { return transcript.CompareIDs(a.ID(), b.ID()) }
+	for _, obj := range slices.SortedFunc(slices.Values(moved), byID) {
+		written = append(written, map[string]any(obj))
 	}
-	slices.SortFunc(written, byIdentity)
-	slices.SortFunc(deleted, byIdentity)
+	for _, obj := range slices.SortedFunc(slices.Values(gone), byID) {
+		id := obj.ID()
+		deleted = append(deleted, map[string]any{"apiVersion": obj["apiVersion"], "kind": id.Kind, "namespace": id.Namespace, "name": id.Name})
+	}
 	return written, deleted, nil
 }
 
@@ -105,7 +108,7 @@ func (o *objects) removeAll(ctx context.Context) error {
 func (o *objects) removeHelmRecords(ctx context.Context) error {
 	records, err := o.client.Get(ctx, "/api/v1/secrets?labelSelector=owner%3Dhelm")
 	for _, secret := range records.Maps("items") {
-		id := transcript.IdentityOf(secret)
+		id := secret.ID()
 		err = errors.Join(err, o.client.Remove(ctx, "/api/v1/namespaces/"+id.Namespace+"/secrets/"+id.Name))
 	}
 	return err
