@@ -16,7 +16,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/threeway"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // handOverManager holds a field while the applier lets go of it.
@@ -49,12 +49,9 @@ func meantToStay(v verdict) bool {
 	return v.field.sent.filled() && (v.field.twins || !v.field.after.present)
 }
 
-// candidate returns the attempt that an action stands for, or nil where it has no meaning.
-func (w *write) candidate(action RemedyAction, group []verdict) *attempt {
-	if action == Force {
-		return w.forcing()
-	}
-	if w.way.rollback || action != UseServerSide && action != ApplyTwice && slices.ContainsFunc(group, isTwins) {
+// commonRemedy returns the attempt for an action that needs none of a tool's own flags, or nil.
+func (w *write) commonRemedy(action RemedyAction, group []verdict) *attempt {
+	if action != ApplyTwice && slices.ContainsFunc(group, isTwins) {
 		return nil
 	}
 	switch action {
@@ -66,17 +63,14 @@ func (w *write) candidate(action RemedyAction, group []verdict) *attempt {
 		return w.handingOver(group)
 	case KeepParent:
 		return w.keepingParents(group)
-	case UseServerSide:
-		if w.way.serverSide || w.way.helm {
-			return nil
-		}
-		return &attempt{summary: "apply with --server-side", manifest: w.sent, serverSide: true}
 	case ApplyTwice:
 		return &attempt{summary: "apply the same manifest twice", manifest: w.sent, twice: true}
 	case SetNull:
 		return w.nulling(group)
-	default:
+	case PatchOut:
 		return w.patchingOut(group)
+	default:
+		return nil
 	}
 }
 
@@ -105,11 +99,8 @@ func (w *write) emptied(manifest object.Map, group []verdict) string {
 	return ""
 }
 
-func (w *write) forcing() *attempt {
-	if !w.way.serverSide {
-		return &attempt{summary: "apply without --overwrite=false", manifest: w.sent, force: true}
-	}
-	return &attempt{summary: "take it over with --force-conflicts", manifest: w.sent, force: true}
+func (w *write) forcing(summary string) *attempt {
+	return &attempt{summary: summary, manifest: w.sent, method: w.forced()}
 }
 
 func (w *write) matching(group []verdict) *attempt {
@@ -124,10 +115,7 @@ func (w *write) matching(group []verdict) *attempt {
 }
 
 func (w *write) nulling(group []verdict) *attempt {
-	if slices.ContainsFunc(group, func(v verdict) bool {
-		// When kubectl adds an ApplySet's label, it turns the null ones into empty strings.
-		return v.field.sent.null() || outermostDropped(v.field) != v.field || w.way.applySet && v.field.parent.is("metadata", "labels")
-	}) {
+	if slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.null() || outermostDropped(v.field) != v.field }) {
 		return nil
 	}
 	summary := "set it to null in the manifest"
@@ -142,7 +130,7 @@ func (w *write) handingOver(group []verdict) *attempt {
 	emptied := w.emptied(w.sent, group)
 	inManifest := slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.present })
 	switch {
-	case w.way.serverSide:
+	case w.engine == ServerSide:
 		// In a conflict another manager holds it already. A command must not spell out a Secret.
 		if w.refused || slices.ContainsFunc(group, func(v verdict) bool { return w.holdsSecret(v.field) || !v.field.before.present }) {
 			return nil
@@ -159,7 +147,7 @@ func (w *write) handingOver(group []verdict) *attempt {
 	if inManifest {
 		a.summary += ", then delete it from the manifest"
 	}
-	if emptied != "" && inManifest && !w.way.serverSide {
+	if emptied != "" && inManifest && w.engine != ServerSide {
 		emptied += " in either"
 	}
 	a.summary += emptied
@@ -186,8 +174,8 @@ func (w *write) rewriteLastApplied(a *attempt, last object.Map) {
 	a.commands = []string{w.command([]string{"apply", "edit-last-applied"})}
 	text, _ := json.Marshal(last) // as kubectl spells it; normal content always encodes
 	patch := object.Map{}
-	patch.Ensure("metadata", "annotations")[threeway.LastAppliedAnnotation] = string(text) + "\n"
-	a.prepare = w.patching(types.MergePatchType, encode(patch), clientSideKubectl)
+	patch.Ensure("metadata", "annotations")[wellknown.LastAppliedAnnotation] = string(text) + "\n"
+	a.prepare = w.patching(types.MergePatchType, encode(patch), wellknown.KubectlClientSide)
 }
 
 // keepingParents leaves in the manifest, empty, the innermost parent that the last one had.
@@ -241,7 +229,7 @@ func (w *write) patchingOut(group []verdict) *attempt {
 	return &attempt{
 		summary: summary, manifest: w.sent, removes: fields,
 		commands: []string{w.command([]string{"patch"}, "--type=json", "--patch", string(patch))},
-		prepare:  w.patching(types.JSONPatchType, patch, "kubectl-patch"),
+		prepare:  w.patching(types.JSONPatchType, patch, wellknown.KubectlPatch),
 	}
 }
 

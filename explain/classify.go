@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 const sentAgain = ", so it is sent again on each apply"
@@ -31,9 +32,9 @@ func (w *walker) disputed(f *field, s scope, rivals []string) verdict {
 
 // sameByForce reports whether a disputed field would keep its value if it were taken by force.
 func (w *walker) sameByForce(f *field) bool {
-	if w.refused && w.forced != nil {
+	if w.refused && w.afterForce != nil {
 		if w.forcedRoot == nil {
-			w.forcedRoot = stored(w.rootType(), w.forced)
+			w.forcedRoot = stored(w.rootType(), w.afterForce)
 		}
 		return f.before.filled() && f.before.equal(valueLike(f, w.forcedRoot.at(f.path(), w.engine)))
 	}
@@ -115,14 +116,10 @@ func (w *walker) asker(f *field) string {
 			added = !written
 		}
 	}
-	switch {
-	case !added:
-		return "the manifest"
-	case w.way.helm:
-		return "Helm"
-	default:
-		return "kubectl"
+	if added {
+		return w.tool.wording().name
 	}
+	return "the manifest"
 }
 
 func changedSince(f *field, others []string) string {
@@ -146,7 +143,7 @@ func overwritten(others []string) string {
 // released judges a change to a field that the applier dropped.
 func (w *walker) released(f *field) verdict {
 	others := f.managers(byOthers)
-	if f.last.filled() && !f.drifted() && slices.Equal(others, []string{createKubectl}) {
+	if f.last.filled() && !f.drifted() && slices.Equal(others, []string{wellknown.KubectlCreate}) {
 		others = nil // kubectl create wrote the applier's own value
 	}
 	v := verdict{cause: Removed, reason: "it was dropped from the manifest", surprising: len(others) > 0}
@@ -254,7 +251,7 @@ func (w *walker) unchanged(f *field) verdict {
 	}
 }
 
-// uncorrected reports whether someone else has added to a value that Helm's two-way patch passes over.
+// uncorrected reports whether someone else has added to a value that a two-way patch passes over.
 func (w *walker) uncorrected(f *field) bool {
 	return w.engine == TwoWay && f.after.filled() && f.ownedBy(byOthers) && !f.ownedBy(byApplier)
 }
@@ -270,7 +267,7 @@ func (w *walker) leftBehind(f *field) verdict {
 		v.reason += "stays because it is owned by " + listed(others)
 		// A value that they changed was already theirs, and one that is handed over is meant to stay.
 		v.surprising = (w.last == nil || !f.drifted()) && (len(others) > 1 || !strings.HasPrefix(others[0], handOverManager))
-	case w.engine == ServerSide && f.ownedBy(byAbsorbed) && w.way.dryRun:
+	case w.engine == ServerSide && f.ownedBy(byAbsorbed) && w.dryRun != "":
 		v.reason += "stays because a dry run skips the takeover of client-side fields"
 	default:
 		v.reason += "the server keeps it, or fills in the same value"
@@ -283,14 +280,14 @@ func (w *walker) leftBehind(f *field) verdict {
 func (w *walker) ignored(f *field) verdict {
 	v := verdict{cause: Ignored, surprising: true}
 	switch {
-	case w.outOfReach(f) && w.way.subresource != "":
-		v.reason = "an apply to the " + w.way.subresource + " subresource does not write it"
+	case w.outOfReach(f) && w.subresource != "":
+		v.reason = "an apply to the " + w.subresource + " subresource does not write it"
 	case w.outOfReach(f):
 		v.reason, v.surprising = "status is written only through its subresource", !object.IsZero(f.sent.value)
 	case w.engine == TwoWay && w.before != nil && w.last == nil && f.known():
-		v.reason = "Helm patches a custom resource from one manifest to the next, and no earlier manifest is known"
+		v.reason = w.tool.wording().name + " patches a custom resource from one manifest to the next, and no earlier manifest is known"
 	case w.engine == TwoWay && w.before != nil && f.asLastTime() && f.known():
-		v.reason = "Helm patches a custom resource from one manifest to the next, so it does not correct the live value"
+		v.reason = w.tool.wording().name + " patches a custom resource from one manifest to the next, so it does not correct the live value"
 	case f.sent.null():
 		v.reason, v.surprising = "null does not remove it: it has a default, or another owner", f.ownedBy(byOthers)
 	case !f.known():
@@ -371,7 +368,7 @@ func isSubsequence(part, whole []any) bool {
 
 // outOfReach reports whether the request goes to a part of the object that does not have the field.
 func (w *walker) outOfReach(f *field) bool {
-	if w.way.subresource == "status" {
+	if w.subresource == "status" {
 		return !f.under("status")
 	}
 	return f.under("status") && w.kind != nil && w.kind.HasSubresource("status")

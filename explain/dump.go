@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
@@ -66,87 +65,27 @@ func namespaceNamed(name string) *unstructured.Unstructured {
 	return wrap(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}})
 }
 
-// misfits returns the signs that the dump is not what the plan needs. Each would otherwise end in
-// a calm plan that is wrong.
-func misfits(live []*unstructured.Unstructured, set *manifest.Set, options Options, report *Report) (warnings []string) {
-	for _, text := range []string{
-		inAnotherNamespace(live, set, options.namespace()), withoutParent(live, options, report), strayFromRelease(live, set, options),
-	} {
-		if text != "" {
-			warnings = append(warnings, display.Text(text))
-		}
-	}
-	return warnings
-}
-
-func identityOf(obj *unstructured.Unstructured, namespace string) identity {
-	return identity{obj.GroupVersionKind().GroupKind(), types.NamespacedName{Namespace: namespace, Name: obj.GetName()}}
-}
-
-// inAnotherNamespace catches a dump from the namespace of a kubeconfig's context, which a plan cannot see.
-func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, namespace string) string {
-	unplaced := map[identity]bool{}
+// inAnotherNamespace warns of a dump from the namespace of a kubeconfig's context, which a plan cannot see.
+func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, namespace string) []string {
+	manifests := map[object.ID]bool{}
 	for _, obj := range set.Unstructured() {
-		if obj != nil && obj.GetNamespace() == "" {
-			unplaced[identityOf(obj, "")] = true
-		}
+		manifests[contentOf(obj).ID()] = true
 	}
 	var elsewhere *unstructured.Unstructured
 	for _, obj := range live {
+		unplaced := contentOf(obj).ID()
+		unplaced.Namespace = ""
 		switch {
-		case obj.GetNamespace() == "" || !unplaced[identityOf(obj, "")]:
+		case obj.GetNamespace() == "" || !manifests[unplaced]:
 		case obj.GetNamespace() == namespace:
-			return ""
+			return nil
 		default:
 			elsewhere = cmp.Or(elsewhere, obj)
 		}
 	}
 	if elsewhere == nil {
-		return ""
+		return nil
 	}
-	return fmt.Sprintf("the plan is for the namespace %s, and the dump has %s; if that is the one to change, give --namespace=%s",
-		namespace, object.Name(elsewhere.Object), elsewhere.GetNamespace())
-}
-
-// withoutParent catches a dump of an ApplySet that was made from its manifests alone.
-func withoutParent(live []*unstructured.Unstructured, options Options, report *Report) string {
-	if options.Helm != nil || options.Kubectl.ApplySet == "" || len(report.Objects) == 0 {
-		return ""
-	}
-	parent := report.Objects[0]
-	if parent.Outcome != Created || parent.Manager != applySetKubectl {
-		return ""
-	}
-	content, _ := object.ParseJSON(parent.After)
-	id := object.AsMap(content).String("metadata", "labels", "applyset.kubernetes.io/id")
-	for _, obj := range live {
-		if id != "" && contentOf(obj).String("metadata", "labels", "applyset.kubernetes.io/part-of") == id {
-			return fmt.Sprintf("the dump has members of the ApplySet and lacks its parent, %s, so the plan misses what is pruned; "+
-				"dump the parent and all objects with the label applyset.kubernetes.io/part-of=%s", parent.Ref, id)
-		}
-	}
-	return ""
-}
-
-// strayFromRelease catches the manifest of a failed revision, which helm get manifest prints and
-// an upgrade does not start from.
-func strayFromRelease(live []*unstructured.Unstructured, set *manifest.Set, options Options) string {
-	if options.Helm == nil || options.Previous == nil {
-		return ""
-	}
-	known := []manifests{indexed(set, options.namespace()), indexed(options.Previous, options.namespace())}
-	var strays []string
-	for _, obj := range live {
-		// A controller copies the marks to what it makes, as to a Deployment's ReplicaSets.
-		metadata, id := contentOf(obj).Map("metadata"), identityOf(obj, obj.GetNamespace())
-		if options.Helm.marks(obj) && !metadata.Has("ownerReferences") && !metadata.Has("annotations", "helm.sh/resource-policy") &&
-			known[0].objects[id] == nil && known[1].objects[id] == nil {
-			strays = append(strays, object.Name(obj.Object))
-		}
-	}
-	if len(strays) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("neither the last manifest nor the new one has %s, which the dump shows in the release; if the newest revision failed, "+
-		"Helm starts from the last deployed one and may delete more than is planned: use helm get manifest --revision", listed(strays))
+	return []string{display.Text(fmt.Sprintf("the plan is for the namespace %s, and the dump has %s; if that is the one to change, give --namespace=%s",
+		namespace, object.Name(elsewhere.Object), elsewhere.GetNamespace()))}
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
 // Helm says which Helm command is explained.
@@ -39,116 +42,175 @@ const (
 	HelmUninstall HelmAction = "uninstall"
 )
 
-func (h *Helm) check(manifests *manifest.Set) error {
+// helmApplier is the adapter for Helm.
+type helmApplier struct {
+	Helm
+	manifests, previous *manifest.Set
+	dump                []*unstructured.Unstructured
+
+	// action, settled and deployed follow from the release's history.
+	action   HelmAction
+	settled  helm.Method
+	deployed manifestIndex
+}
+
+func newHelmApplier(manifests *manifest.Set, options Options) (applier, error) {
+	h := &helmApplier{Helm: *options.Helm, manifests: manifests, previous: options.Previous}
 	switch {
 	case h.Release == nil:
-		return errors.New("the Helm release is nil")
+		return nil, errors.New("the Helm release is nil")
 	case h.Action == HelmRollback || h.Action == HelmUninstall:
-		return nil
 	case h.Action != "" && h.Action != HelmInstall && h.Action != HelmUpgrade:
-		return fmt.Errorf("the Helm action is %q, and must be install, upgrade, rollback or uninstall", h.Action)
+		return nil, fmt.Errorf("the Helm action is %q, and must be install, upgrade, rollback or uninstall", h.Action)
 	case manifests == nil:
-		return errors.New("the manifests are nil")
-	default:
-		return nil
+		return nil, errNoManifests
+	}
+	if options.Progress != nil {
+		h.Options.Progress = options.Progress
+	}
+	h.setRelease(h.Release)
+	return h, nil
+}
+
+func (h *helmApplier) setRelease(release *helm.Release) {
+	h.Release, h.action = release, cmp.Or(h.Action, HelmUpgrade)
+	if h.Action == "" && len(release.History) == 0 {
+		h.action = HelmInstall
+	}
+	h.settled = release.Method(helm.Action(h.action), h.Revision, h.Options)
+	h.deployed = indexed(h.settled.From.Manifest, h.namespace())
+}
+
+func (h *helmApplier) namespace() string { return cmp.Or(h.Release.Namespace, metav1.NamespaceDefault) }
+
+func (h *helmApplier) wording() wording {
+	return wording{
+		name:     "Helm",
+		keeps:    "the object is no longer in the release, and its resource policy tells Helm to keep it",
+		migrates: "the release's fields move to server-side apply",
 	}
 }
 
-func (h *Helm) manager() string { return cmp.Or(h.Options.Manager, "helm") }
-
-// marks reports whether a live object is marked as the release's.
-func (h *Helm) marks(obj *unstructured.Unstructured) bool {
-	annotations := contentOf(obj).Map("metadata", "annotations")
-	return annotations["meta.helm.sh/release-name"] == h.Release.Name &&
-		annotations["meta.helm.sh/release-namespace"] == cmp.Or(h.Release.Namespace, metav1.NamespaceDefault)
-}
-
-// seenIn returns h with a deployed release, if it has no history and the dump has its objects.
-func (h *Helm) seenIn(live []*unstructured.Unstructured, last *manifest.Set) *Helm {
+// useDump takes a release without a history to be deployed, if the dump has its objects.
+func (h *helmApplier) useDump(live []*unstructured.Unstructured) {
+	h.dump = live
 	if len(h.Release.History) > 0 || h.Action == HelmInstall {
-		return h
+		return
 	}
-	deployed, newest := last != nil, fieldset.Entry{}
+	deployed, newest := h.previous != nil, fieldset.Entry{}
 	for _, obj := range live {
-		if !h.marks(obj) {
+		if !h.Release.Owns(obj) {
 			continue
 		}
 		entries, _ := fieldset.RawEntries(obj.Object)
 		deployed = true
 		for _, entry := range entries {
-			// Helm's newest write shows the method. An update beside an apply came after it, or the apply would have absorbed it.
+			// Helm's newest write shows its method. Of an update and an apply in the same second the
+			// update is the newer, because an apply takes over Helm's earlier updates.
 			tied := entry.Time.Equal(newest.Time) && newest.Operation != fieldset.Update
-			if entry.Manager == h.manager() && (entry.Time.After(newest.Time) || tied) {
+			if entry.Manager == h.settled.Manager && (entry.Time.After(newest.Time) || tied) {
 				newest = entry
 			}
 		}
 	}
-	seen := *h
 	if deployed {
-		seen.Release = helm.Existing(h.Release.Name, h.Release.Namespace, last, newest.Operation == fieldset.Apply)
+		h.setRelease(helm.Existing(h.Release.Name, h.Release.Namespace, h.previous, newest.Operation == fieldset.Apply))
 	}
-	return &seen
 }
 
-func (h *Helm) action() HelmAction {
-	if h.Action == "" && len(h.Release.History) == 0 {
-		return HelmInstall
-	}
-	return cmp.Or(h.Action, HelmUpgrade)
-}
-
-// from returns the revision that Helm compares the manifests with. It is zero for an install.
-func (h *Helm) from() helm.Revision {
-	if history := h.Release.History; h.Action == HelmRollback && len(history) > 0 {
-		return history[len(history)-1]
-	}
-	current, _ := h.Release.Current()
-	return current
-}
-
-// serverSide reports how the command applies. Helm settles that before its first write and keeps
-// it in the new revision, so a run without objects shows it.
-func (h *Helm) serverSide(ctx context.Context) bool {
-	probe := *h
-	probe.Release, probe.Options.Progress = h.Release.Clone(), nil
-	probe.Release.Namespace = ""
-	for i := range probe.Release.History {
-		probe.Release.History[i].Manifest = nil
-	}
-	_, _ = probe.run(ctx, cluster.New(cluster.Options{}), &manifest.Set{}) // the real run reports any refusal
-	if history := probe.Release.History; len(history) > 0 {
-		return history[len(history)-1].ServerSide
-	}
-	return h.from().ServerSide
-}
-
-// run carries out the command, and so changes the release.
-func (h *Helm) run(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set) (*applyset.Report, error) {
-	switch h.action() {
+func (h *helmApplier) run(ctx context.Context, c *cluster.Cluster) (*applyset.Report, error) {
+	switch release := h.Release.Clone(); h.action {
 	case HelmInstall:
-		return h.Release.Install(ctx, c, manifests, h.Options)
+		return release.Install(ctx, c, h.manifests, h.Options)
 	case HelmRollback:
-		return h.Release.Rollback(ctx, c, h.Revision, h.Options)
+		return release.Rollback(ctx, c, h.Revision, h.Options)
 	case HelmUninstall:
-		return h.Release.Uninstall(ctx, c, h.Options)
+		return release.Uninstall(ctx, c, h.Options)
 	default:
-		return h.Release.Upgrade(ctx, c, manifests, h.Options)
+		return release.Upgrade(ctx, c, h.manifests, h.Options)
 	}
 }
 
-// narrowed returns the same command for a release of one object, whose last manifest may be nil.
-func (h *Helm) narrowed(last map[string]any, serverSide, force bool) *Helm {
-	one := &Helm{Release: &helm.Release{Name: h.Release.Name, Namespace: h.Release.Namespace}, Options: h.Options}
-	one.Options.ServerSide, one.Options.ForceConflicts, one.Options.Progress = &serverSide, force, nil
-	if h.action() == HelmInstall {
-		return one
+// replay installs or upgrades a release that has this one object.
+func (h *helmApplier) replay(ctx context.Context, c *cluster.Cluster, m method, last, next object.Map) (*applyset.Report, error) {
+	options, serverSide := h.Options, m.engine == ServerSide
+	options.ServerSide, options.ForceConflicts, options.Progress = &serverSide, m.force, nil
+	if h.action == HelmInstall {
+		return (&helm.Release{Name: h.Release.Name, Namespace: h.Release.Namespace}).Install(ctx, c, setOf(next), options)
 	}
 	deployed := &manifest.Set{}
 	if last != nil {
 		deployed = setOf(last)
 	}
-	// A rollback always moves Helm's own entry, as an upgrade does after a client-side revision.
-	wasServerSide := h.from().ServerSide && h.Action != HelmRollback
-	one.Release = helm.Existing(h.Release.Name, h.Release.Namespace, deployed, wasServerSide)
-	return one
+	// A rollback always moves Helm's fields to server-side apply, as an upgrade does after a client-side revision.
+	wasServerSide := h.settled.From.ServerSide && h.action != HelmRollback
+	return helm.Existing(h.Release.Name, h.Release.Namespace, deployed, wasServerSide).Upgrade(ctx, c, setOf(next), options)
+}
+
+func (h *helmApplier) methodOf(result applyset.Result, kind *schema.Kind) method {
+	m := method{tool: h, manager: h.settled.Manager}
+	switch {
+	case h.settled.ServerSide:
+		m.engine, m.force = ServerSide, h.Options.ForceConflicts
+	case h.action == HelmInstall && h.Options.TakeOwnership:
+		m.engine = patchEngine(result, kind, JSONMerge)
+	default:
+		m.engine = patchEngine(result, kind, TwoWay)
+	}
+	return m
+}
+
+func (h *helmApplier) lastManifest(id object.ID, _ object.Map) (object.Map, Source) {
+	return h.deployed.find(id), FromRelease
+}
+
+func (h *helmApplier) ownerOf(entry fieldset.Entry, _ object.Map, m method) owner {
+	own, isApply := entry.Manager == m.manager, entry.Operation == fieldset.Apply
+	ownServerSide := own && m.engine == ServerSide
+	return owner{own: own, applied: ownServerSide && isApply, absorbed: ownServerSide && !isApply}
+}
+
+func (h *helmApplier) remedy(w *write, action RemedyAction, targets []verdict) *attempt {
+	switch {
+	case action == Force:
+		return w.forcing("take it over with --force-conflicts")
+	case h.action == HelmRollback:
+		return nil // nobody can edit the manifest of an old revision
+	default:
+		return w.commonRemedy(action, targets)
+	}
+}
+
+func (h *helmApplier) withOwnRecords(_ context.Context, _ *planner, explanations []*explanation) []*explanation {
+	return explanations
+}
+
+func (h *helmApplier) doubts([]Object) (warnings []string) {
+	if strays := h.strays(); len(strays) > 0 {
+		warnings = append(warnings, display.Text(fmt.Sprintf("neither the last manifest nor the new one has %s, which the dump shows in the release; "+
+			"if the newest revision failed, Helm starts from the last deployed one and may delete more than is planned: use helm get manifest --revision", listed(strays))))
+	}
+	if h.action != HelmInstall && len(h.Release.History) > 0 && len(h.deployed) == 0 {
+		warnings = append(warnings, fmt.Sprintf("the last manifest of the release %q is not known, so the plan misses what the chart dropped, "+
+			"and what Helm would patch in a custom resource; give it the output of helm get manifest", h.Release.Name))
+	}
+	return warnings
+}
+
+// strays names the release's live objects that neither manifest has. They are a sign that the last
+// manifest is a failed revision's, which helm get manifest prints and an upgrade does not start from.
+func (h *helmApplier) strays() (names []string) {
+	if h.previous == nil {
+		return nil
+	}
+	next, previous := indexed(h.manifests, h.namespace()), indexed(h.previous, h.namespace())
+	for _, obj := range h.dump {
+		// A controller copies Helm's annotations to what it makes, as to a Deployment's ReplicaSets.
+		metadata, id := contentOf(obj).Map("metadata"), contentOf(obj).ID()
+		if h.Release.Owns(obj) && !metadata.Has("ownerReferences") && !metadata.Has("annotations", "helm.sh/resource-policy") &&
+			next[id] == nil && previous[id] == nil {
+			names = append(names, object.Name(obj.Object))
+		}
+	}
+	return names
 }

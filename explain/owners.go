@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
-	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/threeway"
 )
 
 // owner is an entry of managedFields, and what it is to the applier.
@@ -29,38 +27,18 @@ type claim struct {
 
 // claimsOn returns every owner's claim on a whole object. An object whose managedFields cannot be
 // read has none; the cluster warns of that.
-func claimsOn(content map[string]any, way *method) []claim {
+func claimsOn(content map[string]any, m method) []claim {
 	entries, _ := fieldset.RawEntries(content)
 	claims := make([]claim, len(entries))
 	for i, entry := range entries {
-		claims[i] = claim{owner: way.relationTo(entry, content), fields: entry.Fields}
+		var o owner
+		if m.tool != nil && entry.Subresource == m.subresource {
+			o = m.tool.ownerOf(entry, content, m)
+		}
+		o.manager = entry.Manager
+		claims[i] = claim{owner: &o, fields: entry.Fields}
 	}
 	return claims
-}
-
-func (m *method) relationTo(entry fieldset.Entry, content object.Map) *owner {
-	o := &owner{manager: entry.Manager}
-	if m == nil || entry.Subresource != m.subresource {
-		return o
-	}
-	named, isApply := entry.Manager == m.manager, entry.Operation == fieldset.Apply
-	o.applied = named && isApply && m.serverSide
-	switch {
-	case m.helm:
-		o.own, o.absorbed = named, named && m.serverSide && !isApply
-	case m.serverSide:
-		o.absorbed = !isApply && entry.Fields.Has(fieldset.Fields("metadata", "annotations", threeway.LastAppliedAnnotation))
-		o.own = o.applied || o.absorbed && m.manager == serverSideKubectl
-	case isApply:
-		// The server keeps last-applied current for this manager, so client-side apply carries on from
-		// it. Where there is none, the entry is all that shows what kubectl declared last time.
-		annotated := content.Has("metadata", "annotations", threeway.LastAppliedAnnotation)
-		o.own = entry.Manager == serverSideKubectl && (annotated || m.manager == clientSideKubectl)
-		o.applied = o.own && !annotated
-	default:
-		o.own = named
-	}
-	return o
 }
 
 // owners returns the claims on the field, or on anything below it.

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset"
@@ -50,12 +48,12 @@ type Options struct {
 // A refusal is part of the report. The error is for live objects or options that cannot be used,
 // and for a context that ends.
 func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *manifest.Set, options Options) (*Report, error) {
-	if err := options.check(ctx, manifests); err != nil {
+	tool, err := prepare(ctx, manifests, options)
+	if err != nil {
 		return nil, err
 	}
 	catalog := options.Catalog
 	if len(options.CRDs) > 0 {
-		var err error
 		if catalog, err = catalog.WithCRDs(options.CRDs...); err != nil {
 			return nil, fmt.Errorf("reading the CRDs: %w", err)
 		}
@@ -68,14 +66,12 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	if err := c.Load(loading, live...); err != nil {
 		return nil, err
 	}
-	assumed, err := assumeNamespaces(ctx, c, live, manifests, options.namespace())
+	assumed, err := assumeNamespaces(ctx, c, live, manifests, tool.namespace())
 	if err != nil {
 		return nil, err
 	}
-	if options.Helm != nil {
-		options.Helm = options.Helm.seenIn(live, options.Previous)
-	}
-	report, err := plan(ctx, c, manifests, options, runtime.GOMAXPROCS(0))
+	tool.useDump(live)
+	report, err := plan(ctx, c, tool, options, runtime.GOMAXPROCS(0))
 	if err != nil {
 		return nil, err
 	}
@@ -83,40 +79,28 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		warnings = append(warnings, "neither the dump nor the manifests show the namespace "+listed(assumed)+
 			"; the plan takes it to exist, and without it the objects in it are refused")
 	}
-	report.Warnings = slices.Concat(warnings, misfits(live, manifests, options, report), report.Warnings)
+	report.Warnings = slices.Concat(warnings, inAnotherNamespace(live, manifests, tool.namespace()), report.Warnings)
 	return report, nil
 }
 
 // PlanOn is [Plan] for a cluster, with its hooks and its clock. It works on a fork, so neither the
 // cluster nor a Helm release is changed. It takes one object at a time, where Plan uses every core.
 func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, options Options) (*Report, error) {
-	if err := options.check(ctx, manifests); err != nil {
+	tool, err := prepare(ctx, manifests, options)
+	if err != nil {
 		return nil, err
 	}
 	if options.Catalog != nil || len(options.CRDs) > 0 {
 		return nil, errors.New("the options Catalog and CRDs are for Plan: give them to the cluster")
 	}
-	return plan(ctx, c, manifests, options, 1)
+	return plan(ctx, c, tool, options, 1)
 }
 
-func (o Options) check(ctx context.Context, manifests *manifest.Set) error {
-	switch {
-	case ctx == nil:
-		return errors.New("the context is nil")
-	case o.Helm != nil:
-		return o.Helm.check(manifests)
-	case manifests == nil:
-		return errors.New("the manifests are nil")
-	default:
-		return nil
+func prepare(ctx context.Context, manifests *manifest.Set, options Options) (applier, error) {
+	if ctx == nil {
+		return nil, errors.New("the context is nil")
 	}
-}
-
-func (o Options) namespace() string {
-	if o.Helm != nil {
-		return cmp.Or(o.Helm.Release.Namespace, metav1.NamespaceDefault)
-	}
-	return cmp.Or(o.Kubectl.Namespace, metav1.NamespaceDefault)
+	return newApplier(manifests, options)
 }
 
 func wrap(content map[string]any) *unstructured.Unstructured {

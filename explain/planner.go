@@ -1,20 +1,17 @@
 package explain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
-	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/lanes"
@@ -22,34 +19,13 @@ import (
 	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
-// kubectl's own managers.
-const (
-	clientSideKubectl = "kubectl-client-side-apply"
-	serverSideKubectl = "kubectl"
-	createKubectl     = "kubectl-create"
-	applySetKubectl   = "kubectl-applyset"
-)
-
-// method is a way of applying, whatever the tool.
-type method struct {
-	manager, subresource string
-
-	helm, rollback, serverSide, force, dryRun, applySet bool
-}
-
-// identity is the same for an object at any API version.
-type identity struct {
-	kind runtimeschema.GroupKind
-	key  types.NamespacedName
-}
-
 // planner is one call of Plan or PlanOn.
 type planner struct {
 	Options
-	way *method
+	tool applier
 	// origin stays as it is, and the manifests are applied to fork.
-	origin, fork      *cluster.Cluster
-	release, previous manifests
+	origin, fork *cluster.Cluster
+	previous     manifestIndex
 
 	mutex sync.Mutex
 	// early has the objects that were explained as they were written, by what was sent.
@@ -59,26 +35,29 @@ type planner struct {
 }
 
 // plan explains an apply to c. With more than one worker, c must have no hooks.
-func plan(ctx context.Context, c *cluster.Cluster, set *manifest.Set, options Options, workers int) (*Report, error) {
+func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options, workers int) (*Report, error) {
 	if _, err := c.Catalog(ctx); err != nil {
 		return nil, err
 	}
 	// Only the apply itself has warnings worth hearing, and it collects its own.
 	ctx = warning.WithGeneral(cluster.WithWarnings(ctx, nil), func(string) {})
-	p, pool := newPlanner(ctx, c, options), &lanes.Pool{Workers: workers}
-	applied, failure := p.apply(p.observed(ctx, pool), set)
+	p := &planner{
+		Options: options, tool: tool, origin: c.Fork(), previous: indexed(options.Previous, tool.namespace()),
+		early: map[*unstructured.Unstructured]*explanation{}, gaps: map[string]bool{},
+	}
+	p.fork = p.origin.Fork()
+	pool := &lanes.Pool{Workers: workers}
+	applied, failure := tool.run(p.observed(ctx, pool), p.fork)
 	if pool.Overran() && ctx.Err() == nil {
-		return plan(ctx, c, set, options, 1)
+		return plan(ctx, c, tool, options, 1)
 	}
-	report := &Report{
-		Objects: []Object{}, Errors: otherErrors(failure, applied),
-		Warnings: slices.Concat(p.doubts(), applied.Warnings, slices.Sorted(maps.Keys(p.gaps))),
-	}
-	explanations := p.withParent(ctx, p.gather(ctx, applied.Results))
+	report := &Report{Objects: []Object{}, Errors: otherErrors(failure, applied)}
+	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, applied.Results))
 	p.remedyAll(ctx, pool, explanations)
 	for _, e := range explanations {
 		report.Objects, report.Untried = append(report.Objects, e.Object), report.Untried+e.untried
 	}
+	report.Warnings = slices.Concat(tool.doubts(report.Objects), applied.Warnings, slices.Sorted(maps.Keys(p.gaps)))
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("planning: %w", err)
 	}
@@ -108,14 +87,12 @@ func (p *planner) observed(ctx context.Context, pool *lanes.Pool) context.Contex
 // gather returns the explanations in the order of the results. An object that the manifests have
 // twice gets one, from where it started to where it ends.
 func (p *planner) gather(ctx context.Context, results []applyset.Result) (explanations []*explanation) {
-	index := map[identity]int{}
+	index := map[object.ID]int{}
 	for _, result := range results {
-		id := identity{result.GVK.GroupKind(), result.Key}
+		id := object.NewID(result.GVK.GroupKind(), result.Key)
 		e := p.early[result.Sent]
-		at, repeated := index[id]
-		if repeated = repeated && result.Err == nil && !p.way.dryRun; repeated {
-			e, _, _ = p.explain(ctx, p.reread(ctx, result))
-			explanations[at] = e
+		if at, repeated := index[id]; repeated && result.Err == nil && !explanations[at].dryRun {
+			explanations[at], _, _ = p.explain(ctx, p.reread(ctx, result))
 			continue
 		}
 		if e == nil {
@@ -141,7 +118,7 @@ func (p *planner) remedyAll(ctx context.Context, pool *lanes.Pool, explanations 
 	var targets []lanes.Target
 	for _, e := range explanations {
 		switch {
-		case e.remediable == 0 || p.SkipRemedies || p.way.dryRun:
+		case e.remediable == 0 || p.SkipRemedies || e.dryRun:
 		case len(chosen) == maxRemediedObjects:
 			e.untried = e.remediable
 		default:
@@ -158,71 +135,23 @@ func (p *planner) remedyAll(ctx context.Context, pool *lanes.Pool, explanations 
 	})
 }
 
-func newPlanner(ctx context.Context, c *cluster.Cluster, options Options) *planner {
-	p := &planner{Options: options, origin: c.Fork(), previous: indexed(options.Previous, options.namespace())}
-	p.fork, p.early, p.gaps = p.origin.Fork(), map[*unstructured.Unstructured]*explanation{}, map[string]bool{}
-	if h := options.Helm; h != nil {
-		p.release = indexed(h.from().Manifest, options.namespace())
-		p.way = &method{
-			manager: h.manager(), helm: true, rollback: h.Action == HelmRollback,
-			serverSide: h.serverSide(ctx), force: h.Options.ForceConflicts,
-		}
-		return p
-	}
-	flags := options.Kubectl
-	p.way = &method{
-		manager: cmp.Or(flags.Manager, clientSideKubectl), subresource: flags.Subresource,
-		serverSide: flags.ServerSide, force: flags.ForceConflicts, dryRun: flags.DryRun != "", applySet: flags.ApplySet != "",
-	}
-	if flags.ServerSide {
-		p.way.manager = cmp.Or(flags.Manager, serverSideKubectl)
-	}
-	return p
-}
-
-func (p *planner) apply(ctx context.Context, set *manifest.Set) (*applyset.Report, error) {
-	if p.Helm == nil {
-		flags := p.Kubectl
-		if p.Progress != nil {
-			flags.Progress = p.Progress
-		}
-		return applyset.Apply(ctx, p.fork, set, flags)
-	}
-	command := *p.Helm
-	command.Release = command.Release.Clone()
-	if p.Progress != nil {
-		command.Options.Progress = p.Progress
-	}
-	return command.run(ctx, p.fork, set)
-}
-
-// doubts are the warnings about the plan itself.
-func (p *planner) doubts() []string {
-	if p.Helm == nil || p.Helm.action() == HelmInstall || len(p.Helm.Release.History) == 0 || len(p.Helm.from().Manifest.Unstructured()) > 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("the last manifest of the release %q is not known, so the plan misses what the chart dropped, "+
-		"and what Helm would patch in a custom resource; give it the output of helm get manifest", p.Helm.Release.Name)}
-}
-
 // otherErrors returns the parts of a run's error that are no object's.
 func otherErrors(failure error, applied *applyset.Report) (texts []string) {
 	told := map[error]bool{}
 	for _, result := range applied.Results {
 		told[result.Err] = true
 	}
+	// Only errors.Join is taken apart. Any other error that wraps several adds words of its own.
+	joinType := reflect.TypeOf(errors.Join(failure))
 	var collect func(error)
 	collect = func(err error) {
-		if err == nil || told[err] {
-			return
-		}
-		if joined, ok := err.(interface{ Unwrap() []error }); ok && err.Error() == errors.Join(joined.Unwrap()...).Error() {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok && !told[err] && reflect.TypeOf(err) == joinType {
 			for _, part := range joined.Unwrap() {
 				collect(part)
 			}
-			return
+		} else if err != nil && !told[err] {
+			texts = append(texts, err.Error())
 		}
-		texts = append(texts, err.Error())
 	}
 	collect(failure)
 	return texts

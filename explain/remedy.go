@@ -26,7 +26,9 @@ type attempt struct {
 	// holder is the second manager of a server-side hand-over.
 	holder string
 
-	force, unforced, serverSide, twice bool
+	// method is nil for the one that the plan used.
+	method *method
+	twice  bool
 }
 
 // remedier finds the remedies for one object.
@@ -78,11 +80,15 @@ func (p *planner) addRemedies(ctx context.Context, w *write, verdicts []verdict,
 // setBaseline returns the paths of the surprises that a refusal hides.
 func (r *remedier) setBaseline(ctx context.Context) (hidden []string) {
 	base, verdicts := r.write, r.verdicts
-	if base.forced != nil {
+	if base.afterForce != nil {
 		base = base.byForce()
 		verdicts = base.walk().verdicts
 	}
-	r.warnings = r.replay(ctx, r.write, &attempt{manifest: r.write.sent, force: r.write.refused}).warnings
+	plain := &attempt{manifest: r.write.sent}
+	if r.write.refused {
+		plain = r.write.forcing("")
+	}
+	r.warnings = r.replay(ctx, r.write, plain).warnings
 	r.baseline, r.known = base.after, make(map[string]verdict, len(verdicts))
 	for _, v := range verdicts {
 		r.known[v.field.String()] = v
@@ -151,7 +157,7 @@ func (r *remedier) try(ctx context.Context, action RemedyAction, group []int) bo
 			paths = append(paths, r.findings[i].Path)
 		}
 	}
-	a := r.write.candidate(action, targets)
+	a := r.write.tool.remedy(r.write, action, targets)
 	if a == nil {
 		return false
 	}
@@ -215,7 +221,7 @@ func (r *remedier) harms(after object.Map, targets []verdict, a *attempt) bool {
 	for _, f := range a.removes {
 		treated[f.String()] = true
 	}
-	contrast := &write{kind: r.write.kind, way: r.write.way, engine: r.write.engine, before: r.baseline, after: after}
+	contrast := &write{kind: r.write.kind, method: r.write.method, before: r.baseline, after: after}
 	for _, difference := range contrast.walk().verdicts {
 		f := difference.field
 		if !f.changed() || difference.reorders || !f.before.present || object.IsEmpty(f.before.value) || f.isOrIsIn(treated) {

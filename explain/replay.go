@@ -1,14 +1,13 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeapply/kubeapply/applyset"
-	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -28,15 +27,15 @@ func (p *planner) replay(ctx context.Context, w *write, a *attempt) replayed {
 	if err == nil && a.prepare != nil {
 		err = a.prepare(ctx, c)
 	}
-	last := w.last
+	m, last := *cmp.Or(a.method, &w.method), w.last
 	if err == nil && a.twice {
-		_, err = p.applyOne(ctx, c, last, a)
+		_, err = m.tool.replay(ctx, c, m, last, a.manifest)
 		last = a.manifest
 	}
 	if err != nil {
 		return replayed{err: err}
 	}
-	report, err := p.applyOne(ctx, c, last, a)
+	report, err := m.tool.replay(ctx, c, m, last, a.manifest)
 	if err != nil {
 		return replayed{err: err}
 	}
@@ -45,38 +44,24 @@ func (p *planner) replay(ctx context.Context, w *write, a *attempt) replayed {
 	return replayed{after: after, warnings: len(report.Warnings)}
 }
 
-func (p *planner) applyOne(ctx context.Context, c *cluster.Cluster, last object.Map, a *attempt) (*applyset.Report, error) {
-	force := p.way.serverSide && (a.force || p.way.force && !a.unforced)
-	if p.Helm != nil {
-		return p.Helm.narrowed(last, p.way.serverSide, force).run(ctx, c, setOf(a.manifest))
-	}
-	// The manifest already has the ApplySet's label, and one object alone must prune nothing.
-	flags := p.Kubectl
-	flags.ApplySet, flags.DryRun, flags.Progress, flags.ForceConflicts = "", "", nil, force
-	flags.NoOverwrite = flags.NoOverwrite && !a.force
-	if a.serverSide {
-		flags.ServerSide, flags.Force = true, false
-	}
-	return applyset.Apply(ctx, c, setOf(a.manifest), flags)
-}
-
 // findDisputes notes the conflicts that refused a write, or that it overrode by force.
 func (p *planner) findDisputes(ctx context.Context, w *write, failure error) {
 	if w.before == nil || w.sent == nil {
 		return
 	}
 	// The server gives the fields of an object without entries to before-first-apply.
-	if !w.refused && p.way.force && (!w.root().ownedBy(byAnyone) || w.root().ownedBy(func(c claim) bool { return !c.applied })) {
-		failure = p.replay(ctx, w, &attempt{manifest: w.sent, unforced: true}).err
+	if !w.refused && w.force && (!w.root().ownedBy(byAnyone) || w.root().ownedBy(func(c claim) bool { return !c.applied })) {
+		unforced := w.method
+		unforced.force = false
+		failure = p.replay(ctx, w, &attempt{manifest: w.sent, method: &unforced}).err
 	}
 	var conflict *fieldmanager.ConflictError
-	noOverwrite := p.Helm == nil && !p.way.serverSide && p.Kubectl.NoOverwrite
-	if !errors.As(failure, &conflict) && !noOverwrite {
+	if !errors.As(failure, &conflict) && !w.refusesDrift {
 		return
 	}
 	if w.refused {
-		forced := p.replay(ctx, w, w.forcing())
-		w.forced, w.forcedErr = forced.after, forced.err
+		forced := p.replay(ctx, w, w.forcing(""))
+		w.afterForce, w.forceErr = forced.after, forced.err
 	}
 	if conflict == nil {
 		w.disputes = overwrites(w)
@@ -91,7 +76,7 @@ func (p *planner) findDisputes(ctx context.Context, w *write, failure error) {
 // overwrites returns the fields for whose sake --overwrite=false refuses an apply: those that
 // someone changed since last time, and that the apply would change.
 func overwrites(w *write) *disputes {
-	if w.forced == nil {
+	if w.afterForce == nil {
 		return nil
 	}
 	found := &disputes{}

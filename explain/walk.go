@@ -7,7 +7,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
-	"github.com/kubeapply/kubeapply/threeway"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // verdict is a finding before its evidence is written down.
@@ -156,7 +156,7 @@ func isBookkeeping(f *field) bool {
 		return slices.Contains([]string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp", "deletionTimestamp"}, name)
 	}
 	isTime := f.typ != nil && (f.typ.Shape == schema.Time || f.typ.Shape == schema.MicroTime)
-	return isTime && !f.sent.filled() && !f.last.filled() || f.is("metadata", "annotations", threeway.LastAppliedAnnotation)
+	return isTime && !f.sent.filled() && !f.last.filled() || f.is("metadata", "annotations", wellknown.LastAppliedAnnotation)
 }
 
 // container judges what is left to say of a map or a list once its contents are judged.

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -19,10 +20,9 @@ const wholeObject = "."
 
 // write is everything that is known of what an apply did to one object.
 type write struct {
+	method
 	ref    Ref
 	kind   *schema.Kind // nil if it is not served
-	way    *method
-	engine Engine
 	source manifest.Object
 	secret bool
 
@@ -34,10 +34,10 @@ type write struct {
 	patch    []byte
 	disputes *disputes
 	refused  bool
-	// forced is what would be stored by force, where conflicts refuse the object. It may be nil.
-	forced object.Map
-	// forcedErr says why the object is refused even then.
-	forcedErr error
+	// afterForce is what would be stored by force, where conflicts refuse the object. It may be nil.
+	afterForce object.Map
+	// forceErr says why the object is refused even then.
+	forceErr error
 	// holders are the managers that the remedies so far have named.
 	holders []string
 	// anew returns what an empty cluster would store for a manifest. It may be nil, and so may that.
@@ -54,13 +54,13 @@ func (w *write) rootType() *schema.Type {
 func (w *write) root() *field {
 	return &field{
 		versions: versions{slotOf(w.before), slotOf(w.after), slotOf(foldStringData(w.sent)), slotOf(foldStringData(w.last))},
-		typ:      w.rootType(), claims: claimsOn(w.before, w.way), resolved: true,
+		typ:      w.rootType(), claims: claimsOn(w.before, w.method), resolved: true,
 	}
 }
 
 // stored returns the root of one stored object, with its owners.
 func stored(t *schema.Type, content object.Map) *field {
-	return &field{versions: versions{before: slotOf(content)}, typ: t, claims: claimsOn(content, nil), resolved: true}
+	return &field{versions: versions{before: slotOf(content)}, typ: t, claims: claimsOn(content, method{}), resolved: true}
 }
 
 func (w *write) replaced() bool {
@@ -71,7 +71,7 @@ func (w *write) replaced() bool {
 // byForce returns the write as it would be if it were forced past its conflicts.
 func (w *write) byForce() *write {
 	forced := *w
-	forced.refused, forced.disputes, forced.after = false, nil, w.forced
+	forced.refused, forced.disputes, forced.after = false, nil, w.afterForce
 	return &forced
 }
 
@@ -118,8 +118,8 @@ func (w *write) explained(showSecrets bool) (Object, []verdict) {
 	}
 	if o.Outcome != Refused {
 		o.Notes = w.notes(o, walked)
-	} else if w.forcedErr != nil && w.disputes != nil {
-		o.Notes = []string{"force would not help: " + strings.TrimPrefix(w.forcedErr.Error(), w.ref.String()+": ")}
+	} else if w.forceErr != nil && w.disputes != nil {
+		o.Notes = []string{"force would not help: " + strings.TrimPrefix(w.forceErr.Error(), w.ref.String()+": ")}
 	}
 	return o, walked.verdicts
 }
@@ -128,7 +128,7 @@ func (w *write) explained(showSecrets bool) (Object, []verdict) {
 func (w *write) outline(showSecrets bool) Object {
 	o := Object{
 		Ref: w.ref, Outcome: Unchanged, Written: w.written(), Position: w.source.Position,
-		Engine: w.engine, Manager: w.way.manager, LastFrom: w.lastFrom, Patch: bytes.Clone(w.patch),
+		Engine: w.engine, Manager: w.manager, LastFrom: w.lastFrom, Patch: bytes.Clone(w.patch),
 	}
 	switch {
 	case w.refused:
@@ -230,10 +230,8 @@ func (w *write) notes(o Object, walked *walker) (notes []string) {
 	switch changed := slices.ContainsFunc(walked.verdicts, func(v verdict) bool { return v.field.changed() }); {
 	case w.patch != nil && !o.Written:
 		notes = append(notes, "a patch is sent on each apply, and changes nothing")
-	case o.Written && len(absorbed) > 0 && !w.way.dryRun && w.way.helm:
-		notes = append(notes, "the release's fields move to server-side apply")
-	case o.Written && len(absorbed) > 0 && !w.way.dryRun:
-		notes = append(notes, "the fields of "+listed(absorbed)+" pass to "+w.way.manager)
+	case o.Written && len(absorbed) > 0 && w.dryRun == "":
+		notes = append(notes, cmp.Or(w.tool.wording().migrates, "the fields of "+listed(absorbed)+" pass to "+w.manager))
 	case o.Written && !changed:
 		notes = append(notes, "no value changes, only the record of who applied what")
 	}
@@ -255,7 +253,7 @@ func (w *write) left(kept, showSecrets bool) Object {
 	case kept:
 		o.Outcome = Kept
 		finding.Cause, finding.Surprising = LeftBehind, true
-		finding.Reason = "the object is no longer in the release, and its resource policy tells Helm to keep it"
+		finding.Reason = w.tool.wording().keeps
 	case w.after != nil:
 		finding.Cause, finding.Surprising = LeftBehind, true
 		finding.Reason = "the object is marked as deleted, and stays until its finalizers or its grace period let it go"

@@ -1,0 +1,89 @@
+package explain
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// applier is all that this package knows of a tool. Each tool has one adapter, in a file of its own.
+type applier interface {
+	// namespace is that of the objects which name none.
+	namespace() string
+	// useDump comes before a run that starts from a dump, which may show what the options do not say.
+	useDump(live []*unstructured.Unstructured)
+	// run applies the manifests to c, and changes nothing else.
+	run(ctx context.Context, c *cluster.Cluster) (*applyset.Report, error)
+	// replay applies one manifest to c by a method. The tool applied last before, which may be nil.
+	replay(ctx context.Context, c *cluster.Cluster, m method, last, manifest object.Map) (*applyset.Report, error)
+
+	// methodOf says how the run applied one object. The kind is nil if it is not served.
+	methodOf(result applyset.Result, kind *schema.Kind) method
+	// lastManifest returns the tool's own record of what it last applied to a live object, or nil.
+	lastManifest(id object.ID, live object.Map) (object.Map, Source)
+	// ownerOf says what an entry in the managedFields of a live object is to the tool.
+	ownerOf(entry fieldset.Entry, live object.Map, m method) owner
+	// remedy returns the attempt that an action stands for with this tool, or nil if there is none.
+	remedy(w *write, action RemedyAction, targets []verdict) *attempt
+	wording() wording
+
+	// withOwnRecords adds the objects that the tool writes for itself, which are in no manifest.
+	withOwnRecords(ctx context.Context, p *planner, explanations []*explanation) []*explanation
+	// doubts returns the signs that the inputs are not what a plan for this tool needs.
+	doubts(objects []Object) []string
+}
+
+var errNoManifests = errors.New("the manifests are nil")
+
+// newApplier is the one place that chooses the tool.
+func newApplier(manifests *manifest.Set, options Options) (applier, error) {
+	if options.Helm != nil {
+		return newHelmApplier(manifests, options)
+	}
+	return newKubectlApplier(manifests, options)
+}
+
+// method is how one object is applied. A tool may choose another for each object of a run.
+type method struct {
+	tool                 applier
+	engine               Engine
+	manager, subresource string
+	dryRun               applyset.DryRun
+	// force has a server-side apply take fields from other managers.
+	force bool
+	// refusesDrift has a client-side apply refuse to change a field that someone else changed.
+	refusesDrift bool
+}
+
+// forced returns the method that no other manager's value can stop.
+func (m method) forced() *method {
+	m.force, m.refusesDrift = m.engine == ServerSide, false
+	return &m
+}
+
+// wording is how a report speaks of a tool.
+type wording struct {
+	name string
+	// keeps says why an object that left the manifests is not deleted.
+	keeps string
+	// migrates is the note for a move to server-side apply. Without it, the note names the managers.
+	migrates string
+}
+
+// patchEngine returns the engine of a client-side apply: strategic merge, or else the tool's choice
+// for custom resources.
+func patchEngine(result applyset.Result, kind *schema.Kind, forCustom Engine) Engine {
+	if patch := result.Patch; patch != nil && patch.Type == types.StrategicMergePatchType || patch == nil && (kind == nil || kind.Custom == nil) {
+		return StrategicMerge
+	}
+	return forCustom
+}

@@ -1,0 +1,183 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
+	"github.com/kubeapply/kubeapply/managedfields"
+)
+
+// kubectlApplier is the adapter for kubectl apply.
+type kubectlApplier struct {
+	flags     applyset.Options
+	manifests *manifest.Set
+	dump      []*unstructured.Unstructured
+}
+
+func newKubectlApplier(manifests *manifest.Set, options Options) (applier, error) {
+	if manifests == nil {
+		return nil, errNoManifests
+	}
+	k := &kubectlApplier{flags: options.Kubectl, manifests: manifests}
+	if options.Progress != nil {
+		k.flags.Progress = options.Progress
+	}
+	return k, nil
+}
+
+func (k *kubectlApplier) namespace() string {
+	return cmp.Or(k.flags.Namespace, metav1.NamespaceDefault)
+}
+
+func (k *kubectlApplier) useDump(live []*unstructured.Unstructured) { k.dump = live }
+
+func (k *kubectlApplier) wording() wording { return wording{name: "kubectl"} }
+
+func (k *kubectlApplier) run(ctx context.Context, c *cluster.Cluster) (*applyset.Report, error) {
+	return applyset.Apply(ctx, c, k.manifests, k.flags)
+}
+
+func (k *kubectlApplier) replay(ctx context.Context, c *cluster.Cluster, m method, _, manifest object.Map) (*applyset.Report, error) {
+	// The manifest already has the ApplySet's label, and one object alone must prune nothing.
+	flags := k.flags
+	flags.ApplySet, flags.DryRun, flags.Progress = "", "", nil
+	flags.ServerSide, flags.ForceConflicts, flags.NoOverwrite = m.engine == ServerSide, m.force, m.refusesDrift
+	flags.Force = flags.Force && !flags.ServerSide
+	return applyset.Apply(ctx, c, setOf(manifest), flags)
+}
+
+func (k *kubectlApplier) methodOf(result applyset.Result, kind *schema.Kind) method {
+	m := method{tool: k, manager: k.flags.ApplyManager(), subresource: k.flags.Subresource, dryRun: k.flags.DryRun}
+	if k.flags.ServerSide {
+		m.engine, m.force = ServerSide, k.flags.ForceConflicts
+	} else {
+		m.engine, m.refusesDrift = patchEngine(result, kind, JSONMerge), k.flags.NoOverwrite
+	}
+	return m
+}
+
+func (k *kubectlApplier) lastManifest(_ object.ID, live object.Map) (object.Map, Source) {
+	// Of all server-side managers, the server keeps last-applied current for kubectl's own alone.
+	if k.flags.Subresource != "" || k.flags.ServerSide && k.flags.ApplyManager() != wellknown.KubectlServerSide {
+		return nil, ""
+	}
+	last, _ := object.ParseJSON([]byte(live.String("metadata", "annotations", wellknown.LastAppliedAnnotation)))
+	return object.AsMap(last), FromLastApplied
+}
+
+func (k *kubectlApplier) ownerOf(entry fieldset.Entry, live object.Map, m method) (o owner) {
+	switch isApply := entry.Operation == fieldset.Apply; {
+	case m.engine == ServerSide:
+		o.applied = isApply && entry.Manager == m.manager
+		o.absorbed = !isApply && entry.Fields.Has(fieldset.Fields("metadata", "annotations", wellknown.LastAppliedAnnotation))
+		o.own = o.applied || o.absorbed && m.manager == wellknown.KubectlServerSide
+	case isApply:
+		// Client-side apply carries on from the last-applied that kubectl --server-side kept current.
+		// Where there is none, the entry is all that shows what kubectl declared last time.
+		annotated := live.Has("metadata", "annotations", wellknown.LastAppliedAnnotation)
+		o.own = entry.Manager == wellknown.KubectlServerSide && (annotated || m.manager == wellknown.KubectlClientSide)
+		o.applied = o.own && !annotated
+	default:
+		o.own = entry.Manager == m.manager
+	}
+	return o
+}
+
+func (k *kubectlApplier) remedy(w *write, action RemedyAction, targets []verdict) *attempt {
+	isLabel := func(v verdict) bool { return v.field.parent.is("metadata", "labels") }
+	switch {
+	case action == Force && w.engine == ServerSide:
+		return w.forcing("take it over with --force-conflicts")
+	case action == Force:
+		return w.forcing("apply without --overwrite=false")
+	case action == UseServerSide && w.engine != ServerSide:
+		return &attempt{summary: "apply with --server-side", manifest: w.sent, method: &method{tool: k, engine: ServerSide}}
+	case action == SetNull && k.flags.ApplySet != "" && slices.ContainsFunc(targets, isLabel):
+		return nil // when kubectl adds an ApplySet's label, it turns the null ones into empty strings
+	default:
+		return w.commonRemedy(action, targets)
+	}
+}
+
+// withOwnRecords puts an ApplySet's parent first, if it changes. One that is a member too is
+// explained once, from before the first write to it to after the last.
+func (k *kubectlApplier) withOwnRecords(ctx context.Context, p *planner, explanations []*explanation) []*explanation {
+	w := k.writeToParent(ctx, p)
+	if w == nil || !w.written() {
+		return explanations
+	}
+	parent, _ := w.explained(p.ShowSecrets)
+	for i := range parent.Findings {
+		f := &parent.Findings[i]
+		f.Surprising, f.Uncertain, f.Reason = false, false, "kubectl keeps the ApplySet's record here"
+		if f.Cause == Declared && len(f.Others) > 0 {
+			f.Cause, f.Surprising, f.Reason = Forced, true, f.Reason+", and takes it from "+listed(f.Others)+" by force"
+		}
+	}
+	switch at := slices.IndexFunc(explanations, func(e *explanation) bool { return e.Ref == parent.Ref }); {
+	case at < 0:
+		return slices.Insert(explanations, 0, &explanation{Object: parent})
+	case explanations[at].result.Sent == nil:
+		explanations[at] = &explanation{Object: parent}
+	default:
+		explanations[at], _, _ = p.explain(ctx, p.reread(ctx, explanations[at].result))
+	}
+	return explanations
+}
+
+// writeToParent returns what the run did to the ApplySet's parent, or nil if there is none.
+func (k *kubectlApplier) writeToParent(ctx context.Context, p *planner) *write {
+	catalog, err := p.fork.Catalog(ctx)
+	if k.flags.ApplySet == "" || err != nil {
+		return nil
+	}
+	resource, name, qualified := strings.Cut(k.flags.ApplySet, "/")
+	if !qualified {
+		resource, name = "secrets", resource
+	}
+	kind, err := catalog.Find(resource)
+	if err != nil {
+		return nil
+	}
+	result := applyset.Result{GVK: kind.GroupVersionKind(), Key: types.NamespacedName{Name: name}}
+	if kind.Namespaced() {
+		result.Key.Namespace = k.flags.Namespace
+	}
+	w := p.writeOf(ctx, result)
+	w.method = method{tool: k, engine: ServerSide, manager: wellknown.KubectlApplySet}
+	w.before, w.after = read(ctx, p.origin, result.GVK, result.Key), read(ctx, p.fork, result.GVK, result.Key)
+	sent, _ := managedfields.Extract(kind, wrap(w.after), managedfields.ExtractOptions{Manager: w.manager})
+	w.sent = contentOf(sent)
+	return w
+}
+
+// doubts catches a dump of an ApplySet that was made from its manifests alone.
+func (k *kubectlApplier) doubts(objects []Object) []string {
+	if k.flags.ApplySet == "" || len(objects) == 0 || objects[0].Outcome != Created || objects[0].Manager != wellknown.KubectlApplySet {
+		return nil
+	}
+	parent, _ := object.ParseJSON(objects[0].After)
+	id := object.AsMap(parent).String("metadata", "labels", "applyset.kubernetes.io/id")
+	for _, obj := range k.dump {
+		if id != "" && contentOf(obj).String("metadata", "labels", "applyset.kubernetes.io/part-of") == id {
+			return []string{display.Text(fmt.Sprintf("the dump has members of the ApplySet and lacks its parent, %s, so the plan misses what is pruned; "+
+				"dump the parent and all objects with the label applyset.kubernetes.io/part-of=%s", objects[0].Ref, id))}
+		}
+	}
+	return nil
+}
