@@ -52,18 +52,18 @@ func redefined(catalog *openapi.Catalog, old, next object.Map) (*openapi.Catalog
 }
 
 // unusableDefinition refuses a definition that passed validation but that the catalog cannot take.
-func unusableDefinition(k key, err error) error {
+func unusableDefinition(k object.ID, err error) error {
 	path, problem := "spec", err.Error()
 	var fault *object.FieldError
 	if errors.As(err, &fault) && fault.Path != "" {
 		path, problem = strings.TrimPrefix(fault.Path, "."), fault.Problem
 	}
-	return invalid(k.GroupKind, k.name, field.ErrorList{field.Invalid(field.NewPath(path), field.OmitValueType{}, problem)})
+	return invalid(k.GroupKind, k.Name, field.ErrorList{field.Invalid(field.NewPath(path), field.OmitValueType{}, problem)})
 }
 
 // definition returns the record of a custom kind's definition, which is vacant if it came with the catalog.
 func (r *request) definition() *record {
-	return r.cluster.store.get(key{GroupKind: definitionKind, name: r.groupResource().String()})
+	return r.cluster.store.get(object.ID{GroupKind: definitionKind, Name: r.groupResource().String()})
 }
 
 // deleteDefined deletes a definition's objects, as the API server itself does, and reports
@@ -80,7 +80,7 @@ func (r *request) deleteDefined(definition object.Map) (held bool, err error) {
 		case len(versions) == 0:
 			err = r.cluster.store.commit(stored, stored.vacated())
 		default:
-			name := types.NamespacedName{Namespace: stored.key.namespace, Name: stored.key.name}
+			name := types.NamespacedName{Namespace: stored.key.Namespace, Name: stored.key.Name}
 			_, err = r.cluster.serve(r.ctx, call{gvk: kind.WithVersion(versions[0]), name: name}, func(r *request) (object.Map, error) {
 				if !r.stored.exists() {
 					return nil, nil

@@ -63,10 +63,10 @@ func invalidOptions(kind string, errs field.ErrorList) error {
 	return apierrors.NewInvalid(runtimeschema.GroupKind{Group: metav1.GroupName, Kind: kind}, "", errs)
 }
 
-func (r *request) notFound() error { return apierrors.NewNotFound(r.groupResource(), r.key.name) }
+func (r *request) notFound() error { return apierrors.NewNotFound(r.groupResource(), r.key.Name) }
 
 func (r *request) conflict(format string, args ...any) error {
-	return apierrors.NewConflict(r.groupResource(), r.key.name, fmt.Errorf(format, args...))
+	return apierrors.NewConflict(r.groupResource(), r.key.Name, fmt.Errorf(format, args...))
 }
 
 // maxListedFaults bounds a message, which apimachinery builds in quadratic time. The causes are all kept.

@@ -70,7 +70,7 @@ func (s *store) load(contents []object.Map, definitions []*unstructured.Unstruct
 		s.revision = max(s.revision, version)
 		loaded.deletions = s.find(loaded.key).deletions
 		s.put(loaded)
-		if name := loaded.key.namespace; name != "" {
+		if name := loaded.key.Namespace; name != "" {
 			if home := s.find(namespaceKey(name)); !home.exists() && !home.implied {
 				s.put(&record{key: home.key, deletions: home.deletions, implied: true})
 			}
@@ -97,12 +97,12 @@ func loadedRecord(catalog *openapi.Catalog, content object.Map, notes *dumpNotes
 	public, err := catalog.Kind(address.gvk)
 	if err != nil {
 		notes.add(name, fmt.Sprintf("a kind that is not served: %v", err))
-		return &record{key: key{address.gvk.GroupKind(), address.name.Namespace, address.name.Name}, content: content}, nil
+		return &record{key: object.NewID(address.gvk.GroupKind(), address.name), content: content}, nil
 	}
 	kind := schema.Of(public)
 	k, m := keyOf(kind, address.name), modelOf(catalog, kind)
 	if kind.Namespaced { // a dump that was written by hand may leave it out
-		content.Map("metadata")["namespace"] = k.namespace
+		content.Map("metadata")["namespace"] = k.Namespace
 	}
 	decoded, unknown, err := m.decode(content)
 	if err != nil {

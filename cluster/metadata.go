@@ -75,9 +75,9 @@ func (r *request) generateName(obj object.Map) {
 			suffix[i] = nameAlphabet[int(b)%len(nameAlphabet)]
 		}
 		named := r.key
-		named.name = prefix + string(suffix)
+		named.Name = prefix + string(suffix)
 		if stored := r.cluster.store.get(named); !stored.exists() {
-			obj.Map("metadata")["name"] = named.name
+			obj.Map("metadata")["name"] = named.Name
 			r.see(stored)
 			return
 		}

@@ -17,7 +17,7 @@ const namespaceFinalizer = "kubernetes"
 
 var namespaceKind = runtimeschema.GroupKind{Kind: "Namespace"}
 
-func namespaceKey(name string) key { return key{GroupKind: namespaceKind, name: name} }
+func namespaceKey(name string) object.ID { return object.ID{GroupKind: namespaceKind, Name: name} }
 
 // systemNamespace is written out, and not sent down the pipeline, so that New runs no hook and
 // loads no schema.
@@ -44,22 +44,22 @@ func (c *Cluster) systemNamespace(name string) *record {
 // checkHome refuses a new object whose namespace or definition is missing or on its way out.
 func (r *request) checkHome() error {
 	if r.kind.Custom != nil && r.definition().content.Has("metadata", "deletionTimestamp") {
-		return apierrors.NewForbidden(r.groupResource(), r.key.name, errors.New("its CustomResourceDefinition is being deleted"))
+		return apierrors.NewForbidden(r.groupResource(), r.key.Name, errors.New("its CustomResourceDefinition is being deleted"))
 	}
 	if !r.kind.Namespaced {
 		return nil
 	}
-	switch home := r.cluster.store.get(namespaceKey(r.key.namespace)); {
+	switch home := r.cluster.store.get(namespaceKey(r.key.Namespace)); {
 	case !home.exists() && !home.implied && len(r.catalog.Versions(namespaceKind)) == 0:
 		r.cluster.warnOnce(r.ctx, "the catalog has no Namespace kind, so every namespace is taken to exist; add the document of /api/v1 to have that checked")
 		return nil
 	case !home.exists() && !home.implied:
-		status := apierrors.NewNotFound(runtimeschema.GroupResource{Resource: "namespaces"}, r.key.namespace)
+		status := apierrors.NewNotFound(runtimeschema.GroupResource{Resource: "namespaces"}, r.key.Namespace)
 		status.ErrStatus.Message += fmt.Sprintf("; create it before %s", r.key)
 		return status
 	case home.content.String("status", "phase") == "Terminating":
-		problem := fmt.Errorf("namespace %s is being deleted", r.key.namespace)
-		status := apierrors.NewForbidden(r.groupResource(), r.key.name, problem)
+		problem := fmt.Errorf("namespace %s is being deleted", r.key.Namespace)
+		status := apierrors.NewForbidden(r.groupResource(), r.key.Name, problem)
 		status.ErrStatus.Details.Causes = []metav1.StatusCause{
 			{Type: "NamespaceTerminating", Message: problem.Error(), Field: "metadata.namespace"},
 		}
@@ -71,8 +71,8 @@ func (r *request) checkHome() error {
 
 // terminate marks a namespace as deleted, in place.
 func (r *request) terminate(namespace object.Map) error {
-	if slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, r.key.name) {
-		return apierrors.NewForbidden(r.groupResource(), r.key.name, errors.New("the cluster needs this namespace"))
+	if slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, r.key.Name) {
+		return apierrors.NewForbidden(r.groupResource(), r.key.Name, errors.New("the cluster needs this namespace"))
 	}
 	if !namespace.Has("metadata", "deletionTimestamp") {
 		namespace.Map("metadata")["deletionTimestamp"] = timestamp(r.now)

@@ -95,7 +95,7 @@ func (r *request) settleType(kind *schema.Kind, patched object.Map) error {
 		}
 	}
 	if len(errs) > 0 {
-		return invalid(r.key.GroupKind, r.key.name, errs)
+		return invalid(r.key.GroupKind, r.key.Name, errs)
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (r *request) create(next object.Map, rule resourceVersionRule) (object.Map,
 		})
 	}
 	if r.stored.exists() {
-		return nil, apierrors.NewAlreadyExists(r.groupResource(), r.key.name)
+		return nil, apierrors.NewAlreadyExists(r.groupResource(), r.key.Name)
 	}
 	next.Remove("metadata", "resourceVersion")
 	return r.save(next)
@@ -92,7 +92,7 @@ func (r *request) checkResourceVersion(next, live object.Map) error {
 		return r.conflict("the request is for resourceVersion %s, but the object has been modified and is at %s; "+
 			"read it again, or remove metadata.resourceVersion from the manifest", sent, stored)
 	case r.model.rules().NeedsResourceVersion:
-		return invalid(runtimeschema.GroupKind{Group: r.key.Group, Kind: r.kind.Resource}, r.key.name, field.ErrorList{
+		return invalid(runtimeschema.GroupKind{Group: r.key.Group, Kind: r.kind.Resource}, r.key.Name, field.ErrorList{
 			field.Invalid(field.NewPath("metadata", "resourceVersion"), sent, "an update of this kind needs one"),
 		})
 	default:
@@ -129,7 +129,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		return nil, unclassified(err)
 	}
 	if errs := append(r.validateMetadata(w.Object, w.Old), r.model.validate(w)...); len(errs) > 0 {
-		return nil, invalid(r.key.GroupKind, r.key.name, errs)
+		return nil, invalid(r.key.GroupKind, r.key.Name, errs)
 	}
 	r.hiddenState = w.HiddenState
 	if admit := r.model.rules().Admit; admit != nil && w.Subresource == "" {

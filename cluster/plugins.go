@@ -54,7 +54,7 @@ func (r *request) warnOfPodPlugins(pod object.Map) {
 	if class := pod.String("spec", "runtimeClassName"); class != "" {
 		r.notRun("a server needs RuntimeClass %q to exist, and adds its overhead and scheduling to a new Pod", class)
 	}
-	home := r.cluster.store.get(namespaceKey(r.key.namespace))
+	home := r.cluster.store.get(namespaceKey(r.key.Namespace))
 	if level := home.content.String("metadata", "labels", "pod-security.kubernetes.io/enforce"); level != "" && level != "privileged" {
 		r.notRun("%s enforces the Pod security level %q, so a server may refuse a Pod there", home.key, level)
 	}
@@ -75,7 +75,7 @@ func (r *request) warnOfLimits(operation Operation) {
 		return
 	}
 	if kind == podKind || kind == claimKind {
-		for _, limits := range r.cluster.store.list(runtimeschema.GroupKind{Kind: "LimitRange"}, r.key.namespace) {
+		for _, limits := range r.cluster.store.list(runtimeschema.GroupKind{Kind: "LimitRange"}, r.key.Namespace) {
 			if slices.ContainsFunc(limits.content.Maps("spec", "limits"), func(item object.Map) bool {
 				return (item.String("type") == claimKind.Kind) == (kind == claimKind)
 			}) {
@@ -83,7 +83,7 @@ func (r *request) warnOfLimits(operation Operation) {
 			}
 		}
 	}
-	for _, quota := range r.cluster.store.list(runtimeschema.GroupKind{Kind: "ResourceQuota"}, r.key.namespace) {
+	for _, quota := range r.cluster.store.list(runtimeschema.GroupKind{Kind: "ResourceQuota"}, r.key.Namespace) {
 		for name := range quota.content.Map("spec", "hard") {
 			if quotaResource(name) == r.groupResource().String() {
 				r.notRun("%s may make a server refuse a %s", quota.key, kind.Kind)
@@ -132,8 +132,8 @@ func (r *request) warnOfPolicies(operation Operation) {
 	}
 	for _, kind := range []string{"MutatingAdmissionPolicy", "ValidatingAdmissionPolicy"} {
 		for _, binding := range r.cluster.store.list(runtimeschema.GroupKind{Group: admissionGroup, Kind: kind + "Binding"}, "") {
-			policy := r.cluster.store.get(key{
-				GroupKind: runtimeschema.GroupKind{Group: admissionGroup, Kind: kind}, name: binding.content.String("spec", "policyName"),
+			policy := r.cluster.store.get(object.ID{
+				GroupKind: runtimeschema.GroupKind{Group: admissionGroup, Kind: kind}, Name: binding.content.String("spec", "policyName"),
 			})
 			if r.matchesAny(policy.content.Maps("spec", "matchConstraints", "resourceRules"), operation) {
 				r.notRun("%s has a rule for %s, so a server may change or refuse this request", policy.key, r.groupResource())

@@ -76,9 +76,11 @@ func matcher(options metav1.ListOptions) (func(*record) bool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("fieldSelector: %w", err)
 	}
-	selectable := func(k key) fields.Set { return fields.Set{"metadata.name": k.name, "metadata.namespace": k.namespace} }
+	selectable := func(k object.ID) fields.Set {
+		return fields.Set{"metadata.name": k.Name, "metadata.namespace": k.Namespace}
+	}
 	for _, requirement := range byField.Requirements() {
-		if !selectable(key{}).Has(requirement.Field) {
+		if !selectable(object.ID{}).Has(requirement.Field) {
 			return nil, fmt.Errorf("fieldSelector: %q is not modelled; metadata.name and metadata.namespace are", requirement.Field)
 		}
 	}
@@ -92,7 +94,7 @@ func (c *Cluster) Objects() []*unstructured.Unstructured {
 	if c.ready(context.Background()) != nil {
 		return nil
 	}
-	records := c.store.scan(key{}, func(key) bool { return true })
+	records := c.store.scan(object.ID{}, func(object.ID) bool { return true })
 	objects := make([]*unstructured.Unstructured, len(records))
 	for i, stored := range records {
 		objects[i] = copyOut(stored.content)

@@ -48,7 +48,7 @@ type request struct {
 	catalog     *openapi.Catalog
 	kind        *schema.Kind
 	model       model
-	key         key
+	key         object.ID
 	subresource string
 	stored      *record
 	now         time.Time
@@ -121,7 +121,7 @@ func (r *request) routeSubresource() error {
 	case r.subresource == "":
 		return nil
 	case !r.kind.HasSubresource(r.subresource):
-		status := apierrors.NewNotFound(r.groupResource(), r.key.name)
+		status := apierrors.NewNotFound(r.groupResource(), r.key.Name)
 		status.ErrStatus.Message = fmt.Sprintf("%s has no subresource %q", r.key, r.subresource)
 		return status
 	case !slices.Contains([]string{statusSubresource, scaleSubresource}, r.subresource):
@@ -145,11 +145,11 @@ func findKind(catalog *openapi.Catalog, gvk runtimeschema.GroupVersionKind) (*sc
 	return schema.Of(kind), err
 }
 
-func keyOf(kind *schema.Kind, name types.NamespacedName) key {
-	k := key{GroupKind: kind.GVK.GroupKind(), name: name.Name}
+func keyOf(kind *schema.Kind, name types.NamespacedName) object.ID {
+	k := object.ID{GroupKind: kind.GVK.GroupKind(), Name: name.Name}
 	if kind.Namespaced {
-		if k.namespace = name.Namespace; k.namespace == "" {
-			k.namespace = metav1.NamespaceDefault
+		if k.Namespace = name.Namespace; k.Namespace == "" {
+			k.Namespace = metav1.NamespaceDefault
 		}
 	}
 	return k

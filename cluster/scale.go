@@ -152,7 +152,7 @@ func (r *request) changeScale(current object.Map, apply change) (object.Map, err
 	case replicas == unsetReplicas:
 		return nil, badRequest("%s: the scale has no spec.replicas", r.key)
 	case replicas < 0 && r.kind.Custom == nil:
-		return nil, invalid(r.scaleView().kind.GVK.GroupKind(), r.key.name, field.ErrorList{
+		return nil, invalid(r.scaleView().kind.GVK.GroupKind(), r.key.Name, field.ErrorList{
 			field.Invalid(field.NewPath("spec", "replicas"), replicas, "cannot be negative"),
 		})
 	}

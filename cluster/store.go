@@ -17,28 +17,9 @@ import (
 // treeDegree keeps nodes small, because the first write after a fork copies those on its path.
 const treeDegree = 8
 
-// key identifies an object, whatever its API version.
-type key struct {
-	runtimeschema.GroupKind
-	namespace, name string
-}
-
-func (k key) compare(other key) int {
-	return cmp.Or(
-		strings.Compare(k.Kind, other.Kind), strings.Compare(k.Group, other.Group),
-		strings.Compare(k.namespace, other.namespace), strings.Compare(k.name, other.name))
-}
-
-func (k key) String() string {
-	if k.namespace == "" {
-		return k.Kind + " " + k.name
-	}
-	return k.Kind + " " + k.namespace + "/" + k.name
-}
-
 // record is what the store knows under one key. It never changes once it is stored.
 type record struct {
-	key key
+	key object.ID
 	// content is nil where there is no object.
 	content      object.Map
 	reservations []string
@@ -59,7 +40,7 @@ func (r *record) exists() bool { return r.content != nil }
 // reservation says that an object holds something, such as an address or a port.
 type reservation struct {
 	what   string
-	holder key
+	holder object.ID
 }
 
 // store is the state of a cluster. Requests work without its lock, so that hooks may call the
@@ -76,9 +57,9 @@ type store struct {
 }
 
 func (s *store) open(catalog *openapi.Catalog) {
-	s.records = btree.NewG(treeDegree, func(a, b *record) bool { return a.key.compare(b.key) < 0 })
+	s.records = btree.NewG(treeDegree, func(a, b *record) bool { return a.key.Compare(b.key) < 0 })
 	s.reservations = btree.NewG(treeDegree, func(a, b reservation) bool {
-		return cmp.Or(strings.Compare(a.what, b.what), a.holder.compare(b.holder)) < 0
+		return cmp.Or(strings.Compare(a.what, b.what), a.holder.Compare(b.holder)) < 0
 	})
 	s.mentioned = btree.NewOrderedG[string](treeDegree)
 	s.catalog = catalog
@@ -111,13 +92,13 @@ func (s *store) holdsDump() bool {
 }
 
 // get never returns nil: an unknown key has a record without content.
-func (s *store) get(k key) *record {
+func (s *store) get(k object.ID) *record {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.find(k)
 }
 
-func (s *store) find(k key) *record {
+func (s *store) find(k object.ID) *record {
 	blank := &record{key: k}
 	if found, ok := s.records.Get(blank); ok {
 		return found
@@ -127,12 +108,12 @@ func (s *store) find(k key) *record {
 
 // list returns a kind's objects in order. An empty namespace means all.
 func (s *store) list(kind runtimeschema.GroupKind, namespace string) []*record {
-	return s.scan(key{GroupKind: kind, namespace: namespace}, func(k key) bool {
-		return k.GroupKind == kind && (namespace == "" || k.namespace == namespace)
+	return s.scan(object.ID{GroupKind: kind, Namespace: namespace}, func(k object.ID) bool {
+		return k.GroupKind == kind && (namespace == "" || k.Namespace == namespace)
 	})
 }
 
-func (s *store) scan(from key, within func(key) bool) []*record {
+func (s *store) scan(from object.ID, within func(object.ID) bool) []*record {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var found []*record
@@ -147,13 +128,13 @@ func (s *store) scan(from key, within func(key) bool) []*record {
 }
 
 // reservedByOther reports whether an object other than asker holds what.
-func (s *store) reservedByOther(what string, asker key) bool {
+func (s *store) reservedByOther(what string, asker object.ID) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.otherHolds(what, asker)
 }
 
-func (s *store) otherHolds(what string, asker key) (found bool) {
+func (s *store) otherHolds(what string, asker object.ID) (found bool) {
 	s.reservations.AscendGreaterOrEqual(reservation{what: what}, func(held reservation) bool {
 		found = held.what == what && held.holder != asker
 		return held.what == what && !found

@@ -177,15 +177,15 @@ func (r *request) modify(mayCreate bool, apply change) (object.Map, error) {
 // checkAddress refuses a body that names another object than its request, and settles its namespace.
 func (r *request) checkAddress(obj object.Map) error {
 	metadata := obj.Ensure("metadata")
-	if name := metadata.String("name"); name != r.key.name {
+	if name := metadata.String("name"); name != r.key.Name {
 		return badRequest("%s: the name in the body is %q; a request cannot rename an object", r.key, name)
 	}
 	switch namespace := metadata.String("namespace"); {
 	case !r.kind.Namespaced:
 		delete(metadata, "namespace")
 	case namespace == "":
-		metadata["namespace"] = r.key.namespace
-	case namespace != r.key.namespace:
+		metadata["namespace"] = r.key.Namespace
+	case namespace != r.key.Namespace:
 		return badRequest("%s: the namespace in the body is %q; a request cannot move an object", r.key, namespace)
 	}
 	return nil
