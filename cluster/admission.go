@@ -69,7 +69,7 @@ func (r *request) takeMutation(before object.Map, answer *unstructured.Unstructu
 		return before, nil
 	}
 	view := r.view()
-	if err := checkType(view.kind, content); err != nil {
+	if err := view.kind.CheckType(content); err != nil {
 		return nil, fmt.Errorf("%s: %w", role, err)
 	}
 	after, _, err := view.model.decode(content)

@@ -14,11 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 const (
-	lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
-
 	// A generated name fits a DNS label, and its suffix has no vowels so that it spells no word.
 	maxNamePrefix  = 58
 	nameSuffixSize = 5
@@ -118,7 +117,7 @@ func (r *request) validateMetadata(obj, live object.Map) field.ErrorList {
 		metadata.ResourceVersion, old.ResourceVersion = "checked", "checked"
 		errs = append(errs, apivalidation.ValidateObjectMetaUpdate(metadata, old, path)...)
 	}
-	if size := len(metadata.Annotations[lastAppliedAnnotation]); size > apivalidation.TotalAnnotationSizeLimitB/2 {
+	if size := len(metadata.Annotations[wellknown.LastAppliedAnnotation]); size > apivalidation.TotalAnnotationSizeLimitB/2 {
 		for _, err := range errs {
 			if err.Type == field.ErrorTypeTooLong && err.Field == "metadata.annotations" {
 				err.Detail += fmt.Sprintf("; last-applied-configuration alone has %d, and a server-side apply needs none", size)

@@ -21,8 +21,6 @@ type model interface {
 	decodeMerged(content object.Map) (object.Map, error)
 	// convert serves the field manager, whose entries may be at other versions.
 	convert(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error)
-	// statusKeeps lists what a write to status cannot own.
-	statusKeeps() [][]string
 	// prepare may leave w at another version of the kind.
 	prepare(w *rules.Write) error
 	validate(w *rules.Write) field.ErrorList

@@ -33,10 +33,6 @@ func (m builtinModel) unmodelled() []string {
 		m.kind.GVK.GroupKind())}
 }
 
-func typeMeta(kind *schema.Kind) object.Map {
-	return object.Map{"apiVersion": kind.GVK.GroupVersion().String(), "kind": kind.GVK.Kind}
-}
-
 func (m builtinModel) decode(content object.Map) (object.Map, []string, error) {
 	obj, unknown, err := typed.Decode(m.kind, content)
 	if err != nil {
@@ -90,13 +86,6 @@ func (m builtinModel) kindAt(apiVersion string) (*schema.Kind, error) {
 	return schema.Of(kind), err
 }
 
-func (m builtinModel) statusKeeps() [][]string {
-	if m.kindRules.StatusKeeps == nil {
-		return [][]string{{"spec"}}
-	}
-	return m.kindRules.StatusKeeps
-}
-
 func (m builtinModel) prepare(w *rules.Write) error {
 	if err := m.toStorageVersion(w); err != nil {
 		return err
@@ -106,17 +95,10 @@ func (m builtinModel) prepare(w *rules.Write) error {
 			return err
 		}
 	}
-	switch {
-	case w.Subresource == statusSubresource:
-		for _, path := range m.statusKeeps() {
-			w.Object.Take(w.Old, path...)
-		}
-	case !m.kind.HasSubresource(statusSubresource):
-	case w.Old != nil:
-		for _, path := range m.kindRules.Keeps(m.kind) {
-			w.Object.Take(w.Old, path...)
-		}
-	case !m.kindRules.KeepsStatusOnCreate:
+	if w.Old != nil || !m.kindRules.PreparesStatus {
+		fieldmanager.Restore(w.Kind, w.Subresource, w.Object, w.Old)
+	}
+	if !w.Object.Has("status") { // the Go value has an empty one
 		w.Object.Take(fieldmanager.Empty(w.Kind), "status")
 	}
 	rules.DropGated(w)

@@ -2,13 +2,12 @@ package cluster
 
 import (
 	"fmt"
-	"maps"
 
-	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/custom"
 	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -50,45 +49,12 @@ func (m customModel) decodeMerged(content object.Map) (object.Map, error) {
 }
 
 func (m customModel) convert(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error) {
-	target := m.kindAt(apiVersion)
-	if target == nil {
-		return nil, nil, &object.FieldError{
-			Object: object.Name(content), Path: ".metadata.managedFields",
-			Problem: fmt.Sprintf("an entry is at %s, which the CustomResourceDefinition no longer lists; "+
-				"remove that entry, or list the version again", apiVersion),
-		}
-	}
-	converted := maps.Clone(content)
-	converted["apiVersion"] = apiVersion
-	return converted, target, nil
+	return fieldmanager.ConvertCustom(m.kind, content, apiVersion)
 }
-
-func (m customModel) kindAt(apiVersion string) *schema.Kind {
-	gvk := runtimeschema.FromAPIVersionAndKind(apiVersion, m.kind.GVK.Kind)
-	switch {
-	case gvk == m.kind.GVK:
-		return m.kind
-	case gvk.Group == m.kind.GVK.Group:
-		return m.kind.Custom.Version(gvk.Version)
-	default:
-		return nil
-	}
-}
-
-func (m customModel) statusKeeps() [][]string { return [][]string{{"spec"}} }
 
 func (m customModel) prepare(w *rules.Write) error {
-	if w.Subresource == statusSubresource {
-		kept := object.Map(object.CopyMap(w.Old))
-		kept.Take(w.Object, "status")
-		kept.Take(w.Object, "metadata", "managedFields")
-		w.Object = kept
-		return nil
-	}
-	if m.kind.HasSubresource(statusSubresource) {
-		w.Object.Take(w.Old, "status")
-	}
-	if w.Old == nil || !equalExcept(w.Object, w.Old, "metadata") {
+	fieldmanager.Restore(m.kind, w.Subresource, w.Object, w.Old)
+	if w.Subresource == "" && (w.Old == nil || !equalExcept(w.Object, w.Old, "metadata")) {
 		raiseGeneration(w)
 	}
 	return nil
@@ -121,7 +87,7 @@ func coerced(kind *schema.Kind, content object.Map) (object.Map, error) {
 
 // read applies today's schema, which may not be the one that the object was stored under.
 func (m customModel) read(stored *record) (object.Map, error) {
-	storage := m.kindAt(stored.content.String("apiVersion"))
+	storage := m.kind.CustomAt(stored.content.String("apiVersion"))
 	if storage == nil {
 		storage = m.kind
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/patch"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // Patch changes an object, or its "status" or "scale" subresource, and returns it as stored. The
@@ -86,7 +87,7 @@ func (r *request) applyPatch(patchType types.PatchType, data []byte) (object.Map
 func (r *request) settleType(kind *schema.Kind, patched object.Map) error {
 	var errs field.ErrorList
 	for _, name := range []string{"apiVersion", "kind"} {
-		switch want, got := typeMeta(kind)[name], patched.String(name); {
+		switch want, got := kind.TypeMeta()[name], patched.String(name); {
 		case got == want || patched == nil:
 		case kind.Custom == nil && got == "":
 			patched[name] = want
@@ -121,9 +122,6 @@ func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, option
 	return c.patch(ctx, asked, types.ApplyPatchType, options, func(r *request) (object.Map, error) {
 		view := r.view()
 		return r.modify(true, func(current object.Map) (object.Map, error) {
-			if err := checkType(view.kind, body); err != nil {
-				return nil, badRequest("%w", err)
-			}
 			merged, err := view.tracker.Apply(current, body, r.manager, force)
 			if err != nil {
 				return nil, unclassified(r.withRelease(err))
@@ -150,7 +148,7 @@ func changesOnlyOwners(live, merged object.Map) bool {
 	before, after := live.Map("metadata"), merged.Map("metadata")
 	return equalExcept(live, merged, "metadata") && equalExcept(before, after, "managedFields", "annotations") &&
 		before.Has("annotations") == after.Has("annotations") &&
-		equalExcept(before.Map("annotations"), after.Map("annotations"), lastAppliedAnnotation)
+		equalExcept(before.Map("annotations"), after.Map("annotations"), wellknown.LastAppliedAnnotation)
 }
 
 // parseApplied reads the body of an apply patch, which may be YAML.

@@ -64,7 +64,7 @@ func (r *request) readScale(parent object.Map) (object.Map, error) {
 
 func (r *request) scaleOf(parent object.Map) (object.Map, error) {
 	paths, view := r.model.scale(), r.scaleView()
-	scale := typeMeta(view.kind)
+	scale := view.kind.TypeMeta()
 	for _, name := range []string{"name", "namespace", "uid", "resourceVersion", "creationTimestamp"} {
 		scale.Take(parent, "metadata", name)
 	}

@@ -17,7 +17,7 @@ const maxUnknownFields = 100
 
 // decode decodes a body, and treats its unknown fields as the request's field validation says.
 func (r *request) decode(m model, kind *schema.Kind, body object.Map) (object.Map, error) {
-	if err := checkType(kind, body); err != nil {
+	if err := kind.CheckType(body); err != nil {
 		return nil, err
 	}
 	r.undecoded = body

@@ -2,9 +2,7 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -111,11 +109,6 @@ func (r *request) view() view {
 		return r.scaleView()
 	}
 	tracker := fieldmanager.Manager{Kind: r.kind, Subresource: r.subresource, Now: r.now, Convert: r.convertForTracking}
-	if r.subresource == statusSubresource {
-		tracker.Reset = slices.Concat(r.model.statusKeeps(), r.model.rules().StatusDisowns)
-	} else {
-		tracker.Reset = r.model.rules().Keeps(r.kind)
-	}
 	return view{r.model, r.kind, tracker}
 }
 
@@ -134,7 +127,7 @@ func (r *request) track(current, next object.Map) object.Map {
 	if r.kind.Custom == nil && r.stored.exists() && r.subresource != scaleSubresource {
 		compared = typed.AsCompared(r.kind, next, r.undecoded)
 	}
-	tracked, err := r.view().tracker.TryUpdate(current, compared, r.manager)
+	tracked, err := r.view().tracker.Update(current, compared, r.manager)
 	if err != nil {
 		r.untracked = err
 		return fieldset.WithEntries(next, nil)
@@ -194,19 +187,6 @@ func (r *request) checkAddress(obj object.Map) error {
 func (r *request) checkUID(uid string) error {
 	if stored := r.stored.content.String("metadata", "uid"); r.stored.exists() && uid != "" && uid != stored {
 		return r.conflict("the request is for the object with uid %s, but the stored one has uid %s", uid, stored)
-	}
-	return nil
-}
-
-// checkType refuses a body of another kind than its request.
-func checkType(kind *schema.Kind, body object.Map) error {
-	for _, name := range []string{"apiVersion", "kind"} {
-		if want := typeMeta(kind)[name]; body[name] != want {
-			return &object.FieldError{
-				Object: object.Name(body), Path: "." + name,
-				Problem: fmt.Sprintf("must be spelled %s here", want),
-			}
-		}
 	}
 	return nil
 }

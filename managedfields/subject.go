@@ -2,7 +2,6 @@ package managedfields
 
 import (
 	"errors"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -20,21 +19,21 @@ type subject struct {
 }
 
 func read(kind *openapi.Kind, obj *unstructured.Unstructured) (*subject, error) {
-	content, err := object.Content("object", obj)
+	s := &subject{}
+	var err error
+	if compiled := schema.Of(kind); compiled != nil {
+		s.root = compiled.Root
+		s.content, err = compiled.Content("object", obj)
+	} else {
+		s.content, err = object.Content("object", obj)
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{content: content}
-	if metadata := content["metadata"]; metadata != nil && object.AsMap(metadata) == nil {
+	if metadata := s.content["metadata"]; metadata != nil && object.AsMap(metadata) == nil {
 		return nil, s.fault(".metadata", "must be a map, not "+object.TypeName(metadata))
 	}
-	if compiled := schema.Of(kind); compiled != nil {
-		if got := obj.GroupVersionKind(); got != compiled.GVK {
-			return nil, s.fault(".kind", fmt.Sprintf("the object is %q, and the schema is for %q", got, compiled.GVK))
-		}
-		s.root = compiled.Root
-	}
-	s.entries, err = fieldset.Entries(content)
+	s.entries, err = fieldset.Entries(s.content)
 	return s, err
 }
 

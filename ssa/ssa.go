@@ -14,6 +14,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -43,16 +44,13 @@ type Conflict = fieldmanager.Conflict
 //
 // A conflict is a [*ConflictError]. An object that does not fit the kind is an [*openapi.FieldError].
 func Apply(kind *openapi.Kind, live, desired *unstructured.Unstructured, options Options) (*unstructured.Unstructured, error) {
-	options.Manager = cmp.Or(options.Manager, "kubectl")
+	options.Manager = cmp.Or(options.Manager, wellknown.KubectlServerSide)
 	w, err := newWrite(kind, live, desired, options)
 	if err != nil {
 		return nil, err
 	}
-	if w.desired.List("metadata", "managedFields") != nil {
-		return nil, fault(w.desired, ".metadata.managedFields", "must be nil in an applied object: remove it")
-	}
 	if live == nil {
-		w.live = object.Map{"apiVersion": w.desired["apiVersion"], "kind": w.desired["kind"]}
+		w.live = w.manager.Kind.TypeMeta()
 	}
 	return w.result(w.manager.Apply(w.live, w.desired, options.Manager, options.ForceConflicts))
 }
@@ -63,7 +61,7 @@ func Apply(kind *openapi.Kind, live, desired *unstructured.Unstructured, options
 // As on the server, managedFields in desired replace live's if they can be read, and [{}] clears
 // them. An object that does not fit the kind is an [*openapi.FieldError].
 func Update(kind *openapi.Kind, live, desired *unstructured.Unstructured, options Options) (*unstructured.Unstructured, error) {
-	options.Manager = cmp.Or(options.Manager, "kubectl-replace")
+	options.Manager = cmp.Or(options.Manager, wellknown.KubectlReplace)
 	w, err := newWrite(kind, live, desired, options)
 	if err != nil {
 		return nil, err
@@ -73,7 +71,7 @@ func Update(kind *openapi.Kind, live, desired *unstructured.Unstructured, option
 	} else if _, err := fieldset.RawEntries(w.live); err != nil {
 		return nil, fmt.Errorf("live object: %w", err)
 	}
-	return w.result(w.manager.TryUpdate(w.live, w.desired, options.Manager))
+	return w.result(w.manager.Update(w.live, w.desired, options.Manager))
 }
 
 // write is one call's checked arguments. The objects are private copies.
@@ -89,7 +87,7 @@ func newWrite(kind *openapi.Kind, live, desired *unstructured.Unstructured, opti
 		return nil, err
 	}
 	w := &write{manager: manager, creates: live == nil}
-	if w.desired, err = contentOf("desired object", desired, manager.Kind); err != nil {
+	if w.desired, err = manager.Kind.Content("desired object", desired); err != nil {
 		return nil, err
 	}
 	if live == nil {
@@ -98,7 +96,7 @@ func newWrite(kind *openapi.Kind, live, desired *unstructured.Unstructured, opti
 		}
 		return w, nil
 	}
-	if w.live, err = contentOf("live object", live, manager.Kind); err != nil {
+	if w.live, err = manager.Kind.Content("live object", live); err != nil {
 		return nil, err
 	}
 	for _, key := range []string{"name", "namespace"} {
@@ -136,19 +134,6 @@ func newManager(kind *schema.Kind, options Options) (fieldmanager.Manager, error
 		m.Reset = [][]string{{"spec"}}
 	}
 	return m, nil
-}
-
-func contentOf(role string, obj *unstructured.Unstructured, kind *schema.Kind) (object.Map, error) {
-	content, err := object.Content(role, obj)
-	if err != nil {
-		return nil, err
-	}
-	for _, want := range [][2]string{{"apiVersion", kind.GVK.GroupVersion().String()}, {"kind", kind.GVK.Kind}} {
-		if got := object.Map(content).String(want[0]); got != want[1] {
-			return nil, fmt.Errorf("%s: %w", role, fault(content, "."+want[0], fmt.Sprintf("is %q, and the schema is for %q", got, want[1])))
-		}
-	}
-	return content, nil
 }
 
 // result puts back the live values of the fields that this write cannot change.

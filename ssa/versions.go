@@ -2,7 +2,6 @@ package ssa
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,26 +16,15 @@ import (
 // converter returns how the field manager reaches the entries at a kind's other API versions.
 func converter(kind *schema.Kind, live object.Map) func(map[string]any, string) (map[string]any, *schema.Kind, error) {
 	return func(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error) {
-		version, _ := runtimeschema.ParseGroupVersion(apiVersion) // what does not parse is not served
 		if kind.Custom != nil {
-			return convertCustom(kind, content, version)
+			return fieldmanager.ConvertCustom(kind, content, apiVersion)
 		}
+		version, _ := runtimeschema.ParseGroupVersion(apiVersion) // what does not parse is not served
 		if !served(kind, version) {
 			return nil, nil, fieldmanager.ErrVersionGone
 		}
 		return content, kind, checkSameShape(kind, live, apiVersion)
 	}
-}
-
-// convertCustom changes apiVersion alone, as the server does without a webhook.
-func convertCustom(kind *schema.Kind, content map[string]any, version runtimeschema.GroupVersion) (map[string]any, *schema.Kind, error) {
-	other := kind.Custom.Version(version.Version)
-	if other == nil || version.Group != kind.GVK.Group {
-		return nil, nil, fault(content, ".metadata.managedFields", "the CustomResourceDefinition does not list that version: remove the entry")
-	}
-	content = maps.Clone(content)
-	content["apiVersion"] = version.String()
-	return content, other, nil
 }
 
 func served(kind *schema.Kind, version runtimeschema.GroupVersion) bool {

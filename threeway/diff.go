@@ -138,16 +138,9 @@ func read(kind *openapi.Kind, live, desired *unstructured.Unstructured) (compile
 
 // readAs returns a normal copy of an object that must be of the kind.
 func readAs(kind *schema.Kind, role string, obj *unstructured.Unstructured) (map[string]any, error) {
-	content, err := object.Content(role, obj)
+	content, err := kind.Content(role, obj)
 	if err != nil {
 		return nil, err
-	}
-	apiVersion, kindName := kind.GVK.ToAPIVersionAndKind()
-	switch {
-	case content["apiVersion"] != apiVersion:
-		return nil, fieldError(role, content, ".apiVersion", "must be %s, as that of the kind given", apiVersion)
-	case content["kind"] != kindName:
-		return nil, fieldError(role, content, ".kind", "must be %s, as that of the kind given", kindName)
 	}
 	return content, checkMetadata(role, content)
 }

@@ -8,10 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // LastAppliedAnnotation is the annotation in which kubectl keeps the manifest that it last applied.
-const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+const LastAppliedAnnotation = wellknown.LastAppliedAnnotation
 
 const lastAppliedPath = ".metadata.annotations." + LastAppliedAnnotation
 

@@ -13,7 +13,7 @@ func Empty(kind *schema.Kind) map[string]any { return schema.Derived(kind, empty
 type emptyObject object.Map
 
 func emptyOf(kind *schema.Kind) emptyObject {
-	empty := map[string]any{"apiVersion": kind.GVK.GroupVersion().String(), "kind": kind.GVK.Kind}
+	empty := map[string]any(kind.TypeMeta())
 	if kind.Custom == nil {
 		if zero, _, err := typed.Decode(kind, empty); err == nil {
 			return zero

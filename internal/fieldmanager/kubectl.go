@@ -8,13 +8,10 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
-// The server eases the move from client-side apply, and back, for one manager.
-const (
-	kubectl        = "kubectl"
-	lastAppliedKey = "kubectl.kubernetes.io/last-applied-configuration"
-)
+// The server eases the move from client-side apply, and back, for the manager "kubectl" alone.
 
 // forgive returns the conflicts that remain once kubectl may take each field that still has the
 // value in the last-applied annotation, or nil.
@@ -41,7 +38,7 @@ func (m Manager) forgive(conflict *ConflictError, live operand) error {
 }
 
 func (m Manager) lastApplied(live operand) (last operand, usable bool) {
-	parsed, err := object.ParseJSON([]byte(object.Map(live.content).String("metadata", "annotations", lastAppliedKey)))
+	parsed, err := object.ParseJSON([]byte(object.Map(live.content).String("metadata", "annotations", wellknown.LastAppliedAnnotation)))
 	content := object.AsMap(parsed)
 	if err != nil || live.Duplicates || content.String("apiVersion") != m.apiVersion() || content.String("kind") != m.Kind.GVK.Kind {
 		return operand{}, false
@@ -62,24 +59,24 @@ func (m Manager) differences(before, after operand) (fieldset.Tree, error) {
 
 // refreshLastApplied keeps an annotation that is there up to date, or drops it if it no longer fits.
 func refreshLastApplied(merged, applied object.Map) map[string]any {
-	if merged.String("metadata", "annotations", lastAppliedKey) == "" {
+	if merged.String("metadata", "annotations", wellknown.LastAppliedAnnotation) == "" {
 		return merged
 	}
 	annotations := annotationsOf(merged)
-	annotations[lastAppliedKey] = lastAppliedText(applied)
+	annotations[wellknown.LastAppliedAnnotation] = lastAppliedText(applied)
 	size := 0
 	for key := range annotations {
 		size += len(key) + len(annotations.String(key))
 	}
 	if size > validation.TotalAnnotationSizeLimitB {
-		delete(annotations, lastAppliedKey)
+		delete(annotations, wellknown.LastAppliedAnnotation)
 	}
 	return withAnnotations(merged, annotations)
 }
 
 func lastAppliedText(applied object.Map) string {
 	annotations := annotationsOf(applied)
-	delete(annotations, lastAppliedKey)
+	delete(annotations, wellknown.LastAppliedAnnotation)
 	text, _ := json.Marshal(withAnnotations(applied, annotations)) // normal content always encodes
 	return string(text) + "\n"
 }

@@ -17,20 +17,17 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
-// ErrVersionGone is what [Manager.Convert] gives for a version that the server does not know. The
-// entries at that version are dropped.
-var ErrVersionGone = errors.New("the API version is gone")
-
-// Manager tracks the writes to one kind, or to one of its subresources.
+// Manager tracks the writes to one kind, or to one of its subresources. Fields that are not the
+// request's to write still merge: [Restore] puts back their live values.
 type Manager struct {
 	Kind        *schema.Kind
 	Subresource string
 	// Now is the time for the entries that change.
 	Now time.Time
-	// Reset lists the fields that this request cannot own, such as {{"status"}}. They still merge:
-	// it is for the caller to put back their live values.
+	// Reset, unless it is nil, replaces the fields that the kind does not let this request own.
 	Reset [][]string
 	// Convert takes content to another API version, for the entries there, and back again. It must
 	// not change content. If it is nil, all versions have the same shape.
@@ -68,7 +65,7 @@ func (m Manager) Apply(live, applied map[string]any, manager string, force bool)
 	applier := m.entry(manager, fieldset.Apply)
 	merged, after, err := m.apply(left, right, entries, applier, force)
 	var conflict *ConflictError
-	if manager == kubectl && errors.As(err, &conflict) {
+	if manager == wellknown.KubectlServerSide && errors.As(err, &conflict) {
 		if err = m.forgive(conflict, left); err == nil {
 			merged, after, err = m.apply(left, right, entries, applier, true)
 		}
@@ -76,7 +73,7 @@ func (m Manager) Apply(live, applied map[string]any, manager string, force bool)
 	if err != nil {
 		return nil, err
 	}
-	if manager == kubectl {
+	if manager == wellknown.KubectlServerSide {
 		merged = refreshLastApplied(merged, right.content)
 	}
 	fieldset.Sort(after)
@@ -84,38 +81,36 @@ func (m Manager) Apply(live, applied map[string]any, manager string, force bool)
 }
 
 func (m Manager) checkRequest(applied object.Map) error {
-	apiVersion, kind := applied.String("apiVersion"), applied.String("kind")
-	if apiVersion != m.apiVersion() || kind != m.Kind.GVK.Kind {
-		return apierrors.NewBadRequest(fmt.Sprintf("the applied object has apiVersion %q and kind %q, not %q and %q",
-			apiVersion, kind, m.apiVersion(), m.Kind.GVK.Kind))
+	fault := m.Kind.CheckType(applied)
+	if fault == nil && applied.List("metadata", "managedFields") != nil {
+		fault = &object.FieldError{Object: object.Name(applied), Path: ".metadata.managedFields", Problem: "must be nil in an applied object: remove it"}
 	}
-	if applied.List("metadata", "managedFields") != nil {
-		return apierrors.NewBadRequest(object.Name(applied) + ": metadata.managedFields must be nil in an applied object: remove it")
+	if fault != nil {
+		return badRequest{apierrors.NewBadRequest(fault.Error()), fault}
 	}
 	return nil
 }
 
+// badRequest is a fault of the request itself, for which the server has a status of its own.
+type badRequest struct {
+	*apierrors.StatusError
+	fault error
+}
+
+func (b badRequest) Unwrap() []error { return []error{b.StatusError, b.fault} }
+
 // beforeFirstApply gives an owner to what an object without managedFields holds already.
 func (m Manager) beforeFirstApply(live operand) ([]fieldset.Entry, error) {
 	empty := operand{content: Empty(m.Kind)}
-	return m.update(empty, live, nil, m.entry("before-first-apply", fieldset.Update))
+	return m.update(empty, live, nil, m.entry(wellknown.BeforeFirstApply, fieldset.Update))
 }
 
-// Update returns next with managedFields that record the named manager's changes to live. Where
-// they cannot be worked out it returns next without any, as the server does.
-func (m Manager) Update(live, next map[string]any, manager string) map[string]any {
-	tracked, err := m.TryUpdate(live, next, manager)
-	if err != nil {
-		return fieldset.WithEntries(next, nil)
-	}
-	return tracked
-}
-
-// TryUpdate is [Manager.Update], with an error where that would drop the managedFields.
+// Update returns next with managedFields that record the named manager's changes to live. The error
+// says why they cannot be worked out.
 //
 // On the main resource next's own managedFields count: an empty list or [{}] clears them, and
 // entries that decode replace live's. An object that has a uid and no entries stays untracked.
-func (m Manager) TryUpdate(live, next map[string]any, manager string) (map[string]any, error) {
+func (m Manager) Update(live, next map[string]any, manager string) (map[string]any, error) {
 	entries := m.startingEntries(live, next)
 	if len(entries) == 0 && object.Map(live).String("metadata", "uid") != "" {
 		return fieldset.WithEntries(next, nil), nil

@@ -22,6 +22,8 @@ type run struct {
 	version fieldpath.APIVersion
 	live    map[string]any
 	entries []fieldset.Entry
+	// unowned lists the fields that this request cannot own.
+	unowned [][]string
 	// applier is the index of the writer's entry in an apply, or -1.
 	applier int
 	// shown is the view, or nil where the library sees whole objects. sorts says to show it [sorted].
@@ -38,9 +40,13 @@ type run struct {
 }
 
 func (m Manager) newRun(live operand, entries []fieldset.Entry) *run {
+	if m.Reset == nil {
+		m.Reset = resetsOf(m.Kind, m.Subresource).unowned
+	}
 	return &run{
 		Manager: m, version: fieldpath.APIVersion(m.apiVersion()), live: live.content,
-		entries: distinct(entries), applier: -1, kinds: map[*smd.Schema]*schema.Kind{},
+		entries: distinct(entries), unowned: m.Reset,
+		applier: -1, kinds: map[*smd.Schema]*schema.Kind{},
 	}
 }
 
@@ -155,11 +161,11 @@ func (r *run) differing(live, next operand) (before, after *typed.TypedValue) {
 
 func (r *run) updater() *merge.Updater {
 	builder := merge.UpdaterBuilder{Converter: converter{r}, ReturnInputOnNoop: true}
-	if len(r.Reset) == 0 {
+	if len(r.unowned) == 0 {
 		return builder.BuildUpdater()
 	}
 	reset := fieldpath.NewSet()
-	for _, names := range r.Reset {
+	for _, names := range r.unowned {
 		path := make(fieldpath.Path, len(names))
 		for i := range names {
 			path[i].FieldName = &names[i]

@@ -81,7 +81,7 @@ func (m Manager) replicasAt(apiVersion string, own fieldset.Path) (path fieldset
 	if m.Kind.Custom == nil || version.Version == m.Kind.GVK.Version {
 		return own, true
 	}
-	other := m.Kind.Custom.Version(version.Version)
+	other := m.Kind.CustomAt(apiVersion)
 	if other == nil || other.Custom.Scale == nil {
 		return nil, other != nil
 	}

@@ -39,13 +39,13 @@ type sides struct {
 type viewer struct {
 	// merges is true for an apply, where a field that next lacks stays unless it was dropped.
 	merges bool
-	// reset is [Manager.Reset]. A field that holds one of these is not split.
-	reset [][]string
+	// unowned lists what the request cannot own. A field that holds one of these is not split.
+	unowned [][]string
 }
 
 // root returns the view of two objects that have no duplicates.
 func (v viewer) root(s sides) *view {
-	if shown := v.fields(s, v.reset); shown != nil {
+	if shown := v.fields(s, v.unowned); shown != nil {
 		return shown
 	}
 	return &view{live: map[string]any{}, next: map[string]any{}, parts: map[fieldset.Step]*view{}}
@@ -69,11 +69,11 @@ func (v viewer) of(s sides, split bool) *view {
 	return &view{live: s.live, next: s.next}
 }
 
-func (v viewer) fields(s sides, reset [][]string) *view {
+func (v viewer) fields(s sides, unowned [][]string) *view {
 	live, next := object.AsMap(s.live), object.AsMap(s.next)
 	var shown *view
 	visit := func(name string, liveValue, nextValue any) {
-		split := !slices.ContainsFunc(reset, func(path []string) bool { return path[0] == name })
+		split := !slices.ContainsFunc(unowned, func(path []string) bool { return path[0] == name })
 		part := v.of(sides{s.t.Child(name), liveValue, nextValue, s.owned.Field(name), s.wanted.Field(name)}, split)
 		if part == nil {
 			return

@@ -26,7 +26,7 @@ func (m Manager) play(live map[string]any, turn managertest.Turn) (map[string]an
 	if turn.Apply {
 		return m.Apply(live, turn.Content, turn.Manager, turn.Force)
 	}
-	return m.TryUpdate(live, turn.Content, turn.Manager)
+	return m.Update(live, turn.Content, turn.Manager)
 }
 
 // TestFastPathsEqualTheLibrary covers the view, the skipped pruning, the order of items, the sorted
@@ -77,10 +77,7 @@ func playBothWays(t *testing.T, kind *schema.Kind, seed uint64) {
 	for n := range 25 {
 		kind, live = disturb(game, kind, live)
 		turn := game.Next(kind, live)
-		fast := Manager{Kind: kind, Subresource: turn.Subresource, Now: time.Unix(int64(1e9+n), 0), Reset: [][]string{{"status"}}}
-		if turn.Subresource != "" {
-			fast.Reset = [][]string{{"spec"}, {"metadata", "labels"}}
-		}
+		fast := Manager{Kind: kind, Subresource: turn.Subresource, Now: time.Unix(int64(1e9+n), 0)}
 		whole := fast
 		whole.whole = true
 		liveBefore, sentBefore := object.CopyMap(live), object.CopyMap(turn.Content)

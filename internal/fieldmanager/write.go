@@ -23,7 +23,7 @@ func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier 
 		last = r.entries[r.applier]
 	}
 	applier.Fields = fieldset.TreeOf(m.Kind.Root, applied.content)
-	for _, names := range m.Reset {
+	for _, names := range r.unowned {
 		applier.Fields = applier.Fields.Without(fieldset.Fields(names...))
 	}
 	merged, others, err := r.apply(live, applied, last.Fields, applier.Fields, force)
@@ -48,7 +48,7 @@ func (r *run) apply(live, applied operand, owned, wanted fieldset.Tree, force bo
 		return r.callApply(live.content, applied.content, force)
 	}
 	root := r.Kind.Root
-	r.show(viewer{merges: true, reset: r.Reset}.root(sides{root, live.content, applied.content, owned, wanted}), live, applied)
+	r.show(viewer{merges: true, unowned: r.unowned}.root(sides{root, live.content, applied.content, owned, wanted}), live, applied)
 	// Without the applier's last fields the library skips pruning, which is most of its work.
 	r.dropsNothing = dropsNothing
 	result, others, err := r.callApply(object.AsMap(r.shown.live), object.AsMap(r.shown.next), force)

@@ -1,10 +1,14 @@
 package schema
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
 )
 
 // Kind is one kind at one API version.
@@ -61,6 +65,46 @@ type Scale struct {
 
 // HasSubresource reports whether the kind serves the named subresource.
 func (k *Kind) HasSubresource(name string) bool { return slices.Contains(k.Subresources, name) }
+
+// CustomAt returns a custom resource's kind at an API version, or nil if its definition lacks that.
+func (k *Kind) CustomAt(apiVersion string) *Kind {
+	switch gvk := runtimeschema.FromAPIVersionAndKind(apiVersion, k.GVK.Kind); {
+	case gvk == k.GVK:
+		return k
+	case gvk.Group == k.GVK.Group:
+		return k.Custom.Version(gvk.Version)
+	default:
+		return nil
+	}
+}
+
+// TypeMeta returns a new object that has the kind's apiVersion and kind, and nothing else.
+func (k *Kind) TypeMeta() object.Map {
+	return object.Map{"apiVersion": k.GVK.GroupVersion().String(), "kind": k.GVK.Kind}
+}
+
+// CheckType refuses content of another kind or API version, with an [*object.FieldError].
+func (k *Kind) CheckType(content object.Map) error {
+	for _, want := range [][2]string{{"apiVersion", k.GVK.GroupVersion().String()}, {"kind", k.GVK.Kind}} {
+		if got := content.String(want[0]); got != want[1] {
+			return &object.FieldError{Object: object.Name(content), Path: "." + want[0], Problem: fmt.Sprintf("must be spelled %s here, not %.80q", want[1], got)}
+		}
+	}
+	return nil
+}
+
+// Content returns a normal copy of a caller's object, which must be of the kind. role says which
+// argument obj is, for errors.
+func (k *Kind) Content(role string, obj *unstructured.Unstructured) (object.Map, error) {
+	content, err := object.Content(role, obj)
+	if err != nil {
+		return nil, err
+	}
+	if err := k.CheckType(content); err != nil {
+		return nil, fmt.Errorf("%s: %w", role, err)
+	}
+	return content, nil
+}
 
 type derivedKey[T any] struct{}
 

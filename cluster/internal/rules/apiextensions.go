@@ -17,7 +17,6 @@ func apiExtensions() group {
 		{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: {
 			NeedsResourceVersion: true,
 			Decoded:              defaultDefinition,
-			StatusKeeps:          [][]string{{"metadata"}, {"spec"}},
 			Prepare:              prepareDefinition,
 			Generation:           specChanged,
 			Validate:             validateDefinition,

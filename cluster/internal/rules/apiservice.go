@@ -12,7 +12,7 @@ func apiServices() group {
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: "apiregistration.k8s.io", Kind: "APIService"}: {
 				Name: pathvalidation.ValidatePathSegmentName, NeedsResourceVersion: true, AnyFinalizer: true,
-				StatusKeeps: metadataAndSpec(), StatusDisowns: allMetadata(), Prepare: markLocalAvailable, Validate: validateAPIService,
+				Prepare: markLocalAvailable, Validate: validateAPIService,
 			},
 		},
 		staticDefaults: map[string]fields{"apiregistration.v1.ServiceReference": {"port": int64(443)}},

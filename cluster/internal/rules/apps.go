@@ -20,8 +20,7 @@ func apps() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Group: "apps", Kind: "Deployment"}: {
-				StatusKeeps: [][]string{{"spec"}, {"metadata", "labels"}},
-				Prepare:     dropGated,
+				Prepare: dropGated,
 				// The controller copies annotations to the ReplicaSet, so it must see them change.
 				Generation:     changed([]string{"spec"}, []string{"metadata", "annotations"}),
 				Validate:       validateDeployment,

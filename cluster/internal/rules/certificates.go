@@ -18,7 +18,7 @@ import (
 func certificates() group {
 	return group{kinds: map[runtimeschema.GroupKind]*Kind{
 		{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}: {
-			Name: pathvalidation.ValidatePathSegmentName, Resets: [][]string{{"spec"}, {"status"}}, StatusDisowns: [][]string{{"status", "conditions"}},
+			Name:    pathvalidation.ValidatePathSegmentName,
 			Prepare: prepareSigningRequest, Validate: validateSigningRequest, ValidateStatus: validateSigningStatus,
 		},
 	}}

@@ -52,23 +52,6 @@ func (n node) forbidChange(old any) {
 	}
 }
 
-// metadataAndSpec is the StatusKeeps of a kind whose status writes leave metadata alone too.
-func metadataAndSpec() [][]string {
-	return [][]string{{"spec"}, {"metadata", "labels"}, {"metadata", "annotations"}, {"metadata", "finalizers"}, {"metadata", "ownerReferences"}}
-}
-
-// allMetadata is the StatusDisowns that goes with metadataAndSpec, which leaves generateName open.
-func allMetadata() [][]string { return [][]string{{"metadata"}} }
-
-// keepAllButStatus undoes the rest of a write to status, which has been tracked all the same.
-func keepAllButStatus(w *Write) {
-	if w.Subresource != "" {
-		for _, path := range metadataAndSpec() {
-			w.Object.Take(w.Old, path...)
-		}
-	}
-}
-
 // raiseGeneration is for a kind whose count a Generation rule cannot express.
 func raiseGeneration(w *Write) {
 	w.Object.Ensure("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1

@@ -24,7 +24,6 @@ func allocatedDevices(claim object.Map) sets.Set[deviceID] {
 
 // prepareResourceClaim drops the status of each device that is no longer allocated.
 func prepareResourceClaim(w *Write) {
-	keepAllButStatus(w)
 	if released := allocatedDevices(w.Old).Difference(allocatedDevices(w.Object)); len(released) > 0 {
 		removeItems(w.Object.Ensure("status"), "devices", func(device object.Map) bool { return released.Has(deviceOf(device)) })
 	}

@@ -14,8 +14,8 @@ func flowControl() group {
 	const name = "flowcontrol.apiserver.k8s.io"
 	kind := func(validate func(*Write, node)) *Kind {
 		return &Kind{
-			Generation: specChanged, StatusKeeps: append(metadataAndSpec(), []string{"metadata", "generateName"}), StatusDisowns: allMetadata(),
-			Validate: validate, ValidateStatus: validateFlowConditions,
+			Generation: specChanged,
+			Validate:   validate, ValidateStatus: validateFlowConditions,
 		}
 	}
 	return group{

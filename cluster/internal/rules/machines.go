@@ -12,7 +12,7 @@ func machines() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "Node"}: {
-				KeepsStatusOnCreate: true, Decoded: mirrorPodRanges, Prepare: dropDynamicConfig,
+				Decoded: mirrorPodRanges, Prepare: dropDynamicConfig,
 				Validate: validateNode, ValidateStatus: validateNode,
 			},
 		},

@@ -19,9 +19,7 @@ func networking() group {
 			{Group: name, Kind: "NetworkPolicy"}: {Generation: policyChanged, Validate: validateNetworkPolicy},
 			{Group: name, Kind: "IPAddress"}:     {Name: nameIsAddress, Validate: validateIPAddress},
 			{Group: name, Kind: "ServiceCIDR"}: {
-				// Unlike any other kind's, its status can also be written with the object.
-				KeepsStatusOnCreate: true, Resets: [][]string{}, StatusKeeps: [][]string{},
-				Prepare: keepAllButStatus, Reservations: serviceRangeReservations, Validate: validateServiceCIDR,
+				Reservations: serviceRangeReservations, Validate: validateServiceCIDR,
 			},
 		},
 		staticDefaults: map[string]fields{

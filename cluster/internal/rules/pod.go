@@ -15,13 +15,12 @@ func pods() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "Pod"}: {
-				KeepsStatusOnCreate: true, // for preparePod, which takes one field and replaces the rest
-				GracePeriod:         podGracePeriod,
-				StatusKeeps:         [][]string{{"spec"}, {"metadata", "deletionTimestamp"}, {"metadata", "ownerReferences"}},
-				Prepare:             preparePod,
-				Generation:          specChanged,
-				Validate:            validatePod,
-				ValidateStatus:      validatePodStatus,
+				PreparesStatus: true,
+				GracePeriod:    podGracePeriod,
+				Prepare:        preparePod,
+				Generation:     specChanged,
+				Validate:       validatePod,
+				ValidateStatus: validatePodStatus,
 			},
 			{Kind: "PodTemplate"}: {
 				Prepare:    dropGatedFromPod("template", "spec"),

@@ -66,16 +66,8 @@ type Kind struct {
 	// Secret's stringData. An update is tracked after it, and an apply before.
 	Decoded func(obj object.Map)
 
-	// KeepsStatusOnCreate stores the status that a create sends, though there is a subresource.
-	KeepsStatusOnCreate bool
-	// StatusKeeps lists what a write to status can neither change nor own. Nil means spec.
-	StatusKeeps [][]string
-	// StatusDisowns lists what a write to status can change and yet not own.
-	StatusDisowns [][]string
-
-	// Resets lists what a write to the object itself cannot own, and an update of it cannot
-	// change. Nil means status, if that is a subresource.
-	Resets [][]string
+	// PreparesStatus shows Prepare the status that a create sent, which it must then replace.
+	PreparesStatus bool
 
 	// Prepare fills in and clears what the server decides. It also runs for status.
 	Prepare func(w *Write)
@@ -104,14 +96,6 @@ type Kind struct {
 	Convert func(obj object.Map, version string)
 	// StorageVersion is the version that a kind with Convert is stored at.
 	StorageVersion string
-}
-
-// Keeps returns Resets, or what stands in for it.
-func (k *Kind) Keeps(kind *schema.Kind) [][]string {
-	if k.Resets == nil && kind.HasSubresource("status") {
-		return [][]string{{"status"}}
-	}
-	return k.Resets
 }
 
 // group is one file's share of the tables. Types are keyed by [schema.Type.Name].

@@ -22,7 +22,7 @@ func storage() group {
 			{Group: name, Kind: "CSINode"}:               {NeedsResourceVersion: true, Validate: validateCSINode},
 			{Group: name, Kind: "CSIStorageCapacity"}:    {NeedsResourceVersion: true, Validate: validateStorageCapacity},
 			{Group: name, Kind: "VolumeAttachment"}: {
-				NeedsResourceVersion: true, StatusKeeps: metadataAndSpec(), StatusDisowns: allMetadata(), Validate: validateAttachment,
+				NeedsResourceVersion: true, Validate: validateAttachment,
 			},
 		},
 		staticDefaults: map[string]fields{

@@ -25,7 +25,7 @@ func admission() group {
 			{Group: name, Kind: "MutatingWebhookConfiguration"}:   webhooks,
 			{Group: name, Kind: "ValidatingWebhookConfiguration"}: webhooks,
 			{Group: name, Kind: "ValidatingAdmissionPolicy"}: {
-				NeedsResourceVersion: true, AnyFinalizer: true, Generation: specChanged, StatusKeeps: metadataAndSpec(), StatusDisowns: allMetadata(),
+				NeedsResourceVersion: true, AnyFinalizer: true, Generation: specChanged,
 				Validate: validateAdmissionPolicy, ValidateStatus: validatePolicyStatus,
 			},
 			{Group: name, Kind: "ValidatingAdmissionPolicyBinding"}: {NeedsResourceVersion: true, AnyFinalizer: true, Generation: specChanged, Validate: validatePolicyBinding},

@@ -11,10 +11,8 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
-
-// LastApplied is the annotation of client-side apply.
-const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 // Turn is one write.
 type Turn struct {
@@ -76,9 +74,9 @@ func (g *Game) Next(kind *schema.Kind, live map[string]any) Turn {
 	metadata := object.Map(turn.Content).Map("metadata")
 	if g.Chance(4) {
 		g.manifests["client-side"] = object.CopyMap(turn.Content)
-		object.Map(g.manifests["client-side"]).Remove("metadata", "annotations", LastApplied)
+		object.Map(g.manifests["client-side"]).Remove("metadata", "annotations", wellknown.LastAppliedAnnotation)
 		text, _ := json.Marshal(g.manifests["client-side"]) // normal content always encodes
-		metadata.Ensure("annotations")[LastApplied] = string(text)
+		metadata.Ensure("annotations")[wellknown.LastAppliedAnnotation] = string(text)
 	}
 	g.sendEntries(metadata, object.Map(live).List("metadata", "managedFields"))
 	return turn
