@@ -19,7 +19,8 @@
 // are folded into "ancient-changes". A stored object without managedFields stays without.
 //
 // Where the kind has a status subresource, a write to the main resource neither changes nor owns
-// status, and a write to status neither changes nor owns spec.
+// status, and a write to status neither changes nor owns spec. What a write to status does to
+// metadata depends on the kind and the release, and is the same here as in package cluster.
 //
 // This is the merge and no more. The result is not defaulted, validated or put in canonical
 // spelling, and a map or a list that the apply emptied is null. Package cluster does those steps,

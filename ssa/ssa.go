@@ -121,17 +121,10 @@ func newManager(kind *schema.Kind, options Options) (fieldmanager.Manager, error
 	}
 	switch {
 	case m.Subresource == "":
-		if kind.HasSubresource("status") {
-			m.Reset = [][]string{{"status"}}
-		}
 	case !kind.HasSubresource(m.Subresource):
 		return m, fmt.Errorf("%s has no subresource %q", kind.GVK.Kind, m.Subresource)
 	case m.Subresource != "status":
 		return m, fmt.Errorf("the subresource %q has rules of its own: use package cluster", m.Subresource)
-	case kind.Custom != nil:
-		m.Reset = [][]string{{"spec"}, {"metadata"}}
-	default:
-		m.Reset = [][]string{{"spec"}}
 	}
 	return m, nil
 }
@@ -141,17 +134,10 @@ func (w *write) result(content map[string]any, err error) (*unstructured.Unstruc
 	if err != nil {
 		return nil, err
 	}
-	entries := object.Map(content).Get("metadata", "managedFields")
-	for _, path := range w.manager.Reset {
-		if live, found := w.live[path[0]]; found && !w.creates {
-			content[path[0]] = live
-		} else {
-			delete(content, path[0])
-		}
+	if w.creates {
+		w.live = nil
 	}
-	if object.Map(content).Remove("metadata", "managedFields"); entries != nil {
-		object.Map(content).Ensure("metadata")["managedFields"] = entries
-	}
+	fieldmanager.Restore(w.manager.Kind, w.manager.Subresource, content, w.live)
 	return &unstructured.Unstructured{Object: content}, nil
 }
 

@@ -127,6 +127,14 @@ func TestWrites(t *testing.T) {
 		writes: []write{apply("a", `spec: {size: 1}, status: {size: 1}`), apply("b", `spec: {size: 2}, status: {size: 2}`).status(), update("u", `spec: {size: 1}`)},
 		want:   `spec: {size: 1}, status: {size: 2}`, wantOwners: []string{"a Apply .spec.size", "b Apply/status .status.size"},
 	}, {
+		reason: "a write to a custom resource's status conflicts over metadata, which it cannot change", kind: widget,
+		writes:  []write{apply("a", `metadata: {labels: {k: a}}`), apply("b", `metadata: {labels: {k: b}}`).status()},
+		wantErr: `Apply failed with 1 conflict: conflict with "a": .metadata.labels.k`,
+	}, {
+		reason: "a write to a Deployment's status leaves its labels alone", kind: "deploy",
+		writes: []write{apply("a", `metadata: {labels: {k: a}}`), apply("b", `metadata: {labels: {k: b}}, status: {replicas: 1}`).status()},
+		want:   `metadata: {labels: {k: a}}, status: {replicas: 1}`, wantOwners: []string{"a Apply .metadata.labels.k", "b Apply/status .status.replicas"},
+	}, {
 		reason: "applied items come in their order, among the others' in theirs", kind: widget,
 		writes: []write{apply("a", `spec: {tags: [p, q]}`), apply("b", `spec: {tags: [r]}`), apply("a", `spec: {tags: [q, s, p]}`)},
 		want:   `spec: {tags: [q, r, s, p]}`, wantOwners: []string{`b Apply .spec.tags[="r"]`, `a Apply .spec.tags[="p"] .spec.tags[="q"] .spec.tags[="s"]`},

@@ -27,8 +27,6 @@ type Manager struct {
 	Subresource string
 	// Now is the time for the entries that change.
 	Now time.Time
-	// Reset, unless it is nil, replaces the fields that the kind does not let this request own.
-	Reset [][]string
 	// Convert takes content to another API version, for the entries there, and back again. It must
 	// not change content. If it is nil, all versions have the same shape.
 	Convert func(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error)

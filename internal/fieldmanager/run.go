@@ -40,12 +40,9 @@ type run struct {
 }
 
 func (m Manager) newRun(live operand, entries []fieldset.Entry) *run {
-	if m.Reset == nil {
-		m.Reset = resetsOf(m.Kind, m.Subresource).unowned
-	}
 	return &run{
 		Manager: m, version: fieldpath.APIVersion(m.apiVersion()), live: live.content,
-		entries: distinct(entries), unowned: m.Reset,
+		entries: distinct(entries), unowned: resetsOf(m.Kind, m.Subresource).unowned,
 		applier: -1, kinds: map[*smd.Schema]*schema.Kind{},
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 
+	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/fieldmanager/managertest"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -147,14 +148,11 @@ func (tb table) theirs(kind *openapi.Kind, live *unstructured.Unstructured, turn
 		}
 	}
 	// It is the server's storage that puts reset fields back, after its FieldManager.
-	for _, name := range resetFields(kind, turn.Subresource) {
-		if delete(out, name); live != nil {
-			out.Take(live.Object, name)
-		}
+	var stored object.Map
+	if live != nil {
+		stored = live.Object
 	}
-	if out.Remove("metadata", "managedFields"); entries != nil {
-		out.Ensure("metadata")["managedFields"] = entries
-	}
+	fieldmanager.Restore(schema.Of(kind), turn.Subresource, out, stored)
 	return &unstructured.Unstructured{Object: out}, nil
 }
 

@@ -2,6 +2,7 @@ package reference
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -59,8 +60,8 @@ func typeConverter(t *testing.T, kind *openapi.Kind) managedfields.TypeConverter
 // newPeer sets up a FieldManager as the server does for a kind or its status.
 func newPeer(types managedfields.TypeConverter, kind *openapi.Kind, subresource string) *managedfields.FieldManager {
 	gvk, reset := kind.GroupVersionKind(), fieldpath.NewSet()
-	for _, name := range resetFields(kind, subresource) {
-		reset.Insert(fieldpath.MakePathOrDie(name))
+	for _, path := range resetFields(kind, subresource) {
+		reset.Insert(fieldpath.MakePathOrDie(object.List(strings.Split(path, ".")...)...))
 	}
 	filters := fieldpath.NewExcludeFilterSetMap(map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(gvk.GroupVersion().String()): reset})
 	return must(managedfields.NewDefaultCRDFieldManager(types, plain{}, plain{}, plain{}, gvk, gvk.GroupVersion(), subresource, filters))
@@ -70,6 +71,10 @@ func resetFields(kind *openapi.Kind, subresource string) []string {
 	switch {
 	case subresource != "" && kind.Custom():
 		return []string{"spec", "metadata"}
+	case subresource != "" && kind.Resource() == "deployments":
+		return []string{"spec", "metadata.labels"}
+	case subresource != "" && kind.Resource() == "pods":
+		return []string{"spec", "metadata.deletionTimestamp", "metadata.ownerReferences"}
 	case subresource != "":
 		return []string{"spec"}
 	}
