@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
-	"github.com/kubeapply/kubeapply/internal/lanes"
+	"github.com/kubeapply/kubeapply/internal/inorder"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -46,7 +45,6 @@ type run struct {
 
 	definitions []object.Map // the set's CustomResourceDefinitions
 	tasks       []*task
-	progress    sync.Mutex // guards done
 	done        int
 	pruned      []Result
 	warnings    []string
@@ -111,18 +109,20 @@ func (r *run) writeAll(ctx context.Context) error {
 // writeEach carries out the chosen tasks that are still open.
 func (r *run) writeEach(ctx context.Context, chosen func(*task) bool) error {
 	open := slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool { return t.Action != "" || !chosen(t) })
-	targets := make([]lanes.Target, len(open))
-	for i, t := range open {
-		targets[i] = lanes.Target{Kind: t.GVK.GroupKind(), Key: t.Key}
-	}
-	lanes.Each(ctx, targets, func(i int) bool {
+	inorder.Each(r.client, len(open), func(i int, client Client) inorder.Keep[Result] {
 		if ctx.Err() != nil {
-			return false
+			return func() (*Result, bool) { return nil, false }
 		}
-		t := open[i]
-		r.write(advice.Collect(ctx, t.Manifest.Position, t.Sent, &t.warnings), t)
-		lanes.Finished(ctx, &t.Result)
-		return true
+		// The attempt may not be the one that counts, so it works on copies.
+		own := &run{Options: r.Options, verb: r.verb, client: client, catalog: r.catalog, definitions: r.definitions}
+		t := *open[i]
+		t.warnings = slices.Clip(t.warnings)
+		own.write(advice.Collect(ctx, t.Manifest.Position, t.Sent, &t.warnings), &t)
+		return func() (*Result, bool) {
+			*open[i] = t
+			r.advance()
+			return &open[i].Result, true
+		}
 	})
 	if slices.ContainsFunc(open, func(t *task) bool { return t.Action == "" }) {
 		return fmt.Errorf("stopped after %d of %d objects: %w", r.done, len(r.tasks), ctx.Err())
@@ -143,7 +143,7 @@ func (r *run) write(ctx context.Context, t *task) {
 		err = r.applyClientSide(ctx, t)
 	}
 	if err != nil {
-		r.fail(t, err)
+		r.refuse(t, err)
 		return
 	}
 	outcome := string(t.Action)
@@ -157,18 +157,20 @@ func (r *run) write(ctx context.Context, t *task) {
 		}
 	}
 	t.Output = outputLine(t.GVK.GroupKind(), t.Key.Name, outcome, r.DryRun)
+}
+
+// fail ends a task before its write.
+func (r *run) fail(t *task, err error) {
+	r.refuse(t, err)
 	r.advance()
 }
 
-func (r *run) fail(t *task, err error) {
+func (r *run) refuse(t *task, err error) {
 	t.Action, t.After = Failed, nil
 	t.Err = advice.Error(t.Manifest, t.Sent, err, r.hint(t, err))
-	r.advance()
 }
 
 func (r *run) advance() {
-	r.progress.Lock()
-	defer r.progress.Unlock()
 	if r.done++; r.Progress != nil {
 		r.Progress(r.done, len(r.tasks))
 	}

@@ -39,7 +39,7 @@ type Admission struct {
 // has an API status, and as Forbidden otherwise.
 //
 // A hook may call the cluster, but must not write the object that it is asked about. When another
-// write to that object overtakes the request, the hooks run again.
+// write changes what the request has read, that object above all, the hooks may run again.
 type Hook func(ctx context.Context, admission *Admission) error
 
 // mutate runs the mutating hooks. The server decodes and defaults what each returns.
@@ -101,6 +101,7 @@ func (r *request) ask(hook Hook, operation Operation, obj, live object.Map) (*Ad
 	if hook == nil {
 		return admission, nil
 	}
+	defer r.reads.forgetChanged()
 	if err := hook(r.ctx, admission); err != nil {
 		return nil, refuse(http.StatusForbidden, metav1.StatusReasonForbidden, fmt.Errorf("%s: refused by an admission hook: %w", r.key, err))
 	}

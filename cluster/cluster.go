@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/warning"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -31,6 +32,7 @@ type Options struct {
 // It is safe for concurrent use, provided that the functions in its [Options] are. No method
 // changes its arguments, and results share no memory with the store.
 type Cluster struct {
+	door
 	options Options
 	store   store
 }
@@ -47,11 +49,16 @@ func New(options Options) *Cluster {
 	options.Mutating = slices.Clone(options.Mutating)
 	options.Validating = slices.Clone(options.Validating)
 
-	c := &Cluster{options: options}
-	c.store.open(options.Catalog)
+	start := newState(options.Catalog)
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, "kube-node-lease"} {
-		c.store.put(c.systemNamespace(name))
+		start.put(systemNamespace(name, options.Now()), inside.Writer{Verb: inside.Create, Manager: serverManager})
 	}
+	return newCluster(options, start)
+}
+
+func newCluster(options Options, start state) *Cluster {
+	c := &Cluster{options: options, store: store{state: start}}
+	c.door = inside.NewDoor(internals{c})
 	return c
 }
 
@@ -61,9 +68,7 @@ func (c *Cluster) Fork() *Cluster {
 	if c.ready(context.Background()) != nil {
 		return &Cluster{}
 	}
-	fork := &Cluster{options: c.options}
-	c.store.copyTo(&fork.store)
-	return fork
+	return newCluster(c.options, c.store.snapshot())
 }
 
 // Catalog returns the kinds that are served now, those of stored CustomResourceDefinitions included.
@@ -71,7 +76,7 @@ func (c *Cluster) Catalog(ctx context.Context) (*openapi.Catalog, error) {
 	if err := c.ready(ctx); err != nil {
 		return nil, err
 	}
-	return c.store.currentCatalog(), nil
+	return c.store.reader().catalog(), nil
 }
 
 // WithWarnings returns a context whose requests report their warnings to handle: what the server
@@ -94,9 +99,15 @@ func (c *Cluster) ready(ctx context.Context) error {
 
 // warnOnce gives a warning unless this cluster has already delivered the same text.
 func (c *Cluster) warnOnce(ctx context.Context, text string) {
-	if handle := warning.General(ctx); handle != nil {
-		handle(text)
-	} else if warning.Handled(ctx) && c.store.firstMention(text) {
+	var isNews bool
+	_ = c.store.update(func(s *state) error { // it cannot fail
+		if s.collectsGaps || warning.Handled(ctx) {
+			_, given := s.gaps.ReplaceOrInsert(text)
+			isNews = !given && !s.collectsGaps
+		}
+		return nil
+	})
+	if isNews {
 		warning.Add(ctx, "%s", text)
 	}
 }

@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -63,7 +63,7 @@ func unusableDefinition(k object.ID, err error) error {
 
 // definition returns the record of a custom kind's definition, which is vacant if it came with the catalog.
 func (r *request) definition() *record {
-	return r.cluster.store.get(object.ID{GroupKind: definitionKind, Name: r.groupResource().String()})
+	return r.reads.get(object.ID{GroupKind: definitionKind, Name: r.groupResource().String()})
 }
 
 // deleteDefined deletes a definition's objects, as the API server itself does, and reports
@@ -74,14 +74,15 @@ func (r *request) deleteDefined(definition object.Map) (held bool, err error) {
 	}
 	kind := definedKind(definition)
 	versions := r.catalog.Versions(kind)
-	for _, stored := range r.cluster.store.list(kind, "") {
+	doomed := r.cluster.store.reader().list(kind, "") // not among the request's reads, as it is about to change
+	for _, stored := range doomed {
 		switch {
 		case r.dryRun:
 		case len(versions) == 0:
-			err = r.cluster.store.commit(stored, stored.vacated())
+			err = r.reads.commit(r.writeOf(stored, &record{key: stored.key}))
 		default:
-			name := types.NamespacedName{Namespace: stored.key.Namespace, Name: stored.key.Name}
-			_, err = r.cluster.serve(r.ctx, call{gvk: kind.WithVersion(versions[0]), name: name}, func(r *request) (object.Map, error) {
+			asked := call{gvk: kind.WithVersion(versions[0]), name: stored.key.Key(), verb: inside.Delete, manager: serverManager}
+			_, err = r.cluster.serve(r.ctx, asked, func(r *request) (object.Map, error) {
 				if !r.stored.exists() {
 					return nil, nil
 				}
@@ -95,26 +96,31 @@ func (r *request) deleteDefined(definition object.Map) (held bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		held = held || len(versions) > 0 && len(stored.content.List("metadata", "finalizers")) > 0
+	}
+	for _, left := range r.reads.list(kind, "") {
+		if !left.content.Has("metadata", "deletionTimestamp") && !r.dryRun && !slices.Contains(doomed, left) {
+			return false, errStale // it was created meanwhile
+		}
+		held = held || len(left.content.List("metadata", "finalizers")) > 0
 	}
 	return held, nil
 }
 
-// releaseDefinition lets a deleted definition go once its last object has.
-func (r *request) releaseDefinition() error {
-	for {
-		stored := r.definition()
-		finalizers := stored.content.Strings("metadata", "finalizers")
-		if !slices.Contains(finalizers, cleanupFinalizer) || len(r.cluster.store.list(r.key.GroupKind, "")) > 0 {
-			return nil
-		}
-		next := stored.vacated()
-		if len(finalizers) > 1 {
-			next = &record{key: stored.key, content: object.CopyMap(stored.content), deletions: stored.deletions}
-			setFinalizer(next.content, cleanupFinalizer, false)
-		}
-		if err := r.cluster.store.commit(stored, next); !errors.Is(err, errStale) {
-			return err
-		}
+// releaseDefinition returns the write that lets a deleted definition go, if the request removes
+// its last object.
+func (r *request) releaseDefinition() []write {
+	if r.kind.Custom == nil {
+		return nil
 	}
+	stored := r.definition()
+	finalizers := stored.content.Strings("metadata", "finalizers")
+	if !slices.Contains(finalizers, cleanupFinalizer) || len(r.reads.list(r.key.GroupKind, "")) > 1 {
+		return nil
+	}
+	next := &record{key: stored.key}
+	if len(finalizers) > 1 {
+		next.content = object.CopyMap(stored.content)
+		setFinalizer(next.content, cleanupFinalizer, false)
+	}
+	return []write{{stored, next, inside.Writer{Verb: inside.Update, Manager: serverManager}}}
 }

@@ -10,6 +10,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -22,7 +23,7 @@ func (c *Cluster) Delete(ctx context.Context, gvk runtimeschema.GroupVersionKind
 	if err := invalidOptions("DeleteOptions", metavalidation.ValidateDeleteOptions(&options)); err != nil {
 		return err
 	}
-	_, err := c.serve(ctx, call{gvk: gvk, name: key, dryRun: len(options.DryRun) > 0}, func(r *request) (object.Map, error) {
+	_, err := c.serve(ctx, call{gvk: gvk, name: key, verb: inside.Delete, dryRun: len(options.DryRun) > 0}, func(r *request) (object.Map, error) {
 		live, err := r.existing()
 		if err != nil {
 			return nil, err
@@ -159,8 +160,6 @@ func (r *request) remove() error {
 	if r.dryRun {
 		return nil
 	}
-	if err := r.commit(r.stored.vacated()); err != nil || r.kind.Custom == nil {
-		return err
-	}
-	return r.releaseDefinition()
+	removal := r.writeOf(r.stored, &record{key: r.key})
+	return r.reads.commit(append([]write{removal}, r.releaseDefinition()...)...)
 }

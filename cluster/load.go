@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/warning"
@@ -22,13 +23,17 @@ import (
 // survive later writes. An object of an unknown kind is kept, and is served once its
 // CustomResourceDefinition is there. Both get a warning, and so do missing managedFields.
 func (c *Cluster) Load(ctx context.Context, objects ...*unstructured.Unstructured) error {
+	return c.load(ctx, objects, object.Content)
+}
+
+func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured, contentOf func(role string, obj *unstructured.Unstructured) (map[string]any, error)) error {
 	if err := c.ready(ctx); err != nil {
 		return err
 	}
 	var contents []object.Map
 	var definitions []*unstructured.Unstructured
 	for i, obj := range objects {
-		content, err := object.Borrow(ctx, fmt.Sprintf("object %d of the dump", i+1), obj)
+		content, err := contentOf(fmt.Sprintf("object %d of the dump", i+1), obj)
 		if err != nil {
 			return badRequest("%w", err)
 		}
@@ -37,8 +42,8 @@ func (c *Cluster) Load(ctx context.Context, objects ...*unstructured.Unstructure
 			definitions = append(definitions, loaded)
 		}
 	}
-	notes, err := c.store.load(contents, definitions)
-	if err != nil {
+	notes := &dumpNotes{}
+	if err := c.store.update(func(s *state) error { return s.load(contents, definitions, notes) }); err != nil {
 		return badRequest("loading a dump: %w", err)
 	}
 	for _, text := range notes.texts() {
@@ -47,36 +52,31 @@ func (c *Cluster) Load(ctx context.Context, objects ...*unstructured.Unstructure
 	return nil
 }
 
-func (s *store) load(contents []object.Map, definitions []*unstructured.Unstructured) (*dumpNotes, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *state) load(contents []object.Map, definitions []*unstructured.Unstructured, notes *dumpNotes) error {
 	catalog := s.catalog
 	if len(definitions) > 0 {
 		var err error
 		if catalog, err = catalog.WithCRDs(definitions...); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	notes, records := &dumpNotes{}, make([]*record, len(contents))
+	records := make([]*record, len(contents))
 	for i, content := range contents {
 		var err error
 		if records[i], err = loadedRecord(catalog, content, notes); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	s.catalog, s.fromDump = catalog, true
 	for _, loaded := range records {
 		version, _ := resourceVersion(loaded.content)
 		s.revision = max(s.revision, version)
-		loaded.deletions = s.find(loaded.key).deletions
-		s.put(loaded)
-		if name := loaded.key.Namespace; name != "" {
-			if home := s.find(namespaceKey(name)); !home.exists() && !home.implied {
-				s.put(&record{key: home.key, deletions: home.deletions, implied: true})
-			}
+		s.put(loaded, inside.Writer{Verb: inside.Load})
+		if home := namespaceKey(loaded.key.Namespace); home.Name != "" && s.find(home) == nil {
+			s.records.ReplaceOrInsert(&record{key: home, implied: true})
 		}
 	}
-	return notes, nil
+	return nil
 }
 
 func loadedRecord(catalog *openapi.Catalog, content object.Map, notes *dumpNotes) (*record, error) {

@@ -51,11 +51,11 @@ func (r *request) newUID() string {
 	if newUID := r.cluster.options.NewUID; newUID != nil {
 		return string(newUID())
 	}
-	return derivedUID(r.stored)
+	return derivedUID(r.key, r.reads.deletions(r.key))
 }
 
-func derivedUID(vacant *record) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %d", vacant.key.Group, vacant.key, vacant.deletions))
+func derivedUID(k object.ID, deletions uint32) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %d", k.Group, k, deletions))
 	sum[6], sum[8] = sum[6]&0x0f|0x40, sum[8]&0x3f|0x80 // the version and variant of a random UUID
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
@@ -67,7 +67,8 @@ func (r *request) generateName(obj object.Map) {
 		return
 	}
 	prefix = prefix[:min(len(prefix), maxNamePrefix)]
-	for attempt := r.cluster.store.currentRevision(); ; attempt++ {
+	// The revision is only a seed, so it stays out of the reads that the commit checks.
+	for attempt := r.cluster.store.reader().revision(); ; attempt++ {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%s %d", prefix, attempt))
 		suffix := sum[:nameSuffixSize]
 		for i, b := range suffix {
@@ -75,7 +76,7 @@ func (r *request) generateName(obj object.Map) {
 		}
 		named := r.key
 		named.Name = prefix + string(suffix)
-		if stored := r.cluster.store.get(named); !stored.exists() {
+		if stored := r.reads.get(named); !stored.exists() {
 			obj.Map("metadata")["name"] = named.Name
 			r.see(stored)
 			return

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,17 +22,17 @@ func namespaceKey(name string) object.ID { return object.ID{GroupKind: namespace
 
 // systemNamespace is written out, and not sent down the pipeline, so that New runs no hook and
 // loads no schema.
-func (c *Cluster) systemNamespace(name string) *record {
+func systemNamespace(name string, created time.Time) *record {
 	const nameLabel = "kubernetes.io/metadata.name"
-	now, namespace := timestamp(c.options.Now()), &record{key: namespaceKey(name)}
+	now, namespace := timestamp(created), &record{key: namespaceKey(name)}
 	owned := map[string]any{"f:labels": map[string]any{".": map[string]any{}, "f:" + nameLabel: map[string]any{}}}
 	namespace.content = object.Map{
 		"apiVersion": "v1", "kind": namespaceKind.Kind,
 		"metadata": map[string]any{
-			"name": name, "uid": derivedUID(namespace), "resourceVersion": "1", "creationTimestamp": now,
+			"name": name, "uid": derivedUID(namespace.key, 0), "resourceVersion": "1", "creationTimestamp": now,
 			"labels": map[string]any{nameLabel: name},
 			"managedFields": []any{map[string]any{
-				"manager": "kube-apiserver", "operation": "Update", "apiVersion": "v1", "time": now,
+				"manager": serverManager, "operation": "Update", "apiVersion": "v1", "time": now,
 				"fieldsType": "FieldsV1", "fieldsV1": map[string]any{"f:metadata": owned},
 			}},
 		},
@@ -49,7 +50,7 @@ func (r *request) checkHome() error {
 	if !r.kind.Namespaced {
 		return nil
 	}
-	switch home := r.cluster.store.get(namespaceKey(r.key.Namespace)); {
+	switch home := r.reads.get(namespaceKey(r.key.Namespace)); {
 	case !home.exists() && !home.implied && len(r.catalog.Versions(namespaceKind)) == 0:
 		r.cluster.warnOnce(r.ctx, "the catalog has no Namespace kind, so every namespace is taken to exist; add the document of /api/v1 to have that checked")
 		return nil

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/patch"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -55,6 +56,9 @@ func (c *Cluster) patch(ctx context.Context, asked call, patchType types.PatchTy
 	}
 	if asked.name.Name == "" {
 		return nil, badRequest("%w", &object.FieldError{Object: asked.gvk.Kind, Path: ".metadata.name", Problem: "is required"})
+	}
+	if asked.verb = inside.Patch; patchType == types.ApplyPatchType {
+		asked.verb = inside.Apply
 	}
 	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
 	return c.serve(ctx, asked, handle)

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strconv"
 
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -110,7 +110,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, HiddenState: r.stored.hiddenState,
 		Now: r.now, DryRun: r.dryRun, Warn: r.warn, ReservedByOther: r.reservedByOther,
 	}
-	w.FromDump = r.cluster.store.holdsDump()
+	w.FromDump = r.reads.holdsDump()
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail
 		if r.changesNoValue && equalExcept(next, live, "metadata") {
@@ -172,10 +172,10 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 	if r.key.GroupKind == definitionKind && kindIsTaken(r.catalog, content) {
 		r.warn(fmt.Sprintf("%s is stored but not served, because another definition has the kind %s", r.key, definedKind(content)))
 	}
-	saved := &record{key: r.key, content: content, reservations: reservationsOf(r.model, content), deletions: r.stored.deletions, newer: r.stored.newer}
+	saved := &record{key: r.key, content: content, reservations: reservationsOf(r.model, content), newer: r.stored.newer}
 	saved.hiddenState = cmp.Or(r.hiddenState, r.stored.hiddenState)
 	if !r.dryRun {
-		if err := r.commit(saved); err != nil {
+		if err := r.reads.commit(r.writeOf(r.stored, saved)); err != nil {
 			return nil, err
 		}
 	}
@@ -183,12 +183,9 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 	return r.live()
 }
 
-func (r *request) commit(next *record) error {
-	err := r.cluster.store.commit(r.stored, next, r.foundFree...)
-	if err == nil || errors.Is(err, errStale) {
-		return err
-	}
-	return unusableDefinition(r.key, err)
+// writeOf returns a write in this request's name.
+func (r *request) writeOf(old, next *record) write {
+	return write{old, next, inside.Writer{Verb: r.verb, Manager: r.manager, Subresource: r.subresource}}
 }
 
 func reservationsOf(m model, content object.Map) []string {

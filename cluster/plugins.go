@@ -54,14 +54,14 @@ func (r *request) warnOfPodPlugins(pod object.Map) {
 	if class := pod.String("spec", "runtimeClassName"); class != "" {
 		r.notRun("a server needs RuntimeClass %q to exist, and adds its overhead and scheduling to a new Pod", class)
 	}
-	home := r.cluster.store.get(namespaceKey(r.key.Namespace))
+	home := r.reads.get(namespaceKey(r.key.Namespace))
 	if level := home.content.String("metadata", "labels", "pod-security.kubernetes.io/enforce"); level != "" && level != "privileged" {
 		r.notRun("%s enforces the Pod security level %q, so a server may refuse a Pod there", home.key, level)
 	}
 }
 
 func (r *request) warnOfDefaultIngressClass() {
-	for _, class := range r.cluster.store.list(runtimeschema.GroupKind{Group: ingressKind.Group, Kind: "IngressClass"}, "") {
+	for _, class := range r.reads.list(runtimeschema.GroupKind{Group: ingressKind.Group, Kind: "IngressClass"}, "") {
 		if class.content.String("metadata", "annotations", "ingressclass.kubernetes.io/is-default-class") == "true" {
 			r.notRun("%s is the default, which a server gives to a new Ingress that names no class", class.key)
 		}
@@ -75,7 +75,7 @@ func (r *request) warnOfLimits(operation Operation) {
 		return
 	}
 	if kind == podKind || kind == claimKind {
-		for _, limits := range r.cluster.store.list(runtimeschema.GroupKind{Kind: "LimitRange"}, r.key.Namespace) {
+		for _, limits := range r.reads.list(runtimeschema.GroupKind{Kind: "LimitRange"}, r.key.Namespace) {
 			if slices.ContainsFunc(limits.content.Maps("spec", "limits"), func(item object.Map) bool {
 				return (item.String("type") == claimKind.Kind) == (kind == claimKind)
 			}) {
@@ -83,7 +83,7 @@ func (r *request) warnOfLimits(operation Operation) {
 			}
 		}
 	}
-	for _, quota := range r.cluster.store.list(runtimeschema.GroupKind{Kind: "ResourceQuota"}, r.key.Namespace) {
+	for _, quota := range r.reads.list(runtimeschema.GroupKind{Kind: "ResourceQuota"}, r.key.Namespace) {
 		for name := range quota.content.Map("spec", "hard") {
 			if quotaResource(name) == r.groupResource().String() {
 				r.notRun("%s may make a server refuse a %s", quota.key, kind.Kind)
@@ -116,7 +116,7 @@ func (r *request) warnOfWebhooks(operation Operation) {
 		return
 	}
 	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
-		for _, configuration := range r.cluster.store.list(runtimeschema.GroupKind{Group: admissionGroup, Kind: kind}, "") {
+		for _, configuration := range r.reads.list(runtimeschema.GroupKind{Group: admissionGroup, Kind: kind}, "") {
 			if slices.ContainsFunc(configuration.content.Maps("webhooks"), func(webhook object.Map) bool {
 				return r.matchesAny(webhook.Maps("rules"), operation)
 			}) {
@@ -131,8 +131,8 @@ func (r *request) warnOfPolicies(operation Operation) {
 		return
 	}
 	for _, kind := range []string{"MutatingAdmissionPolicy", "ValidatingAdmissionPolicy"} {
-		for _, binding := range r.cluster.store.list(runtimeschema.GroupKind{Group: admissionGroup, Kind: kind + "Binding"}, "") {
-			policy := r.cluster.store.get(object.ID{
+		for _, binding := range r.reads.list(runtimeschema.GroupKind{Group: admissionGroup, Kind: kind + "Binding"}, "") {
+			policy := r.reads.get(object.ID{
 				GroupKind: runtimeschema.GroupKind{Group: admissionGroup, Kind: kind}, Name: binding.content.String("spec", "policyName"),
 			})
 			if r.matchesAny(policy.content.Maps("spec", "matchConstraints", "resourceRules"), operation) {

@@ -52,7 +52,7 @@ func (c *Cluster) List(ctx context.Context, gvk runtimeschema.GroupVersionKind, 
 		namespace = ""
 	}
 	var found []*unstructured.Unstructured
-	for _, stored := range c.store.list(r.key.GroupKind, namespace) {
+	for _, stored := range r.reads.list(r.key.GroupKind, namespace) {
 		if !matches(stored) {
 			continue
 		}
@@ -94,7 +94,7 @@ func (c *Cluster) Objects() []*unstructured.Unstructured {
 	if c.ready(context.Background()) != nil {
 		return nil
 	}
-	records := c.store.scan(object.ID{}, func(object.ID) bool { return true })
+	records := c.store.reader().scan(object.ID{}, func(object.ID) bool { return true })
 	objects := make([]*unstructured.Unstructured, len(records))
 	for i, stored := range records {
 		objects[i] = copyOut(stored.content)

@@ -14,6 +14,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/warning"
@@ -26,6 +27,8 @@ const (
 
 	// defaultManager stands in for the user agent, which names a write that has no field manager.
 	defaultManager = "kubeapply"
+	// serverManager names the server's own writes.
+	serverManager = "kube-apiserver"
 
 	maxRequestBytes = 3 << 20
 )
@@ -35,6 +38,7 @@ type call struct {
 	gvk          runtimeschema.GroupVersionKind
 	name         types.NamespacedName
 	subresources []string
+	verb         inside.Verb
 	manager      string
 	dryRun       bool
 	validation   string
@@ -45,6 +49,7 @@ type request struct {
 	call
 	ctx         context.Context
 	cluster     *Cluster
+	reads       *reader
 	catalog     *openapi.Catalog
 	kind        *schema.Kind
 	model       model
@@ -61,8 +66,6 @@ type request struct {
 	changesNoValue bool
 	// hiddenState replaces the stored one, if the kind's rules leave any.
 	hiddenState string
-	// foundFree lists the reservations that the request relies on nobody else holding.
-	foundFree []string
 }
 
 // serve runs handle until it has worked on a state that no other request changed meanwhile.
@@ -94,7 +97,8 @@ func (c *Cluster) route(ctx context.Context, asked call) (*request, error) {
 	if err := c.ready(ctx); err != nil {
 		return nil, err
 	}
-	r := &request{call: asked, ctx: ctx, cluster: c, catalog: c.store.currentCatalog(), now: c.options.Now()}
+	r := &request{call: asked, ctx: ctx, cluster: c, reads: c.store.reader(), now: c.options.Now()}
+	r.catalog = r.reads.catalog()
 	var err error
 	if r.kind, err = findKind(r.catalog, asked.gvk); err != nil {
 		return nil, notServed(err)
@@ -102,7 +106,7 @@ func (c *Cluster) route(ctx context.Context, asked call) (*request, error) {
 	if r.manager == "" {
 		r.manager = defaultManager
 	}
-	r.see(c.store.get(keyOf(r.kind, asked.name)))
+	r.see(r.reads.get(keyOf(r.kind, asked.name)))
 	return r, r.routeSubresource()
 }
 
@@ -165,13 +169,7 @@ func (r *request) warn(text string) {
 	}
 }
 
-func (r *request) reservedByOther(what string) bool {
-	taken := r.cluster.store.reservedByOther(what, r.key)
-	if !taken {
-		r.foundFree = append(r.foundFree, what)
-	}
-	return taken
-}
+func (r *request) reservedByOther(what string) bool { return r.reads.reservedByOther(what, r.key) }
 
 // served returns a caller's copy of content, in the form that the server shows.
 func (r *request) served(content object.Map) *unstructured.Unstructured {

@@ -2,13 +2,14 @@ package cluster
 
 import (
 	"cmp"
+	"hash/crc32"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/google/btree"
-	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/openapi"
@@ -23,8 +24,6 @@ type record struct {
 	// content is nil where there is no object.
 	content      object.Map
 	reservations []string
-	// deletions counts the objects that had this key before, so that the next gets another UID.
-	deletions int
 	// loadedAs is the kind that a dump's object was taken for, until the object is first written.
 	loadedAs *schema.Kind
 	// newer lists the fields that a dump showed and the schema lacks.
@@ -35,7 +34,7 @@ type record struct {
 	hiddenState string
 }
 
-func (r *record) exists() bool { return r.content != nil }
+func (r *record) exists() bool { return r != nil && r.content != nil }
 
 // reservation says that an object holds something, such as an address or a port.
 type reservation struct {
@@ -43,151 +42,96 @@ type reservation struct {
 	holder object.ID
 }
 
-// store is the state of a cluster. Requests work without its lock, so that hooks may call the
-// cluster, and then commit only if what they read is still there.
-type store struct {
-	mu           sync.RWMutex
+// state is all that a cluster holds at one moment.
+type state struct {
 	records      *btree.BTreeG[*record]
 	reservations *btree.BTreeG[reservation]
-	mentioned    *btree.BTreeG[string]
+	log          changeLog
 	catalog      *openapi.Catalog
 	revision     uint64
+	// deletions gives an object that is made again another UID. Names share these counters, so
+	// that nothing is kept for each name that was deleted.
+	deletions [256]uint32
 	// fromDump is set once objects were loaded, so that the store is only a part of some cluster.
 	fromDump bool
+	// gaps are the warnings that were given about what is not modelled.
+	gaps *btree.BTreeG[string]
+	// collectsGaps keeps those from the requests; see [inside.Cluster].
+	collectsGaps bool
 }
 
-func (s *store) open(catalog *openapi.Catalog) {
-	s.records = btree.NewG(treeDegree, func(a, b *record) bool { return a.key.Compare(b.key) < 0 })
-	s.reservations = btree.NewG(treeDegree, func(a, b reservation) bool {
-		return cmp.Or(strings.Compare(a.what, b.what), a.holder.Compare(b.holder)) < 0
-	})
-	s.mentioned = btree.NewOrderedG[string](treeDegree)
-	s.catalog = catalog
-	s.revision = 1
-}
-
-func (s *store) copyTo(other *store) {
-	s.mu.Lock() // cloning a tree writes to it
-	defer s.mu.Unlock()
-	other.records, other.reservations, other.mentioned = s.records.Clone(), s.reservations.Clone(), s.mentioned.Clone()
-	other.catalog, other.revision, other.fromDump = s.catalog, s.revision, s.fromDump
-}
-
-func (s *store) currentCatalog() *openapi.Catalog {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.catalog
-}
-
-func (s *store) currentRevision() uint64 {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.revision
-}
-
-func (s *store) holdsDump() bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.fromDump
-}
-
-// get never returns nil: an unknown key has a record without content.
-func (s *store) get(k object.ID) *record {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.find(k)
-}
-
-func (s *store) find(k object.ID) *record {
-	blank := &record{key: k}
-	if found, ok := s.records.Get(blank); ok {
-		return found
+func newState(catalog *openapi.Catalog) state {
+	return state{
+		records: btree.NewG(treeDegree, func(a, b *record) bool { return a.key.Compare(b.key) < 0 }),
+		reservations: btree.NewG(treeDegree, func(a, b reservation) bool {
+			return cmp.Or(strings.Compare(a.what, b.what), a.holder.Compare(b.holder)) < 0
+		}),
+		log: newChangeLog(), gaps: btree.NewOrderedG[string](treeDegree), catalog: catalog, revision: 1,
 	}
-	return blank
 }
 
-// list returns a kind's objects in order. An empty namespace means all.
-func (s *store) list(kind runtimeschema.GroupKind, namespace string) []*record {
-	return s.scan(object.ID{GroupKind: kind, Namespace: namespace}, func(k object.ID) bool {
-		return k.GroupKind == kind && (namespace == "" || k.Namespace == namespace)
-	})
+// clone takes constant time. It writes to the trees of s.
+func (s *state) clone() state {
+	other := *s
+	other.records, other.reservations = s.records.Clone(), s.reservations.Clone()
+	other.log.entries, other.gaps = s.log.entries.Clone(), s.gaps.Clone()
+	return other
 }
 
-func (s *store) scan(from object.ID, within func(object.ID) bool) []*record {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	var found []*record
-	s.records.AscendGreaterOrEqual(&record{key: from}, func(r *record) bool {
-		more := within(r.key)
-		if more && r.exists() {
-			found = append(found, r)
-		}
-		return more
-	})
+// find returns nil for an unknown key.
+func (s *state) find(k object.ID) *record {
+	found, _ := s.records.Get(&record{key: k})
 	return found
 }
 
-// reservedByOther reports whether an object other than asker holds what.
-func (s *store) reservedByOther(what string, asker object.ID) bool {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return s.otherHolds(what, asker)
+func (s *state) deletionsOf(k object.ID) *uint32 {
+	return &s.deletions[uint8(crc32.ChecksumIEEE([]byte(k.String())))]
 }
 
-func (s *store) otherHolds(what string, asker object.ID) (found bool) {
-	s.reservations.AscendGreaterOrEqual(reservation{what: what}, func(held reservation) bool {
-		found = held.what == what && held.holder != asker
-		return held.what == what && !found
-	})
-	return found
+// write is one object's part of a commit. A next without content deletes the object.
+type write struct {
+	old, next *record
+	by        inside.Writer
 }
 
-func (s *store) firstMention(text string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_, seen := s.mentioned.ReplaceOrInsert(text)
-	return !seen
-}
-
-// commit replaces old by next, whose content it gives a resourceVersion. It fails with errStale
-// if another request got there first, or took a reservation that this one had found free.
-func (s *store) commit(old, next *record, foundFree ...string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if current := s.find(old.key); current != old && (current.exists() || old.exists()) {
-		return errStale
-	}
-	for _, what := range foundFree {
-		if s.otherHolds(what, next.key) {
+// apply makes all the writes or none, and gives each new content its resourceVersion. It fails
+// with errStale if one of the objects is no longer the old one.
+func (s *state) apply(writes []write) error {
+	catalog := s.catalog
+	for _, w := range writes {
+		if current := s.find(w.next.key); current != w.old && (current.exists() || w.old.exists()) {
 			return errStale
 		}
+		if w.next.key.GroupKind == definitionKind {
+			var err error
+			if catalog, err = redefined(catalog, w.old.content, w.next.content); err != nil {
+				return unusableDefinition(w.next.key, err)
+			}
+		}
 	}
-	if err := s.serve(old, next); err != nil {
-		return err
+	s.catalog = catalog
+	for _, w := range writes {
+		s.revision++
+		if w.next.exists() {
+			w.next.content.Map("metadata")["resourceVersion"] = strconv.FormatUint(s.revision, 10)
+		}
+		s.put(w.next, w.by)
 	}
-	s.revision++
-	if next.exists() {
-		next.content.Map("metadata")["resourceVersion"] = strconv.FormatUint(s.revision, 10)
-	}
-	s.put(next)
 	return nil
 }
 
-// serve keeps the catalog in step with the stored CustomResourceDefinitions.
-func (s *store) serve(old, next *record) error {
-	if next.key.GroupKind != definitionKind {
-		return nil
+// put stores a record, or drops its key if it has no content, and logs that.
+func (s *state) put(r *record, by inside.Writer) {
+	change := inside.Change{ID: r.key, New: r.content, Revision: s.revision, Writer: by}
+	var old *record
+	if r.exists() {
+		old, _ = s.records.ReplaceOrInsert(r)
+	} else {
+		old, _ = s.records.Delete(r)
+		*s.deletionsOf(r.key)++
 	}
-	catalog, err := redefined(s.catalog, old.content, next.content)
-	if err == nil {
-		s.catalog = catalog
-	}
-	return err
-}
-
-// put needs the lock.
-func (s *store) put(r *record) {
-	if old, found := s.records.ReplaceOrInsert(r); found {
+	if old != nil {
+		change.Old = old.content
 		for _, what := range old.reservations {
 			s.reservations.Delete(reservation{what, r.key})
 		}
@@ -195,7 +139,59 @@ func (s *store) put(r *record) {
 	for _, what := range r.reservations {
 		s.reservations.ReplaceOrInsert(reservation{what, r.key})
 	}
+	s.log.add(change)
 }
 
-// vacated is the record that takes r's place when its object goes.
-func (r *record) vacated() *record { return &record{key: r.key, deletions: r.deletions + 1} }
+// store guards a state. Requests work without its lock, so that hooks may call the cluster, and
+// then commit only if what they read is still there; see [reader].
+type store struct {
+	mu sync.RWMutex
+	state
+	// journal has every read and write of a draft, in order. It is nil for any other store.
+	journal *[]step
+}
+
+// step does a read or a write again on another state, and reports whether it went the same way.
+type step func(*state) bool
+
+func (s *store) snapshot() state {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.clone()
+}
+
+func (s *store) note(done step) {
+	if s.journal != nil {
+		*s.journal = append(*s.journal, done)
+	}
+}
+
+// update is the one way to change a store. change must leave the state alone if it fails.
+func (s *store) update(change func(*state) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := change(&s.state)
+	s.note(func(other *state) bool { return err == nil && change(other) == nil })
+	return err
+}
+
+// adopt goes through a draft's journal on a copy, and keeps that if every step went the same way.
+func (s *store) adopt(journal []step) bool {
+	return s.update(func(current *state) error {
+		next := current.clone()
+		if !allHold(journal, &next) {
+			return errStale
+		}
+		*current = next
+		return nil
+	}) == nil
+}
+
+func allHold(steps []step, s *state) bool {
+	for _, holds := range steps {
+		if !holds(s) {
+			return false
+		}
+	}
+	return true
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/typed"
@@ -26,6 +27,7 @@ func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, op
 	if err != nil {
 		return nil, err
 	}
+	asked.verb = inside.Create
 	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
 	return c.serve(ctx, asked, func(r *request) (object.Map, error) {
 		next, err := r.decode(r.model, r.kind, body)
@@ -74,6 +76,7 @@ func (c *Cluster) replace(ctx context.Context, asked call, body object.Map, opti
 	if err := invalidOptions("UpdateOptions", metavalidation.ValidateUpdateOptions(&options)); err != nil {
 		return nil, err
 	}
+	asked.verb = inside.Update
 	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
 	return c.serve(ctx, asked, func(r *request) (object.Map, error) {
 		view := r.view()

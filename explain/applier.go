@@ -22,7 +22,7 @@ type applier interface {
 	// useDump comes before a run that starts from a dump, which may show what the options do not say.
 	useDump(live []*unstructured.Unstructured)
 	// run applies the manifests to c, and changes nothing else.
-	run(ctx context.Context, c *cluster.Cluster) (*applyset.Report, error)
+	run(ctx context.Context, c applyset.Client) (*applyset.Report, error)
 	// replay applies one manifest to c by a method. The tool applied last before, which may be nil.
 	replay(ctx context.Context, c *cluster.Cluster, m method, last, manifest object.Map) (*applyset.Report, error)
 

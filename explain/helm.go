@@ -118,7 +118,7 @@ func (h *helmApplier) useDump(live []*unstructured.Unstructured) {
 	}
 }
 
-func (h *helmApplier) run(ctx context.Context, c *cluster.Cluster) (*applyset.Report, error) {
+func (h *helmApplier) run(ctx context.Context, c applyset.Client) (*applyset.Report, error) {
 	switch release := h.Release.Clone(); h.action {
 	case HelmInstall:
 		return release.Install(ctx, c, h.manifests, h.Options)

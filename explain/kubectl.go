@@ -48,7 +48,7 @@ func (k *kubectlApplier) useDump(live []*unstructured.Unstructured) { k.dump = l
 
 func (k *kubectlApplier) wording() wording { return wording{name: "kubectl"} }
 
-func (k *kubectlApplier) run(ctx context.Context, c *cluster.Cluster) (*applyset.Report, error) {
+func (k *kubectlApplier) run(ctx context.Context, c applyset.Client) (*applyset.Report, error) {
 	return applyset.Apply(ctx, c, k.manifests, k.flags)
 }
 

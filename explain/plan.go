@@ -13,6 +13,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -62,8 +63,8 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	c := cluster.New(cluster.Options{Catalog: catalog, Now: func() time.Time { return now }})
 	var warnings []string
 	// The cluster changes nothing that it stores, and ends with this call, so it needs no copy of the dump.
-	loading := cluster.WithWarnings(object.Lend(ctx), func(text string) { warnings = append(warnings, text) })
-	if err := c.Load(loading, live...); err != nil {
+	loading := cluster.WithWarnings(ctx, func(text string) { warnings = append(warnings, text) })
+	if err := inside.Of(c).LoadBorrowed(loading, live...); err != nil {
 		return nil, err
 	}
 	assumed, err := assumeNamespaces(ctx, c, live, manifests, tool.namespace())

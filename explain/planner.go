@@ -4,19 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
-	"github.com/kubeapply/kubeapply/internal/lanes"
+	"github.com/kubeapply/kubeapply/internal/inorder"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
 // planner is one call of Plan or PlanOn.
@@ -26,71 +24,43 @@ type planner struct {
 	// origin stays as it is, and the manifests are applied to fork.
 	origin, fork *cluster.Cluster
 	previous     manifestIndex
-
-	mutex sync.Mutex
-	// early has the objects that were explained as they were written, by what was sent.
-	early map[*unstructured.Unstructured]*explanation
-	// gaps are the warnings about what is not modelled of a kind.
-	gaps map[string]bool
 }
 
-// plan explains an apply to c. With more than one worker, c must have no hooks.
+// plan explains an apply to c.
 func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options, workers int) (*Report, error) {
 	if _, err := c.Catalog(ctx); err != nil {
 		return nil, err
 	}
 	// Only the apply itself has warnings worth hearing, and it collects its own.
-	ctx = warning.WithGeneral(cluster.WithWarnings(ctx, nil), func(string) {})
-	p := &planner{
-		Options: options, tool: tool, origin: c.Fork(), previous: indexed(options.Previous, tool.namespace()),
-		early: map[*unstructured.Unstructured]*explanation{}, gaps: map[string]bool{},
-	}
+	ctx = cluster.WithWarnings(ctx, nil)
+	p := &planner{Options: options, tool: tool, origin: c.Fork(), previous: indexed(options.Previous, tool.namespace())}
 	p.fork = p.origin.Fork()
-	pool := &lanes.Pool{Workers: workers}
-	applied, failure := tool.run(p.observed(ctx, pool), p.fork)
-	if pool.Overran() && ctx.Err() == nil {
-		return plan(ctx, c, tool, options, 1)
-	}
+	gaps := inside.Of(p.fork).CollectGaps()
+	client := &explainingClient{Cluster: p.fork, ctx: ctx, planner: p, workers: workers, explained: map[*unstructured.Unstructured]*explanation{}}
+	applied, failure := tool.run(ctx, client)
 	report := &Report{Objects: []Object{}, Errors: otherErrors(failure, applied)}
-	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, applied.Results))
-	p.remedyAll(ctx, pool, explanations)
+	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, applied.Results, client.explained))
+	p.remedyAll(ctx, workers, explanations)
 	for _, e := range explanations {
 		report.Objects, report.Untried = append(report.Objects, e.Object), report.Untried+e.untried
 	}
-	report.Warnings = slices.Concat(tool.doubts(report.Objects), applied.Warnings, slices.Sorted(maps.Keys(p.gaps)))
+	report.Warnings = slices.Concat(tool.doubts(report.Objects), applied.Warnings)
+	for _, text := range gaps() {
+		report.Warnings = append(report.Warnings, display.Text(text))
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, fmt.Errorf("planning: %w", err)
 	}
 	return report, nil
 }
 
-// observed returns a context in which each object is explained as soon as it is written, so that
-// the work is spread over the cores and no copy of it is kept.
-func (p *planner) observed(ctx context.Context, pool *lanes.Pool) context.Context {
-	observed := lanes.WithObserver(lanes.WithPool(ctx, pool), func(result *applyset.Result) {
-		e, _, _ := p.explain(ctx, *result)
-		result.Before, result.After = nil, nil
-		if result.Sent != nil {
-			result.Sent.Object = object.Shared(result.Sent.Object, contentOf(result.Manifest.Unstructured))
-		}
-		p.mutex.Lock()
-		defer p.mutex.Unlock()
-		p.early[result.Sent] = e
-	})
-	return warning.WithGeneral(observed, func(text string) {
-		p.mutex.Lock()
-		defer p.mutex.Unlock()
-		p.gaps[display.Text(text)] = true
-	})
-}
-
 // gather returns the explanations in the order of the results. An object that the manifests have
 // twice gets one, from where it started to where it ends.
-func (p *planner) gather(ctx context.Context, results []applyset.Result) (explanations []*explanation) {
+func (p *planner) gather(ctx context.Context, results []applyset.Result, early map[*unstructured.Unstructured]*explanation) (explanations []*explanation) {
 	index := map[object.ID]int{}
 	for _, result := range results {
 		id := object.NewID(result.GVK.GroupKind(), result.Key)
-		e := p.early[result.Sent]
+		e := early[result.Sent]
 		if at, repeated := index[id]; repeated && result.Err == nil && !explanations[at].dryRun {
 			explanations[at], _, _ = p.explain(ctx, p.reread(ctx, result))
 			continue
@@ -113,25 +83,23 @@ func (p *planner) reread(ctx context.Context, result applyset.Result) applyset.R
 }
 
 // remedyAll finds remedies for the first objects that need some.
-func (p *planner) remedyAll(ctx context.Context, pool *lanes.Pool, explanations []*explanation) {
+func (p *planner) remedyAll(ctx context.Context, workers int, explanations []*explanation) {
 	var chosen []*explanation
-	var targets []lanes.Target
 	for _, e := range explanations {
 		switch {
 		case e.remediable == 0 || p.SkipRemedies || e.dryRun:
 		case len(chosen) == maxRemediedObjects:
 			e.untried = e.remediable
 		default:
-			chosen, targets = append(chosen, e), append(targets, lanes.Target{Kind: e.result.GVK.GroupKind(), Key: e.result.Key})
+			chosen = append(chosen, e)
 		}
 	}
-	lanes.Each(lanes.WithPool(ctx, pool), targets, func(i int) bool {
+	inorder.Spread(workers, len(chosen), func(i int) {
 		e, w, verdicts := p.explain(ctx, p.reread(ctx, chosen[i].result))
 		if e.remediable > 0 {
 			e.untried = p.addRemedies(ctx, w, verdicts, &e.Object)
 			*chosen[i] = *e
 		}
-		return true
 	})
 }
 

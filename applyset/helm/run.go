@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
-	"github.com/kubeapply/kubeapply/internal/lanes"
+	"github.com/kubeapply/kubeapply/internal/inorder"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -107,31 +106,23 @@ func (x *run) each(ctx context.Context, resources []*resource, write func(contex
 // writeAll is [run.each] for the targets, which a plan may have written in parallel. So each is
 // written by a run of its own, whose report is then added in order.
 func (x *run) writeAll(ctx context.Context, targets []*resource, write func(context.Context, *run, *resource) bool) error {
-	keys, reports := make([]lanes.Target, len(targets)), make([]applyset.Report, len(targets))
-	for i, target := range targets {
-		keys[i] = lanes.Target{Kind: target.gvk.GroupKind(), Key: target.key}
-	}
-	var (
-		mutex     sync.Mutex
-		done      int
-		cancelled error
-	)
-	lanes.Each(ctx, keys, func(i int) (goOn bool) {
-		err := ctx.Err()
-		if err == nil {
-			own := &run{Options: x.Options, release: x.release, client: x.client, catalog: x.catalog}
-			goOn = write(own.about(ctx, targets[i]), own, targets[i])
-			lanes.Finished(ctx, &own.report.Results[0])
-			reports[i] = own.report
+	reports := make([]applyset.Report, len(targets))
+	var cancelled error
+	inorder.Each(x.client, len(targets), func(i int, client applyset.Client) inorder.Keep[applyset.Result] {
+		if err := ctx.Err(); err != nil {
+			return func() (*applyset.Result, bool) {
+				cancelled = fmt.Errorf("stopped after %d of %d objects: %w", i, len(targets), err)
+				return nil, false
+			}
 		}
-		mutex.Lock()
-		defer mutex.Unlock()
-		if err != nil {
-			cancelled = fmt.Errorf("stopped after %d of %d objects: %w", done, len(targets), err)
-		} else if done++; x.Progress != nil {
-			x.Progress(done, len(targets))
+		own := &run{Options: x.Options, release: x.release, client: client, catalog: x.catalog}
+		goOn := write(own.about(ctx, targets[i]), own, targets[i])
+		return func() (*applyset.Result, bool) {
+			if reports[i] = own.report; x.Progress != nil {
+				x.Progress(i+1, len(targets))
+			}
+			return &own.report.Results[0], goOn
 		}
-		return goOn
 	})
 	for _, report := range reports {
 		x.report.Results = append(x.report.Results, report.Results...)

@@ -1,23 +1,16 @@
 package object
 
 import (
-	"context"
 	"maps"
 	"math"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-type lentKey struct{}
-
-// Lend returns a context that lets [Borrow] share memory with the objects that it is given. It is
-// for a caller that drops all that was borrowed before it returns to their owner.
-func Lend(ctx context.Context) context.Context { return context.WithValue(ctx, lentKey{}, true) }
-
-// Borrow is [Content]. Under [Lend] it copies only the root and the metadata of an object that is
-// normal already, and the rest must then not be changed.
-func Borrow(ctx context.Context, role string, obj *unstructured.Unstructured) (map[string]any, error) {
-	if ctx.Value(lentKey{}) == nil || obj == nil || AsMap(obj.Object["metadata"]) == nil || !isNormal(obj.Object, 0) {
+// Borrow is [Content] for a caller that drops the result before obj can change. Of an object that is
+// normal already it copies only the root and the metadata, and the rest must not be changed.
+func Borrow(role string, obj *unstructured.Unstructured) (map[string]any, error) {
+	if obj == nil || AsMap(obj.Object["metadata"]) == nil || !isNormal(obj.Object, 0) {
 		return Content(role, obj)
 	}
 	content := maps.Clone(obj.Object)

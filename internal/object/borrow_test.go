@@ -9,22 +9,18 @@ import (
 
 func TestBorrow(t *testing.T) {
 	for _, tt := range []struct {
-		reason       string
-		value        any
-		lent, shared bool
+		reason string
+		value  any
+		shared bool
 	}{
-		{"normal content is shared when it is lent", []any{"a", int64(1), 0.5, nil}, true, true},
-		{"and not otherwise", "a", false, false},
-		{"a Go int needs a copy", 1, true, false},
-		{"so does a whole float", []any{1.0}, true, false},
-		{"and a nil map", map[string]any(nil), true, false},
+		{"normal content is shared", []any{"a", int64(1), 0.5, nil}, true},
+		{"a Go int needs a copy", 1, false},
+		{"so does a whole float", []any{1.0}, false},
+		{"and a nil map", map[string]any(nil), false},
 	} {
-		ctx, spec := t.Context(), map[string]any{"x": tt.value}
-		if tt.lent {
-			ctx = Lend(ctx)
-		}
+		spec := map[string]any{"x": tt.value}
 		obj := &unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{}, "spec": spec}}
-		got, err := Borrow(ctx, "live", obj)
+		got, err := Borrow("live", obj)
 		if want, _ := Content("live", obj); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("%s: got %v (%v), want %v", tt.reason, got, err, want)
 		}

@@ -8,7 +8,7 @@ const maxEscapedByte = 6
 // LargerThan reports whether the JSON of normal content is longer than limit bytes. It encodes
 // only content that is near the limit.
 func LargerThan(value any, limit int) bool {
-	switch least := leastSize(value); {
+	switch least := LeastSize(value); {
 	case least > limit:
 		return true
 	case least*maxEscapedByte*maxEscapedByte <= limit: // also covers the digits of numbers
@@ -18,18 +18,19 @@ func LargerThan(value any, limit int) bool {
 	return err != nil || len(data) > limit
 }
 
-func leastSize(value any) int {
+// LeastSize is a quick lower bound on the length of the JSON of normal content.
+func LeastSize(value any) int {
 	size := 1
 	switch value := value.(type) {
 	case string:
 		size += len(value)
 	case map[string]any:
 		for key, item := range value {
-			size += len(key) + len(`"":`) + leastSize(item)
+			size += len(key) + len(`"":`) + LeastSize(item)
 		}
 	case []any:
 		for _, item := range value {
-			size += leastSize(item)
+			size += LeastSize(item)
 		}
 	}
 	return size

@@ -31,17 +31,3 @@ func Handled(ctx context.Context) bool {
 	handle, _ := ctx.Value(handlerKey{}).(func(string))
 	return handle != nil
 }
-
-type generalKey struct{}
-
-// WithGeneral returns a context in which a warning that is about no single request goes to handle,
-// each time that it applies. Requests in parallel need that, as none of them is the first.
-func WithGeneral(ctx context.Context, handle func(text string)) context.Context {
-	return context.WithValue(ctx, generalKey{}, handle)
-}
-
-// General returns the handler that [WithGeneral] set, or nil.
-func General(ctx context.Context) func(text string) {
-	handle, _ := ctx.Value(generalKey{}).(func(string))
-	return handle
-}

@@ -1,0 +1,107 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// reader is how a request reads the store. It notes each answer, and its commit succeeds only if
+// all of them would be the same again. So a write never rests on what another has changed meanwhile.
+type reader struct {
+	store *store
+	reads []step
+	// reservations are the reads that must hold even after a hook; see [reader.forgetChanged].
+	reservations []step
+}
+
+func (s *store) reader() *reader { return &reader{store: s} }
+
+// ask returns the answer to a question about the store, and adds it to a read set.
+func ask[T any](s *store, set *[]step, question func(*state) T, same func(a, b T) bool) T {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	answer := question(&s.state)
+	holds := func(later *state) bool { return same(question(later), answer) }
+	*set = append(*set, holds)
+	s.note(holds)
+	return answer
+}
+
+func equal[T comparable](a, b T) bool { return a == b }
+
+func read[T comparable](r *reader, question func(*state) T) T {
+	return ask(r.store, &r.reads, question, equal)
+}
+
+func (r *reader) catalog() *openapi.Catalog {
+	return read(r, func(s *state) *openapi.Catalog { return s.catalog })
+}
+
+func (r *reader) revision() uint64 { return read(r, func(s *state) uint64 { return s.revision }) }
+
+func (r *reader) holdsDump() bool { return read(r, func(s *state) bool { return s.fromDump }) }
+
+func (r *reader) deletions(k object.ID) uint32 {
+	return read(r, func(s *state) uint32 { return *s.deletionsOf(k) })
+}
+
+// get never returns nil: an unknown key has a record without content.
+func (r *reader) get(k object.ID) *record {
+	return cmp.Or(read(r, func(s *state) *record { return s.find(k) }), &record{key: k})
+}
+
+// list returns a kind's objects in order. An empty namespace means all.
+func (r *reader) list(kind runtimeschema.GroupKind, namespace string) []*record {
+	return r.scan(object.ID{GroupKind: kind, Namespace: namespace}, func(k object.ID) bool {
+		return k.GroupKind == kind && (namespace == "" || k.Namespace == namespace)
+	})
+}
+
+func (r *reader) scan(from object.ID, within func(object.ID) bool) []*record {
+	start := &record{key: from}
+	return ask(r.store, &r.reads, func(s *state) (found []*record) {
+		s.records.AscendGreaterOrEqual(start, func(stored *record) bool {
+			more := within(stored.key)
+			if more && stored.exists() {
+				found = append(found, stored)
+			}
+			return more
+		})
+		return found
+	}, slices.Equal)
+}
+
+// reservedByOther reports whether an object other than asker holds what.
+func (r *reader) reservedByOther(what string, asker object.ID) bool {
+	return ask(r.store, &r.reservations, func(s *state) (found bool) {
+		s.reservations.AscendGreaterOrEqual(reservation{what: what}, func(held reservation) bool {
+			found = held.what == what && held.holder != asker
+			return held.what == what && !found
+		})
+		return found
+	}, equal)
+}
+
+// forgetChanged is called after a hook. One that writes what the request has read, such as its
+// namespace, would otherwise make the request start again for ever.
+func (r *reader) forgetChanged() {
+	r.store.mu.RLock()
+	defer r.store.mu.RUnlock()
+	r.reads = slices.DeleteFunc(r.reads, func(holds step) bool { return !holds(&r.store.state) })
+}
+
+// commit makes all the writes or none, each to another object. It fails with errStale if the store
+// has changed under them.
+func (r *reader) commit(writes ...write) error {
+	return r.store.update(func(s *state) error {
+		if !allHold(r.reads, s) || !allHold(r.reservations, s) {
+			return errStale
+		}
+		return s.apply(writes)
+	})
+}

@@ -1,0 +1,84 @@
+// Package inside is what a cluster.Cluster offers to this module's other packages, and not to users.
+package inside
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// Cluster is the inside of a C, which is always *cluster.Cluster. That package imports this one.
+type Cluster[C any] interface {
+	// LoadBorrowed is Load without a copy of the objects. They must not change while the cluster or
+	// a fork of it is in use.
+	LoadBorrowed(ctx context.Context, objects ...*unstructured.Unstructured) error
+
+	// LogEnd is the position of the next change.
+	LogEnd() Position
+	// Changes returns the log from a position on. The log is bounded, so a reader that falls too
+	// far behind gets false, and must look at the objects themselves.
+	Changes(from Position) (changes []Change, complete bool)
+
+	// Draft returns a fork, for one goroutine, that notes all that its requests read and write.
+	// adopt makes those writes on this cluster, provided that every read would have the same answer
+	// here. If not, it changes nothing and returns false. The draft must not be used afterwards.
+	// Call CollectGaps first, since no draft knows whether it is the first to meet a gap.
+	Draft() (draft C, adopt func() bool)
+	// CallsOut reports whether requests run hooks or NewUID, whose own state no draft can note.
+	CallsOut() bool
+
+	// CollectGaps keeps the warnings about what is not modelled from the requests of this cluster
+	// and its later forks. collected returns those of this cluster since then, sorted.
+	CollectGaps() (collected func() []string)
+}
+
+// Position counts the changes in a cluster's log. It is no revision, since a load takes none.
+type Position uint64
+
+// Change is what one write did to one object.
+type Change struct {
+	ID object.ID
+	// Old is nil for a new object, and New for a deleted one. Both are the store's own content, at
+	// the version that it is stored at, and must not be changed.
+	Old, New object.Map
+	// Revision is the cluster's after the change.
+	Revision uint64
+	Writer
+}
+
+// Writer is the request behind a change.
+type Writer struct {
+	Verb                 Verb
+	Manager, Subresource string
+}
+
+// Verb is what a request asked for. It need not be what happened: an apply may create an object,
+// and a patch may delete one by taking its last finalizer.
+type Verb string
+
+// The verbs.
+const (
+	Create Verb = "create"
+	Update Verb = "update"
+	Patch  Verb = "patch"
+	Apply  Verb = "apply"
+	Delete Verb = "delete"
+	Load   Verb = "load"
+)
+
+// Door leads to the inside of the cluster that embeds it. Its method is unexported, so only [Of]
+// can open it.
+type Door[C any] struct{ inside Cluster[C] }
+
+// NewDoor returns a door to inside.
+func NewDoor[C any](inside Cluster[C]) Door[C] { return Door[C]{inside} }
+
+func (d Door[C]) open() Cluster[C] { return d.inside }
+
+// Opener is a type that embeds a [Door].
+type Opener[C any] interface{ open() Cluster[C] }
+
+// Of returns the inside of a cluster, or nil for one that cluster.New did not make.
+func Of[C Opener[C]](cluster C) Cluster[C] { return cluster.open() }
