@@ -30,6 +30,7 @@ func (n node) preservesUnknown() bool { return n.get().Bool("x-kubernetes-preser
 func (n node) isResource() bool       { return n.get().Bool("x-kubernetes-embedded-resource") }
 func (n node) nullable() bool         { return n.get().Bool("nullable") }
 func (n node) listType() string       { return n.get().String("x-kubernetes-list-type") }
+func (n node) listKeys() []string     { return n.get().Strings("x-kubernetes-list-map-keys") }
 
 // Coerce makes obj fit its kind, in place: unknown fields and nulls that are not allowed go, and
 // metadata takes the form of ObjectMeta. It returns the paths of the unknown fields.

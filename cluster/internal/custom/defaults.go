@@ -49,5 +49,5 @@ func CheckDefault(level object.Map, path *field.Path, minor int) field.ErrorList
 	if c.value(s, object.Copy(s["default"]), "", false); len(c.unknown) > 0 {
 		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "has the unknown field "+slices.Min(c.unknown))}
 	}
-	return checkSchema(compile(s, minor), path.String(), s["default"], storedValue{})
+	return checkSchema(s, compile(s, minor), path.String(), s["default"], storedValue{})
 }

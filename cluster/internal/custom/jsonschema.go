@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -64,16 +63,10 @@ func compile(s node, minor int) *spec.Schema {
 			out.Properties[name] = *child
 		}
 	}
-	if s.listType() == "map" {
-		out.AddExtension(listKeys, raw.Strings(listKeys))
-	}
 	return out
 }
 
-const (
-	listKeys    = "x-kubernetes-list-map-keys"
-	checksRange = "x-checks-range"
-)
+const checksRange = "x-checks-range"
 
 func compileAll(schemas []object.Map, minor int) []spec.Schema {
 	var all []spec.Schema
@@ -98,15 +91,10 @@ func number[T int64 | float64](value any) *T {
 	return &converted
 }
 
-// storedValue is what stood in a value's place before an update, where that can be told.
-type storedValue struct {
-	value any
-	known bool
-}
-
-func checkSchema(s *spec.Schema, path string, value any, old storedValue) field.ErrorList {
+// checkSchema validates a value against s, of which checks is the compiled form.
+func checkSchema(s node, checks *spec.Schema, path string, value any, old storedValue) field.ErrorList {
 	var errs field.ErrorList
-	for _, err := range (&ratchet{s, path, old}).Validate(value).Errors {
+	for _, err := range (&ratchet{s, checks, path, old}).Validate(value).Errors {
 		errs = append(errs, fieldError(err, path))
 	}
 	return errs
@@ -114,7 +102,8 @@ func checkSchema(s *spec.Schema, path string, value any, old storedValue) field.
 
 // ratchet is a validator that passes a value which did not change.
 type ratchet struct {
-	schema *spec.Schema
+	schema node
+	checks *spec.Schema
 	path   string
 	old    storedValue
 }
@@ -123,41 +112,26 @@ func (r *ratchet) SetPath(path string)            { r.path = path }
 func (r *ratchet) Applies(any, reflect.Kind) bool { return true }
 
 func (r *ratchet) Validate(value any) *validate.Result {
-	if r.old.known && object.Equal(value, r.old.value) {
+	if r.old.sameAs(r.schema, value) {
 		return &validate.Result{}
 	}
-	oldItem := r.itemsBefore(value)
-	result := validate.NewSchemaValidator(r.schema, nil, r.path, formats{strfmt.Default}, func(options *validate.SchemaValidatorOptions) {
-		options.NewValidatorForField = func(name string, s *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
-			old, known := object.AsMap(r.old.value)[name]
-			return &ratchet{s, path, storedValue{old, known}}
+	items, _ := value.([]any)
+	itemBefore := r.old.items(r.schema)
+	result := validate.NewSchemaValidator(r.checks, nil, r.path, formats{strfmt.Default}, func(options *validate.SchemaValidatorOptions) {
+		options.NewValidatorForField = func(name string, checks *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
+			if r.path == "" && (name == "apiVersion" || name == "kind") { // the old object was converted, which hides a change
+				return &ratchet{r.schema.child(name), checks, path, storedValue{}}
+			}
+			return &ratchet{r.schema.child(name), checks, path, r.old.field(r.schema, name)}
 		}
-		options.NewValidatorForIndex = func(index int, s *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
-			return &ratchet{s, path, oldItem(index)}
+		options.NewValidatorForIndex = func(index int, checks *spec.Schema, _ any, path string, _ strfmt.Registry, _ ...validate.Option) validate.ValueValidator {
+			return &ratchet{r.schema.items(), checks, path, itemBefore(items[index])}
 		}
 	}).Validate(value)
-	if r.schema.Extensions[checksRange] == true && number[float64](value) != nil {
-		result.AddErrors(validate.IsValueValidAgainstRange(value, r.schema.Type[0], r.schema.Format, "the", r.path))
+	if r.checks.Extensions[checksRange] == true && number[float64](value) != nil {
+		result.AddErrors(validate.IsValueValidAgainstRange(value, r.checks.Type[0], r.checks.Format, "the", r.path))
 	}
 	return result
-}
-
-// itemsBefore finds what each item of a list was. Only the items of a keyed list can be told.
-func (r *ratchet) itemsBefore(value any) func(index int) storedValue {
-	keys, _ := r.schema.Extensions[listKeys].([]string)
-	items, _ := value.([]any)
-	oldItems, _ := r.old.value.([]any)
-	if len(keys) == 0 || len(oldItems) == 0 {
-		return func(int) storedValue { return storedValue{} }
-	}
-	byKey := make(map[string]any, len(oldItems))
-	for _, item := range slices.Backward(oldItems) {
-		byKey[identity(keyFields(item, keys))] = item
-	}
-	return func(index int) storedValue {
-		old, known := byKey[identity(keyFields(items[index], keys))]
-		return storedValue{old, known}
-	}
 }
 
 // fieldError gives one of the validator's errors the reason and field that the server does.

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	pathvalidation "k8s.io/apimachinery/pkg/api/validation/path"
-	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/objectmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -23,7 +23,7 @@ import (
 // Validate checks an object against its schema. old is nil on create; on update, a value that did
 // not change may stay invalid, so that a stricter schema does not lock stored objects.
 func Validate(kind *schema.Kind, obj, old object.Map) field.ErrorList {
-	errs := checkSchema(compiled(kind), "", map[string]any(obj), storedValue{map[string]any(old), old != nil})
+	errs := checkSchema(kind.Custom.Schema, compiled(kind), "", map[string]any(obj), storedValue{map[string]any(old), old != nil})
 	walk(kind.Custom.Schema, map[string]any(obj), nil, func(s node, value any, path *field.Path) {
 		if resource := object.AsMap(value); s.isResource() && resource != nil && path != nil {
 			errs = append(errs, checkResource(resource, path)...)
@@ -40,7 +40,7 @@ func ValidateStatus(kind *schema.Kind, obj, old object.Map) field.ErrorList {
 	var errs field.ErrorList
 	status, hasSchema := compiled(kind).Properties["status"]
 	if value, found := obj["status"]; found && hasSchema {
-		errs = checkSchema(&status, "status", value, storedValue{old["status"], true}) // so a null passes where there was none
+		errs = checkSchema(node(kind.Custom.Schema).child("status"), &status, "status", value, storedValue{old["status"], true}) // so a null passes where there was none
 	}
 	return finish(kind, obj, old, errs)
 }
@@ -48,6 +48,7 @@ func ValidateStatus(kind *schema.Kind, obj, old object.Map) field.ErrorList {
 func finish(kind *schema.Kind, obj, old object.Map, errs field.ErrorList) field.ErrorList {
 	if scale := kind.Custom.Scale; scale != nil {
 		errs = append(errs, checkReplicas(obj, scale.StatusReplicas)...)
+		errs = append(errs, checkSelector(obj, scale.LabelSelector)...)
 	}
 	if repeats := repeatedItems(kind, obj); len(repeats) > 0 && len(repeatedItems(kind, old)) == 0 {
 		errs = append(errs, repeats...)
@@ -95,10 +96,14 @@ func repeatedItems(kind *schema.Kind, obj object.Map) field.ErrorList {
 			return
 		}
 		items, _ := value.([]any)
+		if i := slices.IndexFunc(items, isNoMap); i >= 0 && s.listType() == "map" {
+			errs = append(errs, field.Invalid(path.Index(i), field.OmitValueType{}, "an item of a keyed list must be an object"))
+			return
+		}
 		seen := make(map[string]int, len(items))
 		for i, item := range items {
 			if s.listType() == "map" {
-				item = keyFields(item, s.get().Strings(listKeys))
+				item = keyFields(item, s.listKeys())
 			}
 			id := identity(item)
 			if seen[id]++; seen[id] == 2 {
@@ -108,6 +113,8 @@ func repeatedItems(kind *schema.Kind, obj object.Map) field.ErrorList {
 	})
 	return errs
 }
+
+func isNoMap(item any) bool { return item != nil && object.AsMap(item) == nil }
 
 func keyFields(item any, keys []string) map[string]any {
 	picked := object.Map{}
@@ -137,30 +144,28 @@ func checkResource(resource object.Map, path *field.Path) field.ErrorList {
 	})
 	check("kind", func(text string) bool { return len(validation.IsDNS1035Label(strings.ToLower(text))) == 0 })
 
-	metadata := path.Child("metadata")
-	for name, complaints := range map[string]func(string) []string{
-		"name": pathvalidation.IsValidPathSegmentName, "generateName": pathvalidation.IsValidPathSegmentPrefix, "namespace": validation.IsDNS1123Label,
-	} {
-		if text := resource.String("metadata", name); text != "" {
-			for _, complaint := range complaints(text) {
-				errs = append(errs, field.Invalid(metadata.Child(name), text, complaint))
-			}
-		}
+	if !resource.Has("metadata") {
+		return errs
 	}
-	errs = append(errs, metavalidation.ValidateLabels(resource.StringMap("metadata", "labels"), metadata.Child("labels"))...)
-	errs = append(errs, apivalidation.ValidateAnnotations(resource.StringMap("metadata", "annotations"), metadata.Child("annotations"))...)
-	return append(errs, apivalidation.ValidateFinalizers(resource.Strings("metadata", "finalizers"), metadata.Child("finalizers"))...)
+	metadata := object.Map(maps.Clone(resource.Map("metadata")))
+	metadata["name"] = cmp.Or(metadata.String("name"), "unnamed") // an embedded resource needs none
+	return append(errs, objectmeta.Validate(metadata, metadata.Has("namespace"), pathvalidation.ValidatePathSegmentName, path.Child("metadata"))...)
 }
 
 func checkReplicas(obj object.Map, path []string) field.ErrorList {
-	last := len(path) - 1
-	if last < 0 {
+	if count, _, err := unstructured.NestedInt64(obj, path...); len(path) == 0 || err == nil && count >= 0 && count <= math.MaxInt32 {
 		return nil
 	}
-	value, found := obj.Map(path[:last]...)[path[last]]
-	if count, isInteger := value.(int64); !found || isInteger && count >= 0 && count <= math.MaxInt32 {
+	return scaleFault(obj, path, fmt.Sprintf("an integer from 0 to %d", math.MaxInt32))
+}
+
+func checkSelector(obj object.Map, path []string) field.ErrorList {
+	if _, _, err := unstructured.NestedString(obj, path...); len(path) == 0 || err == nil {
 		return nil
 	}
-	return field.ErrorList{field.Invalid(field.NewPath("."+strings.Join(path, ".")), value,
-		fmt.Sprintf("the scale subresource needs an integer from 0 to %d", math.MaxInt32))}
+	return scaleFault(obj, path, "a string")
+}
+
+func scaleFault(obj object.Map, path []string, needed string) field.ErrorList {
+	return field.ErrorList{field.Invalid(field.NewPath("."+strings.Join(path, ".")), obj.Get(path...), "the scale subresource needs "+needed)}
 }
