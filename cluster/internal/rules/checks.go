@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -114,6 +115,15 @@ func (n node) repeats(seen sets.Set[string]) bool {
 func (n node) atMostItems(limit int) {
 	if n.size() > limit {
 		n.add(field.TooMany(n.path, n.size(), limit))
+	}
+}
+
+// tooLongAbove reports a size above the limit, for which the server gives the reason TooLong.
+func (n node) tooLongAbove(size, limit int, unit string) {
+	if size > limit {
+		err := field.TooLong(n.path, "", limit)
+		err.Detail = fmt.Sprintf("can have %d %s at most", limit, unit)
+		n.add(err)
 	}
 }
 

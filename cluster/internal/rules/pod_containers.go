@@ -19,9 +19,7 @@ func (p *podCheck) validateContainers() {
 		if p.spec.flag("hostNetwork") {
 			container.each("ports", validateHostNetworkPort)
 		}
-		container.ifSet("restartPolicy", func(policy node) {
-			p.validateRestartPolicy(policy, func() { policy.forbidden("only an init container can have one; set the pod's instead") })
-		})
+		p.validateRestarts(container)
 	}
 }
 
@@ -30,23 +28,15 @@ func (p *podCheck) validateInitContainers() {
 		p.validateContainer(container)
 		// Each runs alone, and the server reports each as though it were the first.
 		validateHostPorts(container.spelled(p.spec.path.Child("initContainers").Index(0)), sets.New[string]())
+		p.validateInitRestarts(container)
 		if isSidecar(container.fields()) {
 			p.validateProbesAndHooks(container)
 			return
 		}
 		container.forbidAll("an init container can have this only as a sidecar, with restartPolicy: Always",
 			"lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
-		container.ifSet("restartPolicy", func(policy node) { p.validateRestartPolicy(policy, func() { policy.among("Always") }) })
+		p.validateInitResizePolicy(container)
 	})
-}
-
-// validateRestartPolicy checks a container's own policy; before runs in releases without those.
-func (p *podCheck) validateRestartPolicy(policy node, before func()) {
-	if p.w.Kind.Minor < sinceContainerRestarts {
-		policy.grandfathered("container restartPolicy", before)
-	} else {
-		policy.among("Always", "OnFailure", "Never")
-	}
 }
 
 func (p *podCheck) validateEphemeralContainers() {
@@ -60,7 +50,8 @@ func (p *podCheck) validateEphemeralContainers() {
 		if target := container.at("targetContainerName"); target.present() && !targets.Has(target.text()) {
 			target.notFound()
 		}
-		container.forbidAll(why, "ports", "resizePolicy", "restartPolicy", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
+		container.forbidAll(why, "ports", "resizePolicy", "restartPolicy", "restartPolicyRules",
+			"lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
 		if resources := container.at("resources"); !resources.zero() {
 			resources.forbidden(why)
 		}
@@ -85,7 +76,7 @@ func (p *podCheck) validateContainer(container node) {
 	container.at("imagePullPolicy").among("Always", "IfNotPresent", "Never")
 	container.at("terminationMessagePolicy").among("File", "FallbackToLogsOnError")
 	container.ifSet("ports", validateContainerPorts)
-	validateEnvironment(container)
+	p.validateEnvironment(container)
 	p.validateMounts(container)
 	p.validateResources(container.at("resources"), containerResourceName)
 	container.ifSet("resizePolicy", p.validateResizePolicy)
@@ -140,6 +131,17 @@ func (p *podCheck) validateResizePolicy(policies node) {
 			restart.invalid("a pod that never restarts can only use NotRequired")
 		}
 	}
+}
+
+// validateInitResizePolicy is for an init container that is no sidecar, and so cannot be restarted.
+func (p *podCheck) validateInitResizePolicy(container node) {
+	container.each("resizePolicy", func(policy node) {
+		if restart := policy.at("restartPolicy"); restart.text() == "RestartContainer" && p.w.Kind.Minor >= sinceInitContainerResize {
+			restart.grandfathered("init container resizePolicy", func() {
+				restart.invalid("only a sidecar can be restarted to resize it; use NotRequired")
+			})
+		}
+	})
 }
 
 func (p *podCheck) validateProbesAndHooks(container node) {

@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-func validateEnvironment(container node) {
+func (p *podCheck) validateEnvironment(container node) {
 	if list := container.fields().List("env"); len(list) > 0 {
 		env := container.at("env")
 		for i, item := range list {
 			// Lists run to thousands, so the plain name and value is passed without building a path.
 			if plain := env.holding(item); plain.has("valueFrom") || len(validation.IsRelaxedEnvVarName(plain.str("name"))) > 0 {
-				validateEnvVar(node{item, env.t.Item(), env.path.Index(i), env.errs})
+				p.validateEnvVar(node{item, env.t.Item(), env.path.Index(i), env.errs})
 			}
 		}
 	}
@@ -36,7 +36,7 @@ func validateEnvSource(reference node) {
 	}
 }
 
-func validateEnvVar(variable node) {
+func (p *podCheck) validateEnvVar(variable node) {
 	if name := variable.at("name"); name.need() {
 		envName(name)
 	}
@@ -51,6 +51,7 @@ func validateEnvVar(variable node) {
 	source.ifSet("resourceFieldRef", func(reference node) { validateResourceFieldRef(reference, false) })
 	source.ifSet("configMapKeyRef", validateKeyRef)
 	source.ifSet("secretKeyRef", validateKeyRef)
+	source.ifSet("fileKeyRef", p.validateFileKeyRef)
 	switch {
 	case len(source.fields()) == 0:
 		source.invalid("needs a source, such as secretKeyRef, configMapKeyRef or fieldRef")
@@ -66,6 +67,29 @@ func validateKeyRef(reference node) {
 	if key := reference.at("key"); key.need() {
 		key.satisfies(validation.IsConfigMapKey)
 	}
+}
+
+// validateFileKeyRef checks a reference to a variable in a file. Unlike a mount, it may name a faulty volume.
+func (p *podCheck) validateFileKeyRef(reference node) {
+	if key := reference.at("key"); key.need() {
+		envName(key)
+	}
+	if path := reference.at("path"); path.need() {
+		path.withoutBacksteps()
+	}
+	name := reference.at("volumeName")
+	if name.need() {
+		name.dnsLabel()
+	}
+	for _, volume := range slices.Backward(p.spec.fields().Maps("volumes")) {
+		if volume.String("name") == name.text() {
+			if !volume.Has("emptyDir") {
+				name.invalid("has to be an emptyDir volume")
+			}
+			return
+		}
+	}
+	name.notFoundBecause("the pod has no volume of this name")
 }
 
 // validateFieldRef checks a reference to one of the pod's own fields.

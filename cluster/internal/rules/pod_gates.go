@@ -10,12 +10,15 @@ import (
 
 // The first minor releases that have these features of a pod spec on.
 const (
-	sinceResourceClaims     = 34
-	sincePodResources       = 34
-	sinceSpreadKeysMerged   = 34
-	sinceImageVolumes       = 35
-	sinceContainerRestarts  = 35
-	sincePodResourcesRework = 37
+	sinceResourceClaims       = 34
+	sincePodResources         = 34
+	sinceSpreadKeysMerged     = 34
+	sinceImageVolumes         = 35
+	sinceContainerRestarts    = 35
+	sinceRestartAllContainers = 36
+	sinceInitContainerResize  = 36
+	sinceTemplateImageChecked = 37
+	sincePodResourcesRework   = 37
 )
 
 // podGates lists the gated fields that are simply removed. dropGatedFromPod has the others.

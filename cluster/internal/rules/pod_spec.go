@@ -108,6 +108,7 @@ func (p *podCheck) validateDNS() {
 	spec.at("dnsPolicy").among("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None")
 	spec.ifSet("hostname", node.dnsLabel)
 	spec.ifSet("subdomain", node.dnsLabel)
+	spec.ifSet("hostnameOverride", p.validateHostnameOverride)
 	spec.each("hostAliases", func(alias node) {
 		alias.at("ip").ipAddress(p.w)
 		alias.each("hostnames", node.dnsSubdomain)
@@ -121,6 +122,16 @@ func (p *podCheck) validateDNS() {
 	case config.present():
 		p.validateDNSConfig(config)
 	}
+}
+
+func (p *podCheck) validateHostnameOverride(name node) {
+	for _, other := range []string{"setHostnameAsFQDN", "hostNetwork"} {
+		if p.spec.flag(other) {
+			name.forbidden("does not go with " + other + ": true")
+		}
+	}
+	name.tooLongAbove(len(name.text()), 64, "characters")
+	name.dnsSubdomain()
 }
 
 func (p *podCheck) validateDNSConfig(config node) {

@@ -87,8 +87,8 @@ func (p *podCheck) validateVolumeSource(name string, source, volume node) {
 	case "csi":
 		validateInlineCSI(source)
 	case "image":
-		if p.isPod {
-			source.at("reference").need()
+		if reference := source.at("reference"); p.isPod || p.w.Kind.Minor >= sinceTemplateImageChecked {
+			reference.grandfathered("image volume reference", func() { reference.need() })
 		}
 		source.at("pullPolicy").among("Always", "IfNotPresent", "Never")
 	case "gcePersistentDisk":

@@ -104,6 +104,12 @@ const (
 	metrics   = `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.example.com},
 		spec: {group: example.com, groupPriorityMinimum: 100, versionPriority: 100, %s}}`
 
+	template    = "{apiVersion: v1, kind: PodTemplate, metadata: {name: a, namespace: default}, template: {spec: {containers: [{name: a, image: a}], %s}}}"
+	resized     = "initContainers: [{name: i, image: a, resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}], %s}]"
+	restartsAll = `initContainers: [{name: i, image: a, restartPolicy: Always,
+		restartPolicyRules: [{action: RestartAllContainers, exitCodes: {operator: In, values: [1]}}]}]`
+	tokenDriver = "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: disk}, spec: {serviceAccountTokenInSecrets: true, %s}}"
+
 	hinted     = `{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: a}, addressType: IPv4, endpoints: [{addresses: [192.0.2.1], hints: {%s}}]}`
 	limitedPod = `{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: {containers: [{name: a, image: a, resources: {limits: {memory: %s}}}]}}}`
 	definition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.example.com},
@@ -168,8 +174,25 @@ func servedCases() []servedCase {
 	}
 }
 
+// laterReleaseCases follow Kubernetes' source, and were compared with no server.
+func laterReleaseCases() []servedCase {
+	resizedInit, resizedSidecar := fmt.Sprintf(template, fmt.Sprintf(resized, "")), fmt.Sprintf(template, fmt.Sprintf(resized, "restartPolicy: Always"))
+	noImage := fmt.Sprintf(template, "volumes: [{name: a, image: {}}]")
+	return []servedCase{
+		{reason: "an init container may ask for a restart to resize", release: "1.35", manifest: resizedInit},
+		{reason: "until that is refused", release: "1.36", manifest: resizedInit, verdict: "Invalid template.spec.initContainers[0].resizePolicy[0].restartPolicy"},
+		{reason: "but for one that is stored so", release: "1.36", loaded: resizedInit, manifest: resizedInit},
+		{reason: "and for a sidecar", release: "1.36", manifest: resizedSidecar},
+		{reason: "a sidecar comes to restart all containers", release: "1.36", manifest: fmt.Sprintf(template, restartsAll), warns: "not compared"},
+		{reason: "a template's image volume comes to need a reference", release: "1.37", manifest: noImage, warns: "not compared", verdict: "Required template.spec.volumes[0].image.reference"},
+		{reason: "unless it is stored without", release: "1.37", loaded: noImage, manifest: noImage},
+		{reason: "tokens in secrets need requests", release: "1.35", manifest: fmt.Sprintf(tokenDriver, ""), warns: "not compared", verdict: "Invalid spec.serviceAccountTokenInSecrets"},
+		{reason: "and pass with one", release: "1.35", manifest: fmt.Sprintf(tokenDriver, "tokenRequests: [{audience: a}]"), warns: "not compared"},
+	}
+}
+
 func TestDumpsAndReleases(t *testing.T) {
-	for _, test := range servedCases() {
+	for _, test := range append(servedCases(), laterReleaseCases()...) {
 		t.Run(test.reason, func(t *testing.T) {
 			got := apply(test.cluster(t), mustParse(t, test.manifest))
 			if got.verdict() != test.verdict {

@@ -22,7 +22,7 @@ func storage() group {
 			{Group: name, Kind: "CSINode"}:               {NeedsResourceVersion: true, Validate: validateCSINode},
 			{Group: name, Kind: "CSIStorageCapacity"}:    {NeedsResourceVersion: true, Validate: validateStorageCapacity},
 			{Group: name, Kind: "VolumeAttachment"}: {
-				NeedsResourceVersion: true, Validate: validateAttachment,
+				NeedsResourceVersion: true, Validate: validateAttachment, ValidateStatus: validateAttachmentStatus,
 			},
 		},
 		staticDefaults: map[string]fields{
@@ -129,6 +129,12 @@ func validateCSIDriver(w *Write, obj node) {
 	for _, mode := range modes.items() {
 		mode.spelled(modes.path).among("Ephemeral", "Persistent")
 	}
+	if period := spec.at("nodeAllocatableUpdatePeriodSeconds"); period.present() && period.number() < 10 {
+		period.invalid("has to be at least 10")
+	}
+	if inSecrets := spec.at("serviceAccountTokenInSecrets"); inSecrets.present() && !spec.has("tokenRequests") {
+		inSecrets.invalid("needs tokenRequests")
+	}
 	audiences := sets.New[string]()
 	spec.each("tokenRequests", func(request node) {
 		if audience := request.at("audience"); audience.repeats(audiences) {
@@ -203,5 +209,13 @@ func validateAttachment(w *Write, obj node) {
 		if !inline.has("csi") {
 			inline.at("csi").required("an inline volume is a CSI volume")
 		}
+	}
+}
+
+func validateAttachmentStatus(_ *Write, obj node) {
+	for _, name := range []string{"attachError", "detachError"} {
+		failure := obj.at("status", name)
+		failure.noneNegative("errorCode")
+		failure.at("message").tooLongAbove(len(failure.str("message")), 1024, "bytes")
 	}
 }
