@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
-	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -24,7 +23,7 @@ type applier interface {
 	// run applies the manifests to c, and changes nothing else.
 	run(ctx context.Context, c applyset.Client) (*applyset.Report, error)
 	// replay applies one manifest to c by a method. The tool applied last before, which may be nil.
-	replay(ctx context.Context, c *cluster.Cluster, m method, last, manifest object.Map) (*applyset.Report, error)
+	replay(ctx context.Context, c applyset.Client, m method, last, manifest object.Map) (*applyset.Report, error)
 
 	// methodOf says how the run applied one object. The kind is nil if it is not served.
 	methodOf(result applyset.Result, kind *schema.Kind) method
@@ -45,11 +44,15 @@ type applier interface {
 var errNoManifests = errors.New("the manifests are nil")
 
 // newApplier is the one place that chooses the tool.
-func newApplier(manifests *manifest.Set, options Options) (applier, error) {
-	if options.Helm != nil {
+func newApplier(ctx context.Context, manifests *manifest.Set, options Options) (applier, error) {
+	switch {
+	case ctx == nil:
+		return nil, errors.New("the context is nil")
+	case options.Helm != nil:
 		return newHelmApplier(manifests, options)
+	default:
+		return newKubectlApplier(manifests, options)
 	}
-	return newKubectlApplier(manifests, options)
 }
 
 // method is how one object is applied. A tool may choose another for each object of a run.

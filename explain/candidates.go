@@ -46,12 +46,12 @@ func actionsFor(v verdict) []RemedyAction {
 
 // meantToStay reports whether the manifest itself has the field that is lost.
 func meantToStay(v verdict) bool {
-	return v.field.sent.filled() && (v.field.twins || !v.field.after.present)
+	return v.field.sent.filled() && (v.field.duplicateKey || !v.field.after.present)
 }
 
 // commonRemedy returns the attempt for an action that needs none of a tool's own flags, or nil.
 func (w *write) commonRemedy(action RemedyAction, group []verdict) *attempt {
-	if action != ApplyTwice && slices.ContainsFunc(group, isTwins) {
+	if action != ApplyTwice && slices.ContainsFunc(group, hasDuplicateKey) {
 		return nil
 	}
 	switch action {
@@ -74,7 +74,7 @@ func (w *write) commonRemedy(action RemedyAction, group []verdict) *attempt {
 	}
 }
 
-func isTwins(v verdict) bool { return v.field.twins }
+func hasDuplicateKey(v verdict) bool { return v.field.duplicateKey }
 
 func absent(*field) slot { return slot{} }
 func null(*field) slot   { return slot{present: true} }
@@ -162,7 +162,7 @@ func (w *write) holdUnderSecondManager(a *attempt, held object.Map) {
 	for n := 2; slices.Contains(taken, a.holder); n++ {
 		a.holder = handOverManager + "-" + strconv.Itoa(n)
 	}
-	a.commands = []string{display.Command("printf", "%s", string(encode(held))) + " | " +
+	a.commands = []string{display.Command("printf", "%s", string(display.Compact(held))) + " | " +
 		display.Command("kubectl", "apply", "--server-side", "--field-manager="+a.holder, "-f", "-")}
 	a.prepare = func(ctx context.Context, c *cluster.Cluster) error {
 		_, err := applyset.Apply(ctx, c, setOf(held), applyset.Options{ServerSide: true, Manager: a.holder})
@@ -175,7 +175,7 @@ func (w *write) rewriteLastApplied(a *attempt, last object.Map) {
 	text, _ := json.Marshal(last) // as kubectl spells it; normal content always encodes
 	patch := object.Map{}
 	patch.Ensure("metadata", "annotations")[wellknown.LastAppliedAnnotation] = string(text) + "\n"
-	a.prepare = w.patching(types.MergePatchType, encode(patch), wellknown.KubectlClientSide)
+	a.prepare = w.patching(types.MergePatchType, display.Compact(patch), wellknown.KubectlClientSide)
 }
 
 // keepingParents leaves in the manifest, empty, the innermost parent that the last one had.
@@ -195,7 +195,7 @@ func (w *write) keepingParents(group []verdict) *attempt {
 			empty.value = []any{}
 		}
 		a.manifest = edited(a.manifest, parent, empty)
-		spelled = union(spelled, []string{parent.String() + ": " + string(encode(empty.value))})
+		spelled = union(spelled, []string{parent.String() + ": " + string(display.Compact(empty.value))})
 	}
 	a.summary = "keep the parent in the manifest, empty (" + listed(spelled) + ")"
 	return a
@@ -225,7 +225,7 @@ func (w *write) patchingOut(group []verdict) *attempt {
 			summary = "remove the whole list item with a patch, whoever else has fields in it"
 		}
 	}
-	patch := encode(removal(fields))
+	patch := display.Compact(removal(fields))
 	return &attempt{
 		summary: summary, manifest: w.sent, removes: fields,
 		commands: []string{w.command([]string{"patch"}, "--type=json", "--patch", string(patch))},

@@ -10,7 +10,8 @@ import (
 )
 
 // excuseDefaults takes the surprise out of findings whose live value is only the server's default.
-// No record tells a default from a value that lost its owner, so the object is made anew to see.
+// Neither a default nor a value that lost its owner is in managedFields. To tell them apart, the object
+// is created on an empty cluster without the field.
 func (w *walker) excuseDefaults() {
 	var stays, overwritten []*verdict
 	undeclared := w.sent
@@ -34,10 +35,10 @@ func (w *walker) excuseDefaults() {
 
 // excuse clears the verdicts whose live value a new object gets from a manifest that lacks it.
 func (w *walker) excuse(verdicts []*verdict, manifest object.Map, reason string) {
-	if len(verdicts) == 0 || w.anew == nil {
+	if len(verdicts) == 0 || w.createAlone == nil {
 		return
 	}
-	fresh := stored(w.rootType(), w.anew(manifest))
+	fresh := stored(w.rootType(), w.createAlone(manifest))
 	declared := stored(w.rootType(), foldStringData(manifest))
 	for _, v := range verdicts {
 		path := v.field.path()
@@ -47,8 +48,8 @@ func (w *walker) excuse(verdicts []*verdict, manifest object.Map, reason string)
 	}
 }
 
-// anew returns what an empty cluster makes of a manifest, or nil if it refuses that.
-func (p *planner) anew(ctx context.Context, namespace string, manifest object.Map) object.Map {
+// createAlone returns what an empty cluster makes of a manifest, or nil if it refuses that.
+func (p *planner) createAlone(ctx context.Context, namespace string, manifest object.Map) object.Map {
 	catalog, err := p.fork.Catalog(ctx)
 	if err != nil {
 		return nil

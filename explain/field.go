@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -52,15 +53,18 @@ type field struct {
 	typ    *schema.Type
 	member *schema.Field // nil unless the parent is a struct that declares the field
 
-	// twins is set where several items have one key. Each value is then the list of those items.
-	twins bool
-	// sharedKey is the merge key, where a patch cannot tell this item from another by it.
-	sharedKey string
+	// duplicateKey is set where several items of a list have the same key. The field then stands for
+	// all of them, and each of its values is a list.
+	duplicateKey bool
+	// ambiguousKey names the list's merge key, if another item has the same value for it. A strategic
+	// patch cannot tell the two apart.
+	ambiguousKey string
 
-	spelling string
-	claims   []claim
-	resolved bool // whether claims is known
-	children map[fieldset.Step]*field
+	// The rest is worked out when it is first needed.
+	pathText    string
+	shares      []share
+	sharesKnown bool
+	children    map[fieldset.Step]*field
 }
 
 func (f *field) path() fieldset.Path {
@@ -71,10 +75,10 @@ func (f *field) path() fieldset.Path {
 }
 
 func (f *field) String() string {
-	if f.spelling == "" && f.parent != nil {
-		f.spelling = f.parent.String() + f.step.String()
+	if f.pathText == "" && f.parent != nil {
+		f.pathText = f.parent.String() + f.step.String()
 	}
-	return f.spelling
+	return f.pathText
 }
 
 // is reports whether the field is the one that these names lead to from the root.
@@ -99,7 +103,7 @@ func (f *field) hasStrategy(strategy string) bool {
 	return f.member != nil && strings.Contains(f.member.PatchStrategy, strategy)
 }
 
-// holds reports whether the field is a T wherever it is stored or sent, and is so at least once.
+// holds reports whether the field has a value before, after or in the manifest, and each of those is a T.
 func holds[T any](f *field) bool {
 	found := false
 	for _, s := range [...]slot{f.before, f.after, f.sent} {
@@ -197,19 +201,19 @@ func (f *field) items(t *schema.Type) (children []field, reordered bool) {
 	for i := range children {
 		children[i].fill(t, groups[i])
 	}
-	f.markSharedKeys(t, children)
+	f.markAmbiguousKeys(t, children)
 	return children, reordered
 }
 
 func (f *field) fill(list *schema.Type, groups [4][]any) {
-	f.twins = slices.ContainsFunc(groups[:], func(group []any) bool { return len(group) > 1 })
-	if f.twins {
+	f.duplicateKey = slices.ContainsFunc(groups[:], func(group []any) bool { return len(group) > 1 })
+	if f.duplicateKey {
 		f.typ = list
 	}
 	for version, s := range f.all() {
 		switch group := groups[version]; {
 		case len(group) == 0:
-		case f.twins:
+		case f.duplicateKey:
 			*s = slot{group, true}
 		default:
 			*s = slot{group[0], true}
@@ -217,19 +221,19 @@ func (f *field) fill(list *schema.Type, groups [4][]any) {
 	}
 }
 
-func (f *field) markSharedKeys(t *schema.Type, items []field) {
+func (f *field) markAmbiguousKeys(t *schema.Type, items []field) {
 	if f.member == nil || f.member.PatchMergeKey == "" {
 		return
 	}
 	key := f.member.PatchMergeKey
 	values, counts := make([]string, len(items)), map[string]int{}
 	for i := 0; i < len(items) && len(t.Keys) > 1; i++ {
-		values[i] = string(encode(items[i].step.Keys()[key]))
+		values[i] = string(display.Compact(items[i].step.Keys()[key]))
 		counts[values[i]]++
 	}
 	for i := range items {
-		if items[i].twins || counts[values[i]] > 1 {
-			items[i].sharedKey = key
+		if items[i].duplicateKey || counts[values[i]] > 1 {
+			items[i].ambiguousKey = key
 		}
 	}
 }

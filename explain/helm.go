@@ -12,7 +12,6 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
-	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -132,7 +131,7 @@ func (h *helmApplier) run(ctx context.Context, c applyset.Client) (*applyset.Rep
 }
 
 // replay installs or upgrades a release that has this one object.
-func (h *helmApplier) replay(ctx context.Context, c *cluster.Cluster, m method, last, next object.Map) (*applyset.Report, error) {
+func (h *helmApplier) replay(ctx context.Context, c applyset.Client, m method, last, next object.Map) (*applyset.Report, error) {
 	options, serverSide := h.Options, m.engine == ServerSide
 	options.ServerSide, options.ForceConflicts, options.Progress = &serverSide, m.force, nil
 	if h.action == HelmInstall {

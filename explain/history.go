@@ -103,8 +103,8 @@ func resolve(path string, states []*field) (fieldset.Path, error) {
 		if !state.before.present {
 			continue
 		}
-		trees := make([]fieldset.Tree, len(state.claims))
-		for i, c := range state.claims {
+		trees := make([]fieldset.Tree, len(state.shares))
+		for i, c := range state.shares {
 			trees[i] = c.fields
 		}
 		resolved, err := fieldset.Parse(path, state.typ, state.before.value, trees...)

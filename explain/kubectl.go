@@ -13,7 +13,6 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
-	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -52,7 +51,7 @@ func (k *kubectlApplier) run(ctx context.Context, c applyset.Client) (*applyset.
 	return applyset.Apply(ctx, c, k.manifests, k.flags)
 }
 
-func (k *kubectlApplier) replay(ctx context.Context, c *cluster.Cluster, m method, _, manifest object.Map) (*applyset.Report, error) {
+func (k *kubectlApplier) replay(ctx context.Context, c applyset.Client, m method, _, manifest object.Map) (*applyset.Report, error) {
 	// The manifest already has the ApplySet's label, and one object alone must prune nothing.
 	flags := k.flags
 	flags.ApplySet, flags.DryRun, flags.Progress = "", "", nil

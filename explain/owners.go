@@ -17,36 +17,36 @@ type owner struct {
 	absorbed bool
 }
 
-// claim is what an owner has at and below a field.
-type claim struct {
+// share is the part of a field, and of what is in it, that one owner has.
+type share struct {
 	*owner
 	fields fieldset.Tree
 	// inherited: the owner has an atomic parent of the field, and fields is nil.
 	inherited bool
 }
 
-// claimsOn returns every owner's claim on a whole object. An object whose managedFields cannot be
+// sharesOf returns every owner's share of a whole object. An object whose managedFields cannot be
 // read has none; the cluster warns of that.
-func claimsOn(content map[string]any, m method) []claim {
+func sharesOf(content map[string]any, m method) []share {
 	entries, _ := fieldset.RawEntries(content)
-	claims := make([]claim, len(entries))
+	shares := make([]share, len(entries))
 	for i, entry := range entries {
 		var o owner
 		if m.tool != nil && entry.Subresource == m.subresource {
 			o = m.tool.ownerOf(entry, content, m)
 		}
 		o.manager = entry.Manager
-		claims[i] = claim{owner: &o, fields: entry.Fields}
+		shares[i] = share{owner: &o, fields: entry.Fields}
 	}
-	return claims
+	return shares
 }
 
-// owners returns the claims on the field, or on anything below it.
-func (f *field) owners() []claim {
-	if f.resolved {
-		return f.claims
+// owners returns the shares of those who own the field, or anything in it.
+func (f *field) owners() []share {
+	if f.sharesKnown {
+		return f.shares
 	}
-	f.resolved = true
+	f.sharesKnown = true
 	for _, above := range f.parent.owners() {
 		below := above.fields.Child(f.step)
 		if f.is("data") && isSecret(f.parent) {
@@ -56,12 +56,12 @@ func (f *field) owners() []claim {
 		}
 		switch {
 		case below != nil:
-			f.claims = append(f.claims, claim{owner: above.owner, fields: below})
+			f.shares = append(f.shares, share{owner: above.owner, fields: below})
 		case above.inherited || above.fields.Leaf() && f.parent.atomic():
-			f.claims = append(f.claims, claim{owner: above.owner, inherited: true})
+			f.shares = append(f.shares, share{owner: above.owner, inherited: true})
 		}
 	}
-	return f.claims
+	return f.shares
 }
 
 // atomic reports whether server-side apply owns the field whole.
@@ -72,17 +72,17 @@ func (f *field) atomic() bool {
 	return !fieldset.Granular(f.typ)
 }
 
-func (f *field) ownedBy(is func(claim) bool) bool { return slices.ContainsFunc(f.owners(), is) }
+func (f *field) ownedBy(is func(share) bool) bool { return slices.ContainsFunc(f.owners(), is) }
 
-func byAnyone(claim) bool       { return true }
-func byApplier(c claim) bool    { return c.own }
-func byOthers(c claim) bool     { return !c.own }
-func byAbsorbed(c claim) bool   { return c.absorbed }
-func byLastApply(c claim) bool  { return c.applied && !c.inherited }
-func byWholeApply(c claim) bool { return c.applied }
+func byAnyone(share) bool                 { return true }
+func byApplier(c share) bool              { return c.own }
+func byOthers(c share) bool               { return !c.own }
+func byAbsorbed(c share) bool             { return c.absorbed }
+func byLastApply(c share) bool            { return c.applied && !c.inherited }
+func byLastApplyOrItsParent(c share) bool { return c.applied }
 
 // managers returns the sorted names of the owners that pass a test. It is never nil.
-func (f *field) managers(is func(claim) bool) []string {
+func (f *field) managers(is func(share) bool) []string {
 	names := []string{}
 	for _, c := range f.owners() {
 		if is(c) {

@@ -49,7 +49,7 @@ type Options struct {
 // A refusal is part of the report. The error is for live objects or options that cannot be used,
 // and for a context that ends.
 func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *manifest.Set, options Options) (*Report, error) {
-	tool, err := prepare(ctx, manifests, options)
+	tool, err := newApplier(ctx, manifests, options)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 // PlanOn is [Plan] for a cluster, with its hooks and its clock. It works on a fork, so neither the
 // cluster nor a Helm release is changed. It takes one object at a time, where Plan uses every core.
 func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, options Options) (*Report, error) {
-	tool, err := prepare(ctx, manifests, options)
+	tool, err := newApplier(ctx, manifests, options)
 	if err != nil {
 		return nil, err
 	}
@@ -95,13 +95,6 @@ func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, op
 		return nil, errors.New("the options Catalog and CRDs are for Plan: give them to the cluster")
 	}
 	return plan(ctx, c, tool, options, 1)
-}
-
-func prepare(ctx context.Context, manifests *manifest.Set, options Options) (applier, error) {
-	if ctx == nil {
-		return nil, errors.New("the context is nil")
-	}
-	return newApplier(manifests, options)
 }
 
 func wrap(content map[string]any) *unstructured.Unstructured {

@@ -127,7 +127,7 @@ func (r *remedier) offer(ctx context.Context, action RemedyAction, group []int) 
 	}
 }
 
-// split parts a group by field, but for the fields of a parent that came or went, which stay together.
+// split gives each field a part of its own. Only the fields of a parent that came or went stay together.
 func (r *remedier) split(group []int) (parts [][]int) {
 	for n, i := range group {
 		if within := r.verdicts[i].scope.within; n == 0 || within == nil || within != r.verdicts[group[n-1]].scope.within {
@@ -190,7 +190,7 @@ func (r *remedier) try(ctx context.Context, action RemedyAction, group []int) bo
 
 // valueLike returns a stored field's value in the form that the finding has it.
 func valueLike(found, outcome *field) slot {
-	if found.twins && !outcome.twins && outcome.before.present {
+	if found.duplicateKey && !outcome.duplicateKey && outcome.before.present {
 		return slot{[]any{outcome.before.value}, true}
 	}
 	return outcome.before

@@ -50,7 +50,7 @@ func (p *planner) findDisputes(ctx context.Context, w *write, failure error) {
 		return
 	}
 	// The server gives the fields of an object without entries to before-first-apply.
-	if !w.refused && w.force && (!w.root().ownedBy(byAnyone) || w.root().ownedBy(func(c claim) bool { return !c.applied })) {
+	if !w.refused && w.force && (!w.root().ownedBy(byAnyone) || w.root().ownedBy(func(c share) bool { return !c.applied })) {
 		unforced := w.method
 		unforced.force = false
 		failure = p.replay(ctx, w, &attempt{manifest: w.sent, method: &unforced}).err

@@ -4,7 +4,10 @@ import (
 	"encoding/json"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/object"
 )
 
 // Report is what an apply would do, and why. Its JSON form is stable: keys and values may be added,
@@ -56,10 +59,7 @@ type Ref struct {
 
 // String returns the name for a person, as in "Deployment default/web".
 func (r Ref) String() string {
-	if r.Namespace == "" {
-		return r.Kind + " " + r.Name
-	}
-	return r.Kind + " " + r.Namespace + "/" + r.Name
+	return object.ID{GroupKind: schema.GroupKind{Kind: r.Kind}, Namespace: r.Namespace, Name: r.Name}.String()
 }
 
 // Outcome is what becomes of an object.
@@ -169,7 +169,7 @@ type RemedyAction string
 const (
 	// DropField deletes the field from the manifest.
 	DropField RemedyAction = "drop-field"
-	// HandOver first ends the applier's claim on the field, and then deletes it from the manifest.
+	// HandOver first ends the applier's ownership of the field, and then deletes it from the manifest.
 	HandOver RemedyAction = "hand-over"
 	// MatchLive writes the live value into the manifest.
 	MatchLive RemedyAction = "match-live"

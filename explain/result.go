@@ -40,7 +40,7 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 			e.Outcome = Deleted
 		}
 	case w.sent == nil && !w.refused:
-		e.Object = w.left(result.Action != applyset.Pruned, p.ShowSecrets)
+		e.Object = w.departed(result.Action != applyset.Pruned, p.ShowSecrets)
 	default:
 		p.findDisputes(ctx, w, result.Err)
 		e.Object, verdicts = w.explained(p.ShowSecrets)
@@ -78,7 +78,7 @@ func (p *planner) writeOf(ctx context.Context, result applyset.Result) *write {
 	if result.Patch != nil {
 		w.patch = result.Patch.Data
 	}
-	w.anew = func(manifest object.Map) object.Map { return p.anew(ctx, result.Key.Namespace, manifest) }
+	w.createAlone = func(manifest object.Map) object.Map { return p.createAlone(ctx, result.Key.Namespace, manifest) }
 	w.last, w.lastFrom = p.lastOf(object.NewID(result.GVK.GroupKind(), result.Key), w.before)
 	return w
 }

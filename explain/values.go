@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"maps"
@@ -126,14 +125,14 @@ func (f *field) losesAddedItems() bool {
 	}
 	kept := map[string]bool{}
 	for _, item := range f.after.list() {
-		kept[string(encode(item))] = true
+		kept[string(display.Compact(item))] = true
 	}
 	lost := false
 	for _, item := range before {
 		if len(last) > 0 && compare(f.typ.Item(), last[0], item) != different {
 			last = last[1:]
 		} else {
-			lost = lost || !kept[string(encode(item))]
+			lost = lost || !kept[string(display.Compact(item))]
 		}
 	}
 	return lost && len(last) == 0
@@ -173,16 +172,8 @@ func (s slot) json(masked bool) json.RawMessage {
 	case !s.present:
 		return nil
 	case masked && !object.IsEmpty(s.value):
-		return encode(display.Masked)
+		return display.Compact(display.Masked)
 	default:
-		return encode(s.value)
+		return display.Compact(s.value)
 	}
-}
-
-func encode(value any) json.RawMessage {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // normal content always encodes
-	return bytes.Clone(bytes.TrimSpace(text.Bytes()))
 }

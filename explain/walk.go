@@ -36,8 +36,8 @@ type scope struct {
 	within *field
 	// dropped is the outermost parent that the applier took out of its manifest, or set to null.
 	dropped *field
-	// swept says how the merge treats a parent as a whole, if it does.
-	swept string
+	// lostWithParent is the reason to give for a lost field, if the merge replaces a parent as a whole.
+	lostWithParent string
 }
 
 // disputes holds the conflicts of a server-side apply, as a tree of paths.
@@ -83,7 +83,7 @@ func (w *write) walk() *walker {
 	root := w.root()
 	var top scope
 	if w.replaced() {
-		top.swept = "the object is deleted and made again"
+		top.lostWithParent = "the object is deleted and made again"
 	}
 	walker.visit(root, top, w.disputes)
 	walker.excuseDefaults()
@@ -105,7 +105,7 @@ func (w *walker) visit(f *field, s scope, disputed *disputes) {
 	case holds[map[string]any](f):
 		w.visitAll(f.entries(), w.enter(f, s), disputed)
 		w.container(f, s, first)
-	case holds[[]any](f) && list != nil && !f.twins:
+	case holds[[]any](f) && list != nil && !f.duplicateKey:
 		items, reordered := f.items(list)
 		w.visitAll(items, w.enter(f, s), disputed)
 		w.container(f, s, first)
@@ -115,7 +115,7 @@ func (w *walker) visit(f *field, s scope, disputed *disputes) {
 	default:
 		w.leaf(f, s)
 	}
-	w.visitStrays(f, s, disputed)
+	w.visitUnstoredConflicts(f, s, disputed)
 }
 
 func (w *walker) visitAll(children []field, s scope, disputed *disputes) {
@@ -124,9 +124,9 @@ func (w *walker) visitAll(children []field, s scope, disputed *disputes) {
 	}
 }
 
-// visitStrays reports the conflicts over fields that no version has: zeros that are owned and not
-// stored, and fields as another API version spells them.
-func (w *walker) visitStrays(f *field, s scope, disputed *disputes) {
+// visitUnstoredConflicts reports the conflicts over fields that no version has: a zero that is owned
+// although it is not stored, or a field under the name that another API version gives it.
+func (w *walker) visitUnstoredConflicts(f *field, s scope, disputed *disputes) {
 	if disputed == nil {
 		return
 	}
@@ -183,7 +183,7 @@ func (w *walker) leaf(f *field, s scope) {
 	if s.rule == "" {
 		s.rule = ByField
 	}
-	if holds[[]any](f) && !f.twins && f.keyedType(w.engine) == nil {
+	if holds[[]any](f) && !f.duplicateKey && f.keyedType(w.engine) == nil {
 		s.rule = Atomic
 	}
 	var v verdict
@@ -199,7 +199,8 @@ func (w *walker) leaf(f *field, s scope) {
 	}
 }
 
-// reorder reports a new order as a finding only if the list has no other, so that no leaf has two.
+// reorder reports a list's new order. That is a finding only if nothing in the list has one, because
+// no leaf may be covered twice.
 func (w *walker) reorder(f *field, list *schema.Type, s scope, first int) {
 	if len(w.verdicts) > first {
 		w.reordered = append(w.reordered, f.String())
@@ -228,22 +229,22 @@ func (w *walker) enter(f *field, s scope) scope {
 		s.dropped = f
 	}
 	if s.rule != Atomic {
-		rule, swept := w.ruleOf(f)
+		rule, loss := w.ruleOf(f)
 		if rule != ByField || s.rule == "" {
 			s.rule = rule
 		}
-		if swept != "" && s.swept == "" && f.sent.filled() {
-			s.swept = f.String() + swept
+		if loss != "" && s.lostWithParent == "" && f.sent.filled() {
+			s.lostWithParent = f.String() + loss
 		}
 	}
-	if f.sharedKey != "" && w.engine == StrategicMerge {
-		s.swept = sharesKey(f)
+	if f.ambiguousKey != "" && w.engine == StrategicMerge {
+		s.lostWithParent = sameMergeKeyReason(f)
 	}
 	return s
 }
 
-// ruleOf says how the engine merges a field, and how that affects the field as a whole.
-func (w *walker) ruleOf(f *field) (rule Rule, swept string) {
+// ruleOf says how the engine merges a field and, if that can lose what is in it, how to say so.
+func (w *walker) ruleOf(f *field) (rule Rule, loss string) {
 	const whole = " is replaced whole"
 	isList := holds[[]any](f)
 	switch {
@@ -262,8 +263,8 @@ func (w *walker) ruleOf(f *field) (rule Rule, swept string) {
 	}
 }
 
-func sharesKey(item *field) string {
-	return "two items of " + item.parent.String() + " have the same " + item.sharedKey + ", by which the patch merges them"
+func sameMergeKeyReason(item *field) string {
+	return "two items of " + item.parent.String() + " have the same " + item.ambiguousKey + ", by which the patch merges them"
 }
 
 // dropped reports whether the applier declared the field last time, and does not now.

@@ -15,15 +15,11 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/openapi"
 )
 
 const (
 	standardInput = "-"
 	stdinName     = "STDIN"
-
-	// maxDocumentBytes is past the library's limit, so that the library words the refusal.
-	maxDocumentBytes = 128 << 20
 )
 
 // input reads the files that a command's flags name.
@@ -106,22 +102,6 @@ func dropRepeats(set *manifest.Set) {
 	set.Warnings = slices.DeleteFunc(set.Warnings, func(warning manifest.Warning) bool { return repeats[warning.Position] })
 }
 
-func (in *input) bytes(name string) ([]byte, error) {
-	if name == standardInput {
-		stdin, err := in.stdin()
-		if err != nil {
-			return nil, err
-		}
-		return io.ReadAll(io.LimitReader(stdin, maxDocumentBytes))
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxDocumentBytes))
-}
-
 // stdinFS has standard input under stdinName, beside the files of the working directory.
 type stdinFS struct{ io.Reader }
 
@@ -142,63 +122,4 @@ func compacted(dump []*unstructured.Unstructured) []*unstructured.Unstructured {
 		dump[i].Object = object.Shared(dump[i].Object, dump[i-1].Object)
 	}
 	return dump
-}
-
-// catalogFlags say which kinds the cluster serves.
-type catalogFlags struct {
-	release   string
-	documents []string
-	crds      []string
-}
-
-func (f *catalogFlags) register(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringVar(&f.release, "kube-version", "", fmt.Sprintf("the cluster's Kubernetes `release`: %s (default %s)",
-		alternatives(openapi.Releases()), openapi.Builtin().Release()))
-	flags.StringArrayVar(&f.documents, "openapi", nil, "a `file` from kubectl get --raw /openapi/v3/apis/GROUP/VERSION, in place of --kube-version; repeatable")
-	flags.StringArrayVar(&f.crds, "crd", nil, "a `file` or folder with CustomResourceDefinitions that the cluster has; repeatable")
-	command.MarkFlagsMutuallyExclusive("kube-version", "openapi")
-}
-
-func (f *catalogFlags) load(in *input) (*openapi.Catalog, error) {
-	catalog, err := f.builtin(in)
-	if err != nil || len(f.crds) == 0 {
-		return catalog, err
-	}
-	set, err := in.whole("--crd", f.crds, manifest.Options{})
-	if err != nil {
-		return nil, err
-	}
-	definitions := definitionsIn(set)
-	if len(definitions) == 0 {
-		return nil, errors.New("--crd: there is no CustomResourceDefinition in these files")
-	}
-	if catalog, err = catalog.WithCRDs(definitions...); err != nil {
-		return nil, fmt.Errorf("--crd: %w", err)
-	}
-	return catalog, nil
-}
-
-func (f *catalogFlags) builtin(in *input) (*openapi.Catalog, error) {
-	if f.release != "" {
-		return openapi.Release(f.release)
-	}
-	if len(f.documents) == 0 {
-		return openapi.Builtin(), nil
-	}
-	documents := make([][]byte, len(f.documents))
-	for i, name := range f.documents {
-		var err error
-		if documents[i], err = in.bytes(name); err != nil {
-			return nil, fmt.Errorf("--openapi: %w", err)
-		}
-	}
-	return openapi.FromDocuments(documents...)
-}
-
-func definitionsIn(set *manifest.Set) []*unstructured.Unstructured {
-	return slices.DeleteFunc(set.Unstructured(), func(obj *unstructured.Unstructured) bool {
-		gvk := obj.GroupVersionKind()
-		return gvk.Group != "apiextensions.k8s.io" || gvk.Kind != "CustomResourceDefinition"
-	})
 }

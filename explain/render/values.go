@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -99,10 +100,10 @@ func diffLists(found []difference, at string, a, b []any) []difference {
 func unmatched(list, other []any) (indices []int) {
 	spare := map[string]int{}
 	for _, item := range other {
-		spare[whole(item)]++
+		spare[string(display.Compact(item))]++
 	}
 	for i, item := range list {
-		text := whole(item)
+		text := string(display.Compact(item))
 		if spare[text]--; spare[text] < 0 {
 			indices = append(indices, i)
 		}
@@ -134,13 +135,5 @@ func spell(value any) string {
 	if value == nil {
 		return short(nil)
 	}
-	return cut(whole(value))
-}
-
-func whole(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it came from JSON
-	return strings.TrimSpace(text.String())
+	return short(display.Compact(value))
 }

@@ -41,3 +41,12 @@ func WriteJSON(w io.Writer, value any) error {
 	}
 	return err
 }
+
+// Compact returns normal content as JSON on one line, with <, > and & left readable.
+func Compact(content any) json.RawMessage {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(content) // normal content always encodes
+	return bytes.Clone(bytes.TrimSpace(text.Bytes()))
+}

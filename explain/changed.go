@@ -4,12 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
-
-const sentAgain = ", so it is sent again on each apply"
 
 // disputed judges a field over which a server-side apply conflicts, or would without force.
 func (w *walker) disputed(f *field, s scope, rivals []string) verdict {
@@ -48,9 +47,9 @@ func (w *walker) changed(f *field, s scope) verdict {
 		return verdict{cause: Collateral, reason: "it goes with the object, whose last finalizer is removed"}
 	case w.outOfReach(f) && (f.after.present || !w.replaced()):
 		return verdict{cause: Defaulted, reason: "the server sets it"}
-	case f.sent.filled() && w.gotItsWay(f):
+	case f.sent.filled() && w.followsManifest(f):
 		return w.asked(f)
-	case f.sent.filled() && (f.twins || !f.after.present):
+	case f.sent.filled() && (f.duplicateKey || !f.after.present):
 		return w.lost(f, s)
 	case f.sent.filled() && object.IsEmpty(f.after.value) && !f.before.present:
 		return w.asked(f)
@@ -58,7 +57,7 @@ func (w *walker) changed(f *field, s scope) verdict {
 		return verdict{cause: Defaulted, reason: "the server stores another value than the manifest's", surprising: !object.IsZero(f.sent.value)}
 	case f.sent.null() && f.after.value == "":
 		return w.asked(f)
-	case w.dropped(f) || !f.sent.present && w.last == nil && f.before.present && f.ownedBy(byWholeApply):
+	case w.dropped(f) || !f.sent.present && w.last == nil && f.before.present && f.ownedBy(byLastApplyOrItsParent):
 		return w.released(f)
 	case f.sent.null() && (f.before.present || object.IsZero(f.after.value)):
 		return w.asked(f)
@@ -69,9 +68,9 @@ func (w *walker) changed(f *field, s scope) verdict {
 	}
 }
 
-// gotItsWay reports whether the stored value follows from the manifest's. A zero that the server
+// followsManifest reports whether the stored value follows from the manifest's. A zero that the server
 // takes for no value asks for the default.
-func (w *walker) gotItsWay(f *field) bool {
+func (w *walker) followsManifest(f *field) bool {
 	name, named := f.step.Field()
 	return f.likeness() != different ||
 		f.before.present && named && object.IsZero(f.sent.value) && omitsZero(f.parent.typ, name, f.sent.value)
@@ -86,7 +85,7 @@ func (w *walker) asked(f *field) verdict {
 		return verdict{cause: Declared, reason: w.asker(f) + " sets it"}
 	case f.asLastTime() && !onlyOurs && !w.neverStored(f):
 		return verdict{cause: Reverted, surprising: true, reason: changedSince(f, others) + ", and the manifest still has the old value"}
-	case len(others) > 0 && !f.twins && f.losesAddedItems():
+	case len(others) > 0 && !f.duplicateKey && f.losesAddedItems():
 		return verdict{cause: Collateral, surprising: true, reason: "the list is replaced whole, and the items that " + listed(others) + " added are lost"}
 	case !f.before.filled() || onlyOurs || !f.drifted():
 		return verdict{cause: Declared, reason: w.asker(f) + " asks for a new value"}
@@ -102,7 +101,7 @@ func (w *walker) asked(f *field) verdict {
 // neverStored reports whether the last apply itself, being client-side, can be why a field that it
 // declared is missing: a patch stores no null, and only one of the items that share a merge key.
 func (w *walker) neverStored(f *field) bool {
-	item := f.sharedItem()
+	item := f.ambiguousItem()
 	return !f.before.present && (f.sent.null() || item != nil && !item.before.present && w.lastFrom != FromPrevious)
 }
 
@@ -164,9 +163,9 @@ func (w *walker) undeclared(f *field, s scope) verdict {
 	switch {
 	case object.IsEmpty(f.before.value) && s.dropped == nil:
 		return verdict{cause: Defaulted, reason: "the server sets it"}
-	case !foreign && s.dropped == nil && s.swept == "" && f.mirrored() != "":
+	case !foreign && s.dropped == nil && s.lostWithParent == "" && f.mirrored() != "":
 		return verdict{cause: Defaulted, reason: "the server keeps it equal to " + f.mirrored()}
-	case f.after.filled() && (f.member == nil || !f.ownedBy(byAbsorbed) && (!foreign || s.dropped == nil && s.swept == "")):
+	case f.after.filled() && (f.member == nil || !f.ownedBy(byAbsorbed) && (!foreign || s.dropped == nil && s.lostWithParent == "")):
 		return verdict{cause: Defaulted, reason: "the server changes it along with the rest"}
 	case s.dropped != nil && (foreign || !f.ownedBy(byAnyone) && isEntry(f, s.dropped)):
 		return w.lost(f, s)
@@ -176,7 +175,7 @@ func (w *walker) undeclared(f *field, s scope) verdict {
 		return verdict{cause: Declared, reason: "the manifest sets " + s.dropped.String() + " to null"}
 	case s.dropped != nil:
 		return verdict{cause: Removed, reason: "it goes with " + s.dropped.String() + ", which was dropped from the manifest"}
-	case foreign || f.ownedBy(byAbsorbed) || s.swept != "":
+	case foreign || f.ownedBy(byAbsorbed) || s.lostWithParent != "":
 		return w.lost(f, s)
 	default:
 		return verdict{cause: Defaulted, reason: "the server clears it"}
@@ -201,14 +200,14 @@ func (w *walker) lost(f *field, s scope) verdict {
 	case f.ownedBy(byAbsorbed) && !f.sent.present:
 		v.reason = "the move to server-side apply takes over the fields of " + listed(f.managers(byAbsorbed)) + ", and removes those that the manifest lacks"
 		return v
-	case f.sharedKey != "" && w.engine == StrategicMerge:
-		v.reason = sharesKey(f)
+	case f.ambiguousKey != "" && w.engine == StrategicMerge:
+		v.reason = sameMergeKeyReason(f)
 	case s.dropped != nil && s.dropped.sent.null():
 		v.reason = "the manifest sets " + s.dropped.String() + " to null, which deletes it whole"
 	case s.dropped != nil:
 		v.reason = s.dropped.String() + " was dropped from the manifest, which deletes it whole"
-	case s.swept != "":
-		v.reason = s.swept
+	case s.lostWithParent != "":
+		v.reason = s.lostWithParent
 		v.surprising = f.sent.present || s.rule != RetainKeys || f.ownedBy(byOthers)
 	default:
 		v.reason = "the server does not keep it with the rest of the change"
@@ -217,127 +216,6 @@ func (w *walker) lost(f *field, s scope) verdict {
 		v.reason += "; the value of " + listed(others) + " is lost"
 	}
 	return v
-}
-
-// unchanged judges a leaf whose stored value stays. The cause is empty if that is as it should be.
-func (w *walker) unchanged(f *field) verdict {
-	dropped := !f.sent.filled() && (f.last.filled() || w.last == nil && !f.sent.present && f.ownedBy(byLastApply))
-	switch {
-	case f.is("metadata", "namespace"):
-		return verdict{}
-	case dropped && !object.IsEmpty(f.after.value) && !w.outOfReach(f):
-		return w.leftBehind(f)
-	case !f.sent.present:
-		return verdict{}
-	}
-	name, _ := f.step.Field()
-	like := f.likeness()
-	if !f.after.present && like == identical {
-		like = padded
-	}
-	if like == different && f.sent.filled() && object.IsZero(f.sent.value) && omitsZero(f.parent.typ, name, f.sent.value) &&
-		w.engine != TwoWay && !w.outOfReach(f) {
-		like = padded
-	}
-	switch {
-	case like == different, like == padded && w.uncorrected(f):
-		return w.ignored(f)
-	case f.sent.null() && !f.after.present && f.typ != nil && f.typ.Nullable && w.engine == JSONMerge:
-		return verdict{cause: Ignored, reason: "the field may be null, but a client-side apply takes null for a deletion"}
-	case w.before == nil:
-		return verdict{}
-	default:
-		return w.normalized(f, like)
-	}
-}
-
-// uncorrected reports whether someone else has added to a value that a two-way patch passes over.
-func (w *walker) uncorrected(f *field) bool {
-	return w.engine == TwoWay && f.after.filled() && f.ownedBy(byOthers) && !f.ownedBy(byApplier)
-}
-
-func (w *walker) leftBehind(f *field) verdict {
-	v := verdict{cause: LeftBehind, surprising: true, reason: "it was dropped from the manifest, and "}
-	switch others := f.managers(byOthers); {
-	case w.engine != ServerSide && (w.last == nil || w.lastFrom == FromPrevious):
-		v.reason += "stays because the object has no last-applied annotation to show that"
-	case w.wasStringData(f, w.last):
-		v.reason += "dropping a key of stringData does not remove it from data"
-	case len(others) > 0 && w.engine == ServerSide:
-		v.reason += "stays because it is owned by " + listed(others)
-		// A value that they changed was already theirs, and one that is handed over is meant to stay.
-		v.surprising = (w.last == nil || !f.drifted()) && (len(others) > 1 || !strings.HasPrefix(others[0], handOverManager))
-	case w.engine == ServerSide && f.ownedBy(byAbsorbed) && w.dryRun != "":
-		v.reason += "stays because a dry run skips the takeover of client-side fields"
-	default:
-		v.reason += "the server keeps it, or fills in the same value"
-		v.surprising = f.member == nil || !object.Equal(f.member.Default, f.after.value)
-		v.mayBeDefault, v.harmless = v.surprising, !v.surprising
-	}
-	return v
-}
-
-func (w *walker) ignored(f *field) verdict {
-	v := verdict{cause: Ignored, surprising: true}
-	switch {
-	case w.outOfReach(f) && w.subresource != "":
-		v.reason = "an apply to the " + w.subresource + " subresource does not write it"
-	case w.outOfReach(f):
-		v.reason, v.surprising = "status is written only through its subresource", !object.IsZero(f.sent.value)
-	case w.engine == TwoWay && w.before != nil && w.last == nil && f.known():
-		v.reason = w.tool.wording().name + " patches a custom resource from one manifest to the next, and no earlier manifest is known"
-	case w.engine == TwoWay && w.before != nil && f.asLastTime() && f.known():
-		v.reason = w.tool.wording().name + " patches a custom resource from one manifest to the next, so it does not correct the live value"
-	case f.sent.null():
-		v.reason, v.surprising = "null does not remove it: it has a default, or another owner", f.ownedBy(byOthers)
-	case !f.known():
-		v.reason = "the kind has no such field, so the server drops it"
-	case w.engine == StrategicMerge && f.sharedItem() != nil:
-		v.reason = sharesKey(f.sharedItem())
-	case !f.after.present:
-		v.reason = "the server does not store it"
-	default:
-		v.reason = "the server keeps another value"
-	}
-	return v
-}
-
-// known reports whether the kind's schema has room for the field.
-func (f *field) known() bool {
-	if f.typ != nil || f.parent == nil {
-		return true
-	}
-	if t := f.parent.typ; t != nil {
-		return t.Open || t.Shape != schema.Struct
-	}
-	return f.parent.known()
-}
-
-func (f *field) sharedItem() *field {
-	for f != nil && f.sharedKey == "" {
-		f = f.parent
-	}
-	return f
-}
-
-// normalized judges a stored value that means what the manifest's does. A server-side apply sends
-// everything each time, so there only another spelling is worth a word: it conflicts when shared.
-func (w *walker) normalized(f *field, like likeness) verdict {
-	resent := w.patch != nil && w.engine != TwoWay
-	switch {
-	case like == respelled && (resent || w.engine == ServerSide):
-		return verdict{cause: Normalized, reason: "the server stores it in another spelling" + sentAgain}
-	case !resent:
-		return verdict{}
-	case w.wasStringData(f, w.sent):
-		return verdict{cause: Normalized, reason: "stringData is stored as data" + sentAgain}
-	case like == padded && object.IsZero(f.sent.value) && !f.after.filled():
-		return verdict{cause: Normalized, reason: "the server does not store an empty value" + sentAgain}
-	case like == padded:
-		return verdict{cause: Normalized, reason: "the server stores it with its defaults" + sentAgain}
-	default:
-		return verdict{}
-	}
 }
 
 // moved judges a list whose items only changed places. Its values are the items' keys.
@@ -355,9 +233,9 @@ func (w *walker) moved(f *field) verdict {
 func isSubsequence(part, whole []any) bool {
 	present := make(map[string]bool, len(whole))
 	for _, item := range whole {
-		present[string(encode(item))] = true
+		present[string(display.Compact(item))] = true
 	}
-	part = slices.DeleteFunc(slices.Clone(part), func(item any) bool { return !present[string(encode(item))] })
+	part = slices.DeleteFunc(slices.Clone(part), func(item any) bool { return !present[string(display.Compact(item))] })
 	for _, item := range whole {
 		if len(part) > 0 && object.Equal(part[0], item) {
 			part = part[1:]
@@ -372,17 +250,6 @@ func (w *walker) outOfReach(f *field) bool {
 		return !f.under("status")
 	}
 	return f.under("status") && w.kind != nil && w.kind.HasSubresource("status")
-}
-
-// wasStringData reports whether a manifest wrote this key of a Secret's data under stringData.
-func (w *walker) wasStringData(f *field, manifest object.Map) bool {
-	if !w.secret || !f.parent.is("data") {
-		return false
-	}
-	if key, _ := f.step.Field(); manifest != nil {
-		return manifest.Has("stringData", key)
-	}
-	return f.ownedBy(byLastApply) && !f.ownedBy(byOthers)
 }
 
 func listed(names []string) string {
