@@ -56,7 +56,7 @@ func (w *write) commonRemedy(action RemedyAction, group []verdict) *attempt {
 	}
 	switch action {
 	case DropField:
-		return &attempt{summary: "delete it from the manifest" + w.emptied(w.sent, group), manifest: withEach(w.sent, group, absent)}
+		return &attempt{summary: "delete it from the manifest" + w.emptied(w.sent, group), manifest: edited(w.sent, fieldsOf(group), absent)}
 	case MatchLive:
 		return w.matching(group)
 	case HandOver:
@@ -80,17 +80,18 @@ func absent(*field) slot { return slot{} }
 func null(*field) slot   { return slot{present: true} }
 func live(f *field) slot { return f.before }
 
-func withEach(manifest object.Map, group []verdict, value func(*field) slot) object.Map {
-	for _, v := range group {
-		manifest = edited(manifest, v.field, value(v.field))
+func fieldsOf(group []verdict) []*field {
+	fields := make([]*field, len(group))
+	for i, v := range group {
+		fields[i] = v.field
 	}
-	return manifest
+	return fields
 }
 
 // emptied tells the reader to delete a parent too, if deleting the fields leaves nothing in it. One
 // that stays, empty or null, would have the apply delete all that others have put there.
 func (w *write) emptied(manifest object.Map, group []verdict) string {
-	had, has := stored(w.rootType(), foldStringData(manifest)), stored(w.rootType(), foldStringData(withEach(manifest, group, absent)))
+	had, has := stored(w.rootType(), foldStringData(manifest)), stored(w.rootType(), foldStringData(edited(manifest, fieldsOf(group), absent)))
 	for _, v := range group {
 		if parent := v.field.parent.path(); had.at(parent, w.engine).before.present && !has.at(parent, w.engine).before.present {
 			return ", with any parent that this leaves empty"
@@ -111,7 +112,7 @@ func (w *write) matching(group []verdict) *attempt {
 	if slices.ContainsFunc(group, func(v verdict) bool { return v.field.drifted() && v.field.last.present }) {
 		summary += ", which holds until it next changes"
 	}
-	return &attempt{summary: summary, manifest: withEach(w.sent, group, live)}
+	return &attempt{summary: summary, manifest: edited(w.sent, fieldsOf(group), live)}
 }
 
 func (w *write) nulling(group []verdict) *attempt {
@@ -122,11 +123,11 @@ func (w *write) nulling(group []verdict) *attempt {
 	if w.holdsSecret(group[0].field) {
 		summary += ", under data and not stringData"
 	}
-	return &attempt{summary: summary, manifest: withEach(w.sent, group, null)}
+	return &attempt{summary: summary, manifest: edited(w.sent, fieldsOf(group), null)}
 }
 
 func (w *write) handingOver(group []verdict) *attempt {
-	a := &attempt{manifest: withEach(w.sent, group, absent)}
+	a := &attempt{manifest: edited(w.sent, fieldsOf(group), absent)}
 	emptied := w.emptied(w.sent, group)
 	inManifest := slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.present })
 	switch {
@@ -136,11 +137,11 @@ func (w *write) handingOver(group []verdict) *attempt {
 			return nil
 		}
 		a.summary = "first let a second manager hold it"
-		w.holdUnderSecondManager(a, withEach(w.skeleton(), group, live))
+		w.holdUnderSecondManager(a, edited(w.skeleton(), fieldsOf(group), live))
 	case w.lastFrom == FromLastApplied:
 		a.summary = "first delete it from last-applied"
 		emptied = cmp.Or(w.emptied(w.last, group), emptied)
-		w.rewriteLastApplied(a, withEach(w.last, group, absent))
+		w.rewriteLastApplied(a, edited(w.last, fieldsOf(group), absent))
 	default:
 		return nil
 	}
@@ -180,7 +181,7 @@ func (w *write) rewriteLastApplied(a *attempt, last object.Map) {
 
 // keepingParents leaves in the manifest, empty, the innermost parent that the last one had.
 func (w *write) keepingParents(group []verdict) *attempt {
-	a := &attempt{manifest: w.sent}
+	var parents []*field
 	var spelled []string
 	for _, v := range group {
 		parent := v.field.parent
@@ -190,15 +191,19 @@ func (w *write) keepingParents(group []verdict) *attempt {
 		if v.scope.dropped == nil || parent == nil || parent.sent.filled() || outermostDropped(parent) != parent || parent.step.Keys() != nil {
 			return nil
 		}
-		empty := slot{map[string]any{}, true}
-		if holds[[]any](parent) {
-			empty.value = []any{}
+		if !slices.Contains(parents, parent) {
+			parents, spelled = append(parents, parent), append(spelled, parent.String()+": "+string(display.Compact(empty(parent).value)))
 		}
-		a.manifest = edited(a.manifest, parent, empty)
-		spelled = union(spelled, []string{parent.String() + ": " + string(display.Compact(empty.value))})
 	}
-	a.summary = "keep the parent in the manifest, empty (" + listed(spelled) + ")"
-	return a
+	slices.Sort(spelled)
+	return &attempt{summary: "keep the parent in the manifest, empty (" + listed(spelled) + ")", manifest: edited(w.sent, parents, empty)}
+}
+
+func empty(f *field) slot {
+	if holds[[]any](f) {
+		return slot{[]any{}, true}
+	}
+	return slot{map[string]any{}, true}
 }
 
 // outermostDropped returns the outermost list item around the field that the manifest lacks, or
@@ -218,13 +223,11 @@ func (w *write) patchingOut(group []verdict) *attempt {
 	summary := "remove it with a patch"
 	for _, v := range group {
 		f := outermostDropped(v.field)
-		if !slices.Contains(fields, f) {
-			fields = append(fields, f)
-		}
-		if f != v.field {
+		if fields = append(fields, f); f != v.field {
 			summary = "remove the whole list item with a patch, whoever else has fields in it"
 		}
 	}
+	fields = slices.Compact(fields)
 	patch := display.Compact(removal(fields))
 	return &attempt{
 		summary: summary, manifest: w.sent, removes: fields,

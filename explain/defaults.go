@@ -14,20 +14,19 @@ import (
 // is created on an empty cluster without the field.
 func (w *walker) excuseDefaults() {
 	var stays, overwritten []*verdict
-	undeclared := w.sent
+	var fields []*field
 	for i := range w.verdicts {
 		switch v := &w.verdicts[i]; {
 		case !v.mayBeDefault:
 		case v.cause == LeftBehind:
 			stays = append(stays, v)
 		default:
-			if overwritten = append(overwritten, v); w.last == nil && len(overwritten) <= maxEditedFields {
-				undeclared = edited(undeclared, v.field, slot{})
-			}
+			overwritten, fields = append(overwritten, v), append(fields, v.field)
 		}
 	}
-	if w.last != nil {
-		undeclared = w.last
+	undeclared := w.last
+	if undeclared == nil && len(fields) > 0 {
+		undeclared = edited(w.sent, fields[:min(len(fields), maxEditedFields)], absent)
 	}
 	w.excuse(stays, w.sent, "it was dropped from the manifest, and the server's default is the same value")
 	w.excuse(overwritten, undeclared, "the manifest asks for a value in place of the server's default")

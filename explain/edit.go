@@ -10,61 +10,96 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-// edited returns a manifest in which the field has this value, or is gone, as a person would edit
-// it: missing parents are added, and those left empty are removed. It shares memory with manifest.
-func edited(manifest object.Map, f *field, value slot) object.Map {
-	var chain []*field
-	for at := f; at.parent != nil; at = at.parent {
-		chain = append(chain, at)
+// edited returns a manifest in which each of the fields has a new value, or is gone, as a person would
+// edit it: missing parents are added, and those left empty are removed. It shares memory with manifest.
+func edited(manifest object.Map, fields []*field, value func(*field) slot) object.Map {
+	e := edits{values: map[*field]slot{}, below: map[*field][]*field{}}
+	stringData := &field{step: fieldset.Field("stringData")}
+	for _, f := range fields {
+		e.set(f, value(f))
+		// A Secret's key that stayed under stringData would win over the one under data.
+		if key, _ := f.step.Field(); f.parent.is("data") && manifest.Has("stringData", key) {
+			stringData.parent = f.parent.parent
+			e.set(&field{parent: stringData, step: f.step}, slot{})
+		}
 	}
-	slices.Reverse(chain)
-	if key, _ := f.step.Field(); len(chain) == 2 && chain[0].is("data") && manifest.Has("stringData", key) {
-		written := &field{parent: chain[0].parent, step: fieldset.Field("stringData")}
-		manifest = edited(manifest, &field{parent: written, step: f.step}, slot{})
-	}
-	return object.AsMap(editBelow(slotOf(manifest), chain, value).value)
+	return object.AsMap(e.apply(e.root, slotOf(manifest)).value)
 }
 
-func editBelow(parent slot, chain []*field, value slot) slot {
-	if len(chain) == 0 {
+// edits are new values for some fields of one object. below has the children that lead to them.
+type edits struct {
+	root   *field
+	values map[*field]slot
+	below  map[*field][]*field
+}
+
+func (e *edits) set(f *field, value slot) {
+	for e.values[f] = value; f.parent != nil; f = f.parent {
+		if e.below[f.parent] = append(e.below[f.parent], f); len(e.below[f.parent]) > 1 {
+			return
+		}
+	}
+	e.root = f
+}
+
+// apply returns what becomes of the value that the manifest has for a field.
+func (e *edits) apply(f *field, old slot) slot {
+	if value, set := e.values[f]; set {
 		return value
 	}
-	if !parent.filled() && !value.present {
-		return parent
+	if len(e.below[f]) == 0 {
+		return old
 	}
-	if name, named := chain[0].step.Field(); named {
-		return editEntry(parent, name, chain, value)
+	edit := e.applyToItems
+	if _, named := e.below[f][0].step.Field(); named {
+		edit = e.applyToEntries
 	}
-	return editItem(parent, chain, value)
+	if value := edit(f, old); value.present || old.filled() {
+		return value
+	}
+	return old
 }
 
-func editEntry(parent slot, name string, chain []*field, value slot) slot {
+func (e *edits) applyToEntries(f *field, old slot) slot {
 	entries := map[string]any{}
-	maps.Copy(entries, object.AsMap(parent.value))
-	var child slot
-	child.value, child.present = entries[name]
-	if child = editBelow(child, chain[1:], value); child.present {
-		entries[name] = child.value
-	} else {
-		delete(entries, name)
+	maps.Copy(entries, object.AsMap(old.value))
+	for _, child := range e.below[f] {
+		name, _ := child.step.Field()
+		value, present := entries[name]
+		switch value := e.apply(child, slot{value, present}); {
+		case value.present:
+			entries[name] = value.value
+		case child.isKey():
+			return slot{} // an item goes with its key
+		default:
+			delete(entries, name)
+		}
+	}
+	if !old.present && len(entries) > 0 {
+		maps.Copy(entries, f.step.Keys())
 	}
 	return slot{entries, len(entries) > 0}
 }
 
-func editItem(parent slot, chain []*field, value slot) slot {
-	item, items := chain[0], slices.Clone(parent.list())
-	at := item.step.Find(item.parent.typ, items)
-	if at < 0 && !value.present {
-		return parent
+func (e *edits) applyToItems(f *field, old slot) slot {
+	pending := map[fieldset.Step]*field{}
+	for _, child := range e.below[f] {
+		pending[child.step] = child
 	}
-	if at < 0 {
-		at, items = len(items), append(items, item.step.Keys())
+	var items []any
+	keep := func(item slot) {
+		if item.present {
+			items = append(items, item.value)
+		}
 	}
-	child := editBelow(slot{items[at], true}, chain[1:], value)
-	if child.present && (value.present || !chain[1].isKey()) {
-		items[at] = child.value
-	} else {
-		items = slices.Delete(items, at, at+1)
+	for step, item := range fieldset.Children(f.keyedType(StrategicMerge), old.value) {
+		keep(e.apply(pending[step], slot{item, true}))
+		delete(pending, step)
+	}
+	for _, child := range e.below[f] {
+		if pending[child.step] != nil {
+			keep(e.apply(child, slot{}))
+		}
 	}
 	return slot{items, len(items) > 0}
 }
@@ -78,46 +113,36 @@ func (f *field) isKey() bool {
 
 // removal returns the JSON patch that removes fields from the live object. It first tests the keys
 // of each list item on the way, because the list may have changed by the time that it is sent.
+// The fields are in the order of the object.
 func removal(fields []*field) []any {
 	var tests, removals []any
-	var indices []int
-	tested := map[string]bool{}
+	escape := strings.NewReplacer("~", "~0", "/", "~1").Replace
 	test := func(pointer string, value any) {
-		if !tested[pointer] {
-			tested[pointer], tests = true, append(tests, map[string]any{"op": "test", "path": pointer, "value": value})
+		tests = append(tests, map[string]any{"op": "test", "path": pointer, "value": value})
+	}
+	pointers := map[*field]string{}
+	var pointerTo func(f *field) string
+	pointerTo = func(f *field) string {
+		if f.parent == nil || pointers[f] != "" {
+			return pointers[f]
 		}
+		if name, named := f.step.Field(); named {
+			return pointerTo(f.parent) + "/" + escape(name)
+		}
+		pointers[f] = pointerTo(f.parent) + "/" + strconv.Itoa(f.liveIndex)
+		if member, isMember := f.step.Member(); isMember {
+			test(pointers[f], member)
+		}
+		for _, key := range slices.Sorted(maps.Keys(f.step.Keys())) {
+			if value, stored := object.AsMap(f.before.value)[key]; stored {
+				test(pointers[f]+"/"+escape(key), value)
+			}
+		}
+		return pointers[f]
 	}
 	for _, f := range fields {
-		pointer, index := pointerTo(f, test)
-		// Later items go first, so that the indices of the others hold.
-		at, _ := slices.BinarySearchFunc(indices, index, func(a, b int) int { return b - a })
-		indices = slices.Insert(indices, at, index)
-		removals = slices.Insert(removals, at, any(map[string]any{"op": "remove", "path": pointer}))
+		removals = append(removals, map[string]any{"op": "remove", "path": pointerTo(f)})
 	}
+	slices.Reverse(removals) // later items go first, so that the indices of the others hold
 	return append(tests, removals...)
-}
-
-// pointerTo returns a live field's JSON pointer, and a rank that is higher for what must go first.
-func pointerTo(f *field, test func(pointer string, value any)) (pointer string, rank int) {
-	if f.parent == nil {
-		return "", 0
-	}
-	escape := strings.NewReplacer("~", "~0", "/", "~1").Replace
-	pointer, _ = pointerTo(f.parent, test)
-	const depthRank = 1 << 20
-	rank = len(f.path()) * depthRank
-	if name, named := f.step.Field(); named {
-		return pointer + "/" + escape(name), rank
-	}
-	index := f.step.Find(f.parent.typ, f.parent.before.list())
-	pointer += "/" + strconv.Itoa(index)
-	if member, isMember := f.step.Member(); isMember {
-		test(pointer, member)
-	}
-	for _, key := range slices.Sorted(maps.Keys(f.step.Keys())) {
-		if value, stored := object.AsMap(f.before.value)[key]; stored {
-			test(pointer+"/"+escape(key), value)
-		}
-	}
-	return pointer, rank + index
 }

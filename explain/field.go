@@ -53,6 +53,8 @@ type field struct {
 	typ    *schema.Type
 	member *schema.Field // nil unless the parent is a struct that declares the field
 
+	// liveIndex is where a list item stands in the live object.
+	liveIndex int
 	// duplicateKey is set where several items of a list have the same key. The field then stands for
 	// all of them, and each of its values is a list.
 	duplicateKey bool
@@ -190,7 +192,7 @@ func (f *field) items(t *schema.Type) (children []field, reordered bool) {
 			at, known := index[step]
 			if !known {
 				at, index[step] = len(children), len(children)
-				children, groups = append(children, field{parent: f, step: step, typ: t.Elem}), append(groups, [4][]any{})
+				children, groups = append(children, field{parent: f, step: step, typ: t.Elem, liveIndex: i}), append(groups, [4][]any{})
 			}
 			if s == &f.after && len(groups[at][0]) > 0 && len(groups[at][version]) == 0 {
 				reordered, previous = reordered || at < previous, at
