@@ -2,10 +2,10 @@ package manifest
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -14,8 +14,9 @@ import (
 type collector struct {
 	options Options
 	set     Set
-	arena   arena
 	builder builder
+	// parsing counts the goroutines that parse ahead.
+	parsing sync.WaitGroup
 	// longList is longListBytes, unless a test wants short lists read in parts.
 	longList int
 
@@ -28,48 +29,60 @@ func newCollector(options Options) *collector {
 	return &collector{options: options, longList: longListBytes}
 }
 
-func (c *collector) readFile(name string, r io.Reader) error {
-	c.file, c.read = name, 0
-	earlier := len(c.set.Warnings)
-	text, err := readAll(r)
-	if err == nil {
-		text, err = c.toUTF8(text)
+// readFiles reads the named files, one after another.
+func (c *collector) readFiles(names []string, open func(name string) (io.ReadCloser, error)) (*Set, error) {
+	defer c.parsing.Wait()
+	files, failures := make([]*file, len(names)), make([]error, len(names))
+	start := func(i int) int {
+		if files[i], failures[i] = c.startFile(names[i], open); failures[i] != nil {
+			return aheadBytes // nothing after it is needed
+		}
+		return files[i].size
 	}
-	var refusal *Error
-	switch {
-	case errors.As(err, &refusal):
-		c.fail(refusal)
-	case err != nil:
-		return fmt.Errorf("reading %s: %w", printable(name), err)
-	default:
-		c.fail(c.readText(text))
+	for i := range lookAhead(len(names), start) {
+		if failures[i] != nil {
+			return nil, failures[i]
+		}
+		earlier := len(c.set.Warnings)
+		c.file, c.read = names[i], len(files[i].documents)
+		c.fail(c.addFile(files[i]))
+		slices.SortStableFunc(c.set.Warnings[earlier:], func(a, b Warning) int { return cmp.Compare(a.Position.Line, b.Position.Line) })
+		files[i] = nil
 	}
-	slices.SortStableFunc(c.set.Warnings[earlier:], func(a, b Warning) int { return cmp.Compare(a.Position.Line, b.Position.Line) })
-	return nil
+	return c.finish(), nil
 }
 
-// readText returns the error that ends the file, if any.
-func (c *collector) readText(text []byte) *Error {
-	if err := checkSize("file", text, 0, maxFileBytes, maxFileMarks); err != nil {
-		return err
+// startFile reads a file and starts on its first document, which in a folder is often the only one.
+func (c *collector) startFile(name string, open func(name string) (io.ReadCloser, error)) (*file, error) {
+	r, err := open(name)
+	if err != nil {
+		return nil, fmt.Errorf("reading manifests: %w", err)
 	}
-	documents, last := c.split(text)
-	if c.read = len(documents); c.read > maxDocuments {
-		return tooManyDocuments()
+	defer r.Close()
+	f, err := readFile(r, c.options)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", printable(name), err)
 	}
-	for _, s := range documents {
+	if len(f.documents) > 0 {
+		c.startParsing(&f.documents[0])
+	}
+	return f, nil
+}
+
+// addFile returns the error that ends the file, if any.
+func (c *collector) addFile(f *file) *Error {
+	c.addWarnings(f.warnings)
+	for _, s := range c.parsingAhead(f.documents) {
 		document, err := c.parseDocument(s)
 		if err != nil {
 			return err
 		}
-		for _, warning := range document.warnings {
-			c.warn(warning.Position.Line, "%s", warning.Message)
-		}
+		c.addWarnings(document.warnings)
 		if err := c.addDocument(document); err != nil {
 			return err
 		}
 	}
-	return last
+	return f.last
 }
 
 func (c *collector) parseDocument(s source) (*parsed, *Error) {
@@ -79,6 +92,12 @@ func (c *collector) parseDocument(s source) (*parsed, *Error) {
 		}
 	}
 	return c.parse(s)
+}
+
+func (c *collector) addWarnings(warnings []Warning) {
+	for _, warning := range warnings {
+		c.warn(warning.Position.Line, "%s", warning.Message)
+	}
 }
 
 func (c *collector) warn(line int, format string, args ...any) {

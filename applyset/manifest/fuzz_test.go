@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -39,7 +38,7 @@ func addSeeds(f *testing.F) {
 	}
 }
 
-// referenceDocuments reads data with the libraries that kubectl is built from.
+// referenceDocuments reads data with apimachinery's decoder, as kubectl does.
 func referenceDocuments(data []byte) (documents []any, ok bool) {
 	text := transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 	for decoder := utilyaml.NewYAMLOrJSONDecoder(text, 4096); ; {
@@ -60,9 +59,8 @@ func referenceDocuments(data []byte) (documents []any, ok bool) {
 
 func ownDocuments(data []byte) (documents []any, warnings []Warning, failure *Error) {
 	c := newCollector(Options{})
-	text, _ := c.toUTF8(data)
-	sources, last := c.split(text)
-	for _, s := range sources {
+	f, _ := readFile(bytes.NewReader(data), Options{})
+	for _, s := range f.documents {
 		document, err := c.parse(s)
 		if err != nil {
 			return documents, warnings, err
@@ -71,16 +69,16 @@ func ownDocuments(data []byte) (documents []any, warnings []Warning, failure *Er
 			documents = append(documents, document.value)
 		}
 	}
-	return documents, warnings, last
+	return documents, warnings, f.last
 }
 
-// FuzzDocuments holds the reader to kubectl's libraries: the same documents, and the same verdict.
+// FuzzDocuments holds the reader to apimachinery's decoder: the same documents, and the same verdict.
 func FuzzDocuments(f *testing.F) {
 	addSeeds(f)
-	f.Fuzz(checkAgainstLibraries)
+	f.Fuzz(checkAgainstKubectl)
 }
 
-func checkAgainstLibraries(t *testing.T, data []byte) {
+func checkAgainstKubectl(t *testing.T, data []byte) {
 	got, warnings, err := ownDocuments(data)
 	if err != nil && errors.Is(err, ErrLimit) {
 		return
@@ -88,7 +86,7 @@ func checkAgainstLibraries(t *testing.T, data []byte) {
 	want, ok := referenceDocuments(data)
 	for _, warning := range warnings {
 		if strings.Contains(warning.Message, "duplicate key") || strings.Contains(warning.Message, `"<<"`) {
-			return // between 1 and "1" as keys, the libraries choose at random
+			return // between 1 and "1" as keys, sigs.k8s.io/yaml chooses at random
 		}
 	}
 	if ok != (err == nil) || !object.Equal(got, want) {
@@ -106,10 +104,11 @@ func checkListInParts(t *testing.T, data []byte) {
 	read := func(longList int) *Set {
 		c := newCollector(Options{})
 		c.longList = longList
-		if err := c.readFile("f", bytes.NewReader(data)); err != nil {
+		set, err := c.readFiles([]string{"f"}, func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil })
+		if err != nil {
 			t.Fatal(err)
 		}
-		return c.finish()
+		return set
 	}
 	whole, inParts := read(maxFileBytes), read(0)
 	if errors.Is(whole.Err(), ErrLimit) {
@@ -123,29 +122,4 @@ func checkListInParts(t *testing.T, data []byte) {
 			t.Fatalf("%q: located at %v", data, position)
 		}
 	}
-}
-
-// FuzzPrinted holds the fast path to the YAML library: the same content, lines and warnings.
-func FuzzPrinted(f *testing.F) {
-	addSeeds(f)
-	f.Fuzz(func(t *testing.T, data []byte) { checkPrinted(t, data) })
-}
-
-// checkPrinted reports whether the fast path took the text.
-func checkPrinted(t *testing.T, data []byte) bool {
-	s := source{text: withLineFeeds(data), line: 1}
-	fast := parsePrinted(&arena{}, s.text)
-	if fast == nil {
-		return false
-	}
-	slow, unread, err := parseYAML(s)
-	if err != nil || unread != nil {
-		t.Fatalf("%q: the fast path took what the library does not: %v %v", data, err, unread)
-	}
-	got, gotErr := new(builder).build(fast, s)
-	want, wantErr := new(builder).build(slow, s)
-	if !reflect.DeepEqual(got, want) || !reflect.DeepEqual(gotErr, wantErr) {
-		t.Fatalf("%q\ngot  %+v, %v\nwant %+v, %v", data, got, gotErr, want, wantErr)
-	}
-	return true
 }

@@ -103,10 +103,18 @@ func skipJSONSeparators(text []byte, at int) int {
 	return at
 }
 
-// A jsonWalker turns valid JSON into the same nodes as YAML, since encoding/json keeps neither
-// lines nor repeated keys.
+// parseJSON turns valid JSON, which starts on a line of its file, into the same nodes as YAML.
+// encoding/json would keep neither lines nor repeated keys.
+func parseJSON(text []byte, line int) (*yaml.Node, *Error) {
+	walker := jsonWalker{text: text, line: 1}
+	root, ok := walker.value(0)
+	if !ok {
+		return nil, tooDeep(line + walker.line - 1)
+	}
+	return root, nil
+}
+
 type jsonWalker struct {
-	*arena
 	text     []byte
 	at, line int
 }
@@ -118,7 +126,7 @@ func (w *jsonWalker) value(depth int) (*yaml.Node, bool) {
 	if depth > maxDepth {
 		return nil, false
 	}
-	node := w.node(yaml.SequenceNode, w.line)
+	node := &yaml.Node{Kind: yaml.SequenceNode, Line: w.line}
 	if w.text[w.at] == '{' {
 		node.Kind = yaml.MappingNode
 	}
@@ -134,20 +142,20 @@ func (w *jsonWalker) value(depth int) (*yaml.Node, bool) {
 }
 
 func (w *jsonWalker) scalar() *yaml.Node {
-	node := w.node(yaml.ScalarNode, w.line)
+	node := &yaml.Node{Kind: yaml.ScalarNode, Line: w.line}
 	end := endOfJSON(w.text, w.at)
 	switch token := w.text[w.at:end]; token[0] {
 	case '"':
 		node.Style = yaml.DoubleQuotedStyle
 		if bytes.IndexByte(token, '\\') < 0 && utf8.Valid(token) {
-			node.Value = w.intern(token[1 : len(token)-1])
+			node.Value = string(token[1 : len(token)-1])
 		} else {
 			_ = json.Unmarshal(token, &node.Value) // cannot fail: the text is valid
 		}
 	case 't', 'f', 'n':
-		node.Value = w.intern(token)
+		node.Value = string(token)
 	default:
-		node.Tag, node.Value = jsonNumberTag, w.intern(token)
+		node.Tag, node.Value = jsonNumberTag, string(token)
 	}
 	w.advance(end)
 	return node

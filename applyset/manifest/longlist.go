@@ -8,7 +8,7 @@ import (
 
 // longListBytes is the size from which a list is parsed an item at a time. A dump of a cluster is
 // one document, whose syntax tree would take many times the memory of its objects.
-const longListBytes = 64 << 10
+const longListBytes = aheadBytes
 
 // A longList is a list document taken apart.
 type longList struct {
@@ -134,7 +134,7 @@ func (c *collector) parseParts(list longList) (*parsed, *Error) {
 		return nil, errorAt(list.envelope.line, "the keys beside this list's items cannot be read apart from them; remove those that are repeated")
 	}
 	values := make([]any, len(list.items))
-	for i, item := range list.items {
+	for i, item := range c.parsingAhead(list.items) {
 		item.secret = whole.secret
 		part, err := c.parse(item)
 		if err != nil {

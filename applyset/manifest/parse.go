@@ -23,35 +23,45 @@ type parsed struct {
 	secret     bool
 }
 
+// A syntaxTree is a document as a parser gives it, or the reason why there is none.
+type syntaxTree struct {
+	root *yaml.Node
+	// unread is set if more follows the document's end.
+	unread *Warning
+	err    *Error
+}
+
 func (c *collector) parse(s source) (*parsed, *Error) {
-	if err := checkSize("document", s.text, s.line, maxDocumentBytes, maxDocumentMarks); err != nil {
-		return nil, err
+	var tree syntaxTree
+	if s.ahead != nil {
+		tree = <-s.ahead
+	} else {
+		tree = parseSyntax(s)
 	}
-	c.arena.reset()
-	if s.json {
-		walker := jsonWalker{arena: &c.arena, text: s.text, line: 1}
-		root, ok := walker.value(0)
-		if !ok {
-			return nil, tooDeep(s.line + walker.line - 1)
-		}
-		return c.builder.build(root, s)
+	if tree.err != nil {
+		return nil, tree.err
 	}
-	s.text = withLineFeeds(s.text)
-	if root := parsePrinted(&c.arena, s.text); root != nil {
-		return c.builder.build(root, s)
-	}
-	root, unread, err := parseYAML(s)
-	if err != nil {
-		if s.notJSON != nil && looksLikeJSON(s.text) {
-			return nil, s.notJSON
-		}
-		return nil, err
-	}
-	document, err := c.builder.build(root, s)
-	if err == nil && unread != nil {
-		document.warnings = append(document.warnings, *unread)
+	document, err := c.builder.build(tree.root, s)
+	if err == nil && tree.unread != nil {
+		document.warnings = append(document.warnings, *tree.unread)
 	}
 	return document, err
+}
+
+func parseSyntax(s source) (tree syntaxTree) {
+	if tree.err = checkSize("document", s.text, s.line, maxDocumentBytes, maxDocumentMarks); tree.err != nil {
+		return tree
+	}
+	if s.json {
+		tree.root, tree.err = parseJSON(s.text, s.line)
+		return tree
+	}
+	s.text = withLineFeeds(s.text)
+	tree.root, tree.unread, tree.err = parseYAML(s)
+	if tree.err != nil && s.notJSON != nil && looksLikeJSON(s.text) {
+		tree.err = s.notJSON
+	}
+	return tree
 }
 
 // withLineFeeds ends every line of text as kubectl's line reader does.
@@ -74,8 +84,8 @@ func looksLikeJSON(text []byte) bool {
 // parseYAML returns the first YAML document of s, which is all that kubectl reads of it, and a
 // warning if there is more.
 //
-// kubectl's parser keeps no positions, so the nodes come from its successor. The two differ over
-// tabs and comments; there, and on every error, kubectl's has the last word.
+// kubectl's parser, go-yaml v2, keeps no positions, so the nodes come from go-yaml v3. The two differ
+// over tabs and comments; there, and on every error, kubectl's has the last word.
 func parseYAML(s source) (root *yaml.Node, unread *Warning, failure *Error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(s.text))
 	var document, next yaml.Node
@@ -100,7 +110,7 @@ func parseYAML(s source) (root *yaml.Node, unread *Warning, failure *Error) {
 	return root, unread, nil
 }
 
-// parseWithoutLines is for a document that kubectl's parser accepts and its successor does not,
+// parseWithoutLines is for a document that go-yaml v2 accepts and v3 does not,
 // because that looks further ahead and finds a fault after the document's end. Every field of the
 // result is on the document's first line.
 func parseWithoutLines(s source, refusal error) (*yaml.Node, *Warning, *Error) {
@@ -114,12 +124,8 @@ func parseWithoutLines(s source, refusal error) (*yaml.Node, *Warning, *Error) {
 	if err != nil {
 		return nil, nil, syntaxError(s, refusal)
 	}
-	walker := jsonWalker{arena: &arena{}, text: text, line: 1}
-	root, ok := walker.value(0)
-	if !ok {
-		return nil, nil, tooDeep(s.line)
-	}
-	return root, unreadWarning(s, 0, refusal), nil
+	root, failure := parseJSON(text, s.line)
+	return root, unreadWarning(s, 0, refusal), failure
 }
 
 // anyDocument lets a parser check the syntax without building a value.

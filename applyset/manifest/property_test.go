@@ -77,18 +77,12 @@ func (g generator) file() []byte {
 }
 
 func TestGeneratedFiles(t *testing.T) {
-	g, fast := generator{rand.New(rand.NewPCG(1, 2))}, 0
+	g := generator{rand.New(rand.NewPCG(1, 2))}
 	for range *rounds {
 		data := g.file()
 		t.Run("", func(t *testing.T) {
-			checkAgainstLibraries(t, data)
+			checkAgainstKubectl(t, data)
 			checkListInParts(t, data)
-			if checkPrinted(t, data) {
-				fast++
-			}
 		})
-	}
-	if fast < *rounds/5 {
-		t.Errorf("the fast path took only %d of %d files", fast, *rounds)
 	}
 }

@@ -29,11 +29,7 @@ func Read(name string, r io.Reader, options Options) (*Set, error) {
 	if r == nil {
 		return nil, errors.New("reading manifests: the reader is nil")
 	}
-	c := newCollector(options)
-	if err := c.readFile(name, r); err != nil {
-		return nil, err
-	}
-	return c.finish(), nil
+	return newCollector(options).readFiles([]string{name}, func(string) (io.ReadCloser, error) { return io.NopCloser(r), nil })
 }
 
 // ReadPath reads a file or a folder, as kubectl's -f does. Of a folder it reads the files whose
@@ -87,22 +83,7 @@ func (f fileSystem) read(names []string, options Options) (*Set, error) {
 	if len(files) == 0 {
 		return nil, fmt.Errorf("reading manifests: %q holds no .json, .yaml or .yml file (folders inside it are read only on request, as with -R)", names)
 	}
-	c := newCollector(options)
-	for _, name := range files {
-		if err := f.readFile(c, name); err != nil {
-			return nil, err
-		}
-	}
-	return c.finish(), nil
-}
-
-func (f fileSystem) readFile(c *collector, name string) error {
-	file, err := f.open(name)
-	if err != nil {
-		return fmt.Errorf("reading manifests: %w", err)
-	}
-	defer file.Close()
-	return c.readFile(name, file)
+	return newCollector(options).readFiles(files, func(name string) (io.ReadCloser, error) { return f.open(name) })
 }
 
 // expand returns the files that name stands for. A file that is named outright may have any extension.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"fmt"
 	"unicode"
 )
 
@@ -17,16 +18,18 @@ type source struct {
 	secret bool
 	// notJSON says why text that starts like JSON is read as YAML.
 	notJSON *Error
+	// ahead delivers the syntax tree, once, if another goroutine is parsing text.
+	ahead chan syntaxTree
 }
 
 // split cuts a file into documents. The error, if any, comes after those documents.
-func (c *collector) split(text []byte) ([]source, *Error) {
-	if c.options.Helm {
+func (f *file) split(text []byte) ([]source, *Error) {
+	if f.options.Helm {
 		return splitAsHelm(text), nil
 	}
 	start := bytes.TrimLeftFunc(text[:min(len(text), kubectlBuffer)], unicode.IsSpace)
 	if !bytes.HasPrefix(start, []byte("{")) {
-		return c.splitYAML(nil, source{text: text, line: 1})
+		return f.splitYAML(nil, source{text: text, line: 1})
 	}
 	var documents []source
 	for line := 1; len(documents) <= maxDocuments; {
@@ -41,7 +44,7 @@ func (c *collector) split(text []byte) ([]source, *Error) {
 			return documents, err
 		case err != nil:
 			if rest, ok := afterJSON(text, line, err); ok {
-				return c.splitYAML(documents, rest)
+				return f.splitYAML(documents, rest)
 			}
 			return documents, err
 		}
@@ -63,8 +66,8 @@ func afterJSON(text []byte, line int, notJSON *Error) (rest source, ok bool) {
 }
 
 // splitYAML appends the documents of rest.
-func (c *collector) splitYAML(documents []source, rest source) ([]source, *Error) {
-	text, start, number := c.withoutLostLine(rest), 0, rest.line
+func (f *file) splitYAML(documents []source, rest source) ([]source, *Error) {
+	text, start, number := f.withoutLostLine(rest), 0, rest.line
 	for at := 0; at < len(text) && len(documents) <= maxDocuments; number++ {
 		line := firstLine(text[at:])
 		if after, separates := bytes.CutPrefix(line, []byte("---")); separates {
@@ -88,12 +91,12 @@ func (c *collector) splitYAML(documents []source, rest source) ([]source, *Error
 }
 
 // withoutLostLine drops an unended last line that exactly fills kubectl's buffer, as kubectl does.
-func (c *collector) withoutLostLine(s source) []byte {
+func (f *file) withoutLostLine(s source) []byte {
 	start := bytes.LastIndexByte(s.text, '\n') + 1
 	if size := len(s.text) - start; size == 0 || size%kubectlBuffer != 0 || s.text[len(s.text)-1] == '\r' {
 		return s.text
 	}
-	c.warn(s.line+countLines(s.text), "this line is dropped, because it has no line break and its length is a multiple of %d bytes; end the file with a line break", kubectlBuffer)
+	f.warn(s.line+countLines(s.text), fmt.Sprintf("this line is dropped, because it has no line break and its length is a multiple of %d bytes; end the file with a line break", kubectlBuffer))
 	return s.text[:start]
 }
 
