@@ -1,16 +1,18 @@
 package manifest
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeapply/kubeapply/internal/yamlalias"
 )
 
 // A builder turns syntax trees into content, by the rules of kubectl's parser.
 type builder struct {
-	// aliased is what aliases have added so far, over all documents.
-	aliased struct{ values, bytes int }
+	spent spent
 
 	document
 }
@@ -21,14 +23,15 @@ type document struct {
 	secret      bool
 	fields      fields
 	warnings    []Warning
-	// open holds the aliases that are being expanded, outermost first.
-	open []*yaml.Node
-	// visited and visitedInAlias count nodes.
-	visited, visitedInAlias int
+	// openAliases counts the aliases that are being followed.
+	openAliases int
 }
 
 func (b *builder) build(root *yaml.Node, s source) (*parsed, *Error) {
-	b.document = document{linesBefore: s.line - 1, secret: s.secret || maybeSecret(root), fields: b.fields[:0], visited: 1}
+	if err := b.spent.add(root, s); err != nil {
+		return nil, err
+	}
+	b.document = document{linesBefore: s.line - 1, secret: s.secret || maybeSecret(root), fields: b.fields[:0]}
 	value, err := b.field("", root.Line, root, 0)
 	if err != nil {
 		return nil, err
@@ -49,11 +52,10 @@ func (b *builder) field(key string, line int, node *yaml.Node, depth int) (any, 
 }
 
 func (b *builder) value(node *yaml.Node, key string, depth int) (any, *Error) {
-	if err := b.visit(node, depth); err != nil {
-		return nil, err
-	}
+	b.checkTag(node)
 	switch node.Kind {
 	case yaml.AliasNode:
+		b.openAliases++
 		defer b.leaveAlias()
 		return b.value(node.Alias, key, depth)
 	case yaml.MappingNode:
@@ -80,43 +82,7 @@ func (b *builder) value(node *yaml.Node, key string, depth int) (any, *Error) {
 	return value, nil
 }
 
-// visit holds a node to the limits. If it is an alias, the caller must call leaveAlias.
-func (b *builder) visit(node *yaml.Node, depth int) *Error {
-	line := b.linesBefore + node.Line
-	if b.visited++; len(b.open) > 0 {
-		b.visitedInAlias++
-		b.aliased.values++
-		b.aliased.bytes += len(node.Value)
-		line = b.linesBefore + b.open[0].Line
-	}
-	switch {
-	case depth > maxDepth || len(b.open) > maxDepth:
-		return tooDeep(line)
-	case len(b.open) > 0 && (b.aliased.values > maxAliasValues || b.aliased.bytes > maxAliasBytes):
-		return limitError(line, "aliases expand past the limit of %d values or %d MiB; write the values out, or read fewer files at once", maxAliasValues, maxAliasBytes>>20)
-	case b.aliasesDominate():
-		return limitError(line, "aliases expand past kubectl's limit on their share of a document, which is 99%% at most; write the values out")
-	case node.Kind == yaml.AliasNode && slices.Contains(b.open, node):
-		return b.refuse(node, "this alias is inside the value that it stands for; remove it")
-	case node.Kind == yaml.AliasNode:
-		b.open = append(b.open, node)
-	case node.Style&yaml.TaggedStyle != 0:
-		b.checkTag(node)
-	}
-	return nil
-}
-
-func (b *builder) leaveAlias() { b.open = b.open[:len(b.open)-1] }
-
-// aliasesDominate is the rule by which kubectl refuses "excessive aliasing". The share that may
-// come from aliases falls from 99% of 400,000 nodes to 10% of 4,000,000.
-func (b *builder) aliasesDominate() bool {
-	if b.visitedInAlias <= 100 || b.visited <= 1000 {
-		return false
-	}
-	progress := min(max(float64(b.visited-400_000)/3_600_000, 0), 1)
-	return float64(b.visitedInAlias)/float64(b.visited) > 0.99-0.89*progress
-}
+func (b *builder) leaveAlias() { b.openAliases-- }
 
 // A mapping is a map that is being built.
 type mapping struct {
@@ -134,13 +100,13 @@ type mapping struct {
 func (b *builder) fill(m *mapping, node *yaml.Node, merged bool) *Error {
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		keyNode, valueNode := node.Content[i], node.Content[i+1]
-		if isMergeKey(keyNode) {
+		if yamlalias.IsMergeKey(keyNode) {
 			if err := b.merge(m, node, i, merged); err != nil {
 				return err
 			}
 			continue
 		}
-		key, err := b.key(keyNode, m.depth)
+		key, err := b.key(keyNode)
 		if err != nil {
 			return err
 		}
@@ -156,18 +122,10 @@ func (b *builder) fill(m *mapping, node *yaml.Node, merged bool) *Error {
 	return nil
 }
 
-func isMergeKey(node *yaml.Node) bool {
-	return node.Value == "<<" && node.Kind == yaml.ScalarNode && (node.Tag == "!!merge" || node.Tag == "!")
-}
-
 // merge handles the "<<" at parent.Content[index].
 func (b *builder) merge(m *mapping, parent *yaml.Node, index int, merged bool) *Error {
-	sources := parent.Content[index+1 : index+2]
-	if sources[0].Kind == yaml.SequenceNode {
-		sources = sources[0].Content
-	}
 	incoming := mapping{content: map[string]any{}, key: m.key, depth: m.depth + 1}
-	for _, source := range slices.Backward(sources) {
+	for _, source := range slices.Backward(yamlalias.MergeSources(parent.Content[index+1])) {
 		if err := b.mergeFrom(&incoming, source); err != nil {
 			return err
 		}
@@ -175,38 +133,29 @@ func (b *builder) merge(m *mapping, parent *yaml.Node, index int, merged bool) *
 	if !merged {
 		b.checkMerge(m, parent, index, incoming.content)
 	}
-	for key, value := range incoming.content {
-		m.content[key] = value
-	}
+	maps.Copy(m.content, incoming.content)
 	return nil
 }
 
 func (b *builder) mergeFrom(m *mapping, source *yaml.Node) *Error {
-	target := source
-	if source.Kind == yaml.AliasNode {
-		target = source.Alias
-	}
-	if target.Kind != yaml.MappingNode {
+	if yamlalias.Target(source).Kind != yaml.MappingNode {
 		return b.refuse(source, `"<<" merges only a map or a list of maps; give it one, or quote the key`)
 	}
-	if err := b.visit(source, m.depth); err != nil {
-		return err
+	b.checkTag(source)
+	if source.Kind == yaml.AliasNode {
+		b.openAliases++
+		defer b.leaveAlias()
 	}
-	if source == target {
-		return b.fill(m, source, true)
-	}
-	defer b.leaveAlias()
-	return b.mergeFrom(m, target)
+	return b.fill(m, yamlalias.Target(source), true)
 }
 
-func (b *builder) key(node *yaml.Node, depth int) (string, *Error) {
-	if err := b.visit(node, depth); err != nil {
-		return "", err
-	}
+func (b *builder) key(node *yaml.Node) (string, *Error) {
+	b.checkTag(node)
 	switch node.Kind {
 	case yaml.AliasNode:
+		b.openAliases++
 		defer b.leaveAlias()
-		return b.key(node.Alias, depth)
+		return b.key(node.Alias)
 	case yaml.MappingNode:
 		return "", b.refuse(node, "a map cannot be a key: "+unrenderedTemplate)
 	case yaml.SequenceNode:
@@ -240,10 +189,7 @@ func (b *builder) refuse(node *yaml.Node, problem string) *Error {
 func maybeSecret(node *yaml.Node) bool {
 	for i, child := range node.Content {
 		if node.Kind == yaml.MappingNode && i%2 == 1 {
-			key, value := node.Content[i-1].Value, child
-			if value.Kind == yaml.AliasNode {
-				value = value.Alias
-			}
+			key, value := node.Content[i-1].Value, yamlalias.Target(child)
 			if key == "stringData" || strings.EqualFold(key, "kind") && strings.HasPrefix(strings.ToLower(value.Value), "secret") {
 				return true
 			}

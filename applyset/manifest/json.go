@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeapply/kubeapply/internal/yamlalias"
 )
 
 // jsonNumberTag marks a node as a JSON number, which YAML's rules for numbers do not apply to.
@@ -123,7 +125,7 @@ func (w *jsonWalker) value(depth int) (*yaml.Node, bool) {
 	if c := w.text[w.at]; c != '{' && c != '[' {
 		return w.scalar(), true
 	}
-	if depth > maxDepth {
+	if depth > yamlalias.MaxDepth {
 		return nil, false
 	}
 	node := &yaml.Node{Kind: yaml.SequenceNode, Line: w.line}

@@ -1,9 +1,12 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 
-	"github.com/kubeapply/kubeapply/internal/object"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubeapply/kubeapply/internal/yamlalias"
 )
 
 // The limits. docs/manifests.md lists them.
@@ -17,15 +20,50 @@ const (
 	maxDocumentBytes = 16 << 20
 	maxDocumentMarks = 1_200_000
 
-	// maxDepth leaves room for what managedFields nests around an object's deepest field.
-	maxDepth = object.MaxDepth / 2
-
 	// What aliases may add to all the files of one call.
 	maxAliasValues = 1_000_000
 	maxAliasBytes  = 64 << 20
 
 	maxWarnings = 1000
 )
+
+// spent is what the documents of one call have used of the limits that they share.
+type spent struct{ aliasValues, aliasBytes int }
+
+// add holds a document to the limits, before any of its content is built.
+func (total *spent) add(root *yaml.Node, s source) *Error {
+	nodes, aliasedNodes := 1, 0
+	line, err := yamlalias.Expand(root, func(node *yaml.Node, aliased bool) error {
+		if nodes++; aliased {
+			aliasedNodes++
+			total.aliasValues++
+			total.aliasBytes += len(node.Value)
+		}
+		switch {
+		case aliased && (total.aliasValues > maxAliasValues || total.aliasBytes > maxAliasBytes):
+			return fmt.Errorf("aliases expand past the limit of %d values or %d MiB; write the values out, or read fewer files at once", maxAliasValues, maxAliasBytes>>20)
+		case aliasesDominate(nodes, aliasedNodes):
+			return errors.New("aliases expand past kubectl's limit on their share of a document, which is 99% at most; write the values out")
+		}
+		return nil
+	})
+	if err == nil {
+		return nil
+	}
+	refusal := errorAt(s.line+line-1, "%v", err)
+	refusal.limit = !errors.Is(err, yamlalias.ErrCycle)
+	return refusal
+}
+
+// aliasesDominate is the rule by which kubectl refuses "excessive aliasing". The share that may
+// come from aliases falls from 99% of 400,000 nodes to 10% of 4,000,000.
+func aliasesDominate(nodes, aliased int) bool {
+	if aliased <= 100 || nodes <= 1000 {
+		return false
+	}
+	progress := min(max(float64(nodes-400_000)/3_600_000, 0), 1)
+	return float64(aliased)/float64(nodes) > 0.99-0.89*progress
+}
 
 // countMarks counts the punctuation that can start a value. A parser builds at most a few nodes
 // for each mark, so the count bounds its memory before it runs.
@@ -63,7 +101,7 @@ func tooLarge(what string, line, maxBytes int) *Error {
 }
 
 func tooDeep(line int) *Error {
-	return limitError(line, "the document is nested deeper than the limit of %d levels", maxDepth)
+	return limitError(line, "%v", yamlalias.ErrTooDeep)
 }
 
 func tooManyDocuments() *Error {

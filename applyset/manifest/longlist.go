@@ -115,10 +115,10 @@ func (c *collector) parseLongList(document source) (*parsed, *Error) {
 	case len(list.items) > maxDocuments:
 		return nil, tooManyDocuments()
 	}
-	aliased := c.builder.aliased
+	spent := c.builder.spent
 	whole, err := c.parseParts(list)
 	if err != nil && !err.limit && checkSize("document", document.text, 0, maxDocumentBytes, maxDocumentMarks) == nil {
-		c.builder.aliased = aliased
+		c.builder.spent = spent
 		return nil, nil
 	}
 	return whole, err

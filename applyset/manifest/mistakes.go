@@ -11,13 +11,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/yamlalias"
 )
 
 // This file holds the checks for what kubectl reads without complaint, but not as it was meant.
 
 // warn notes a mistake where it is written, and not again for each alias of it.
 func (b *builder) warn(line int, format string, args ...any) {
-	if len(b.open) == 0 && len(b.warnings) <= maxWarnings {
+	if b.openAliases == 0 && len(b.warnings) <= maxWarnings {
 		b.warnings = append(b.warnings, Warning{Position{Line: b.linesBefore + line}, fmt.Sprintf(format, args...)})
 	}
 }
@@ -33,7 +34,7 @@ func (b *builder) shown(text string) string {
 func quoted(key string) string { return `"` + printable(key) + `"` }
 
 func (b *builder) checkTag(node *yaml.Node) {
-	if !isStandardTag(node.Tag) {
+	if node.Style&yaml.TaggedStyle != 0 && !isStandardTag(node.Tag) {
 		b.warn(node.Line, `%s starts with "!", so it is read as a YAML tag and dropped; quote the value if it is part of it`, b.shown(node.Tag))
 	}
 }
@@ -136,7 +137,7 @@ func (m *mapping) writtenBefore(parent *yaml.Node, index int) map[string]int {
 	if m.written == nil {
 		m.written = map[string]int{}
 		for i := 0; i < index; i += 2 {
-			if node := parent.Content[i]; node.Kind == yaml.ScalarNode && !isMergeKey(node) {
+			if node := parent.Content[i]; node.Kind == yaml.ScalarNode && !yamlalias.IsMergeKey(node) {
 				key, _ := keyOf(node) // it was read without error before
 				m.written[key] = node.Line
 			}

@@ -48,7 +48,7 @@ func TestCompare(t *testing.T) {
 	}{
 		{"the number of steps", nothing, nothing + "," + nothing, "", "the number of steps"},
 		{"the outcome", nothing, "{'ok': false}", "", "step 1: ok"},
-		{"the library's own keys", nothing, step("'message': 'x', 'warnings': ['x'], 'findings': [{}], 'stderr': ['x'], 'output': []"), "", same},
+		{"kubeapply's own keys", nothing, step("'message': 'x', 'warnings': ['x'], 'findings': [{}], 'stderr': ['x'], 'output': []"), "", same},
 
 		{"a value", spec("'a': 1"), spec("'a': 2"), "", "written Pod a .spec.a"},
 		{"a number's spelling", spec("'a': 1"), spec("'a': 1.0"), "", same},
