@@ -12,9 +12,10 @@ import (
 
 // A collector gathers the objects of one file after another into a set.
 type collector struct {
-	options Options
-	set     Set
-	builder builder
+	options   Options
+	set       Set
+	builder   builder
+	fieldSets fieldSets
 	// parsing counts the goroutines that parse ahead.
 	parsing sync.WaitGroup
 	// longList is longListBytes, unless a test wants short lists read in parts.
