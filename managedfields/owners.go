@@ -81,7 +81,7 @@ func Fields(kind *openapi.Kind, obj *unstructured.Unstructured, path string) ([]
 	start.value, _ = unit.Value(subject.root, map[string]any(subject.content))
 	for _, entry := range subject.entries {
 		if below := entry.Fields.At(unit); below != nil {
-			start.claims = append(start.claims, claim{ownerOf(entry), below})
+			start.owned = append(start.owned, ownedFields{ownerOf(entry), below})
 		}
 	}
 	return start.appendFields(nil), nil
@@ -92,11 +92,12 @@ type node struct {
 	path       fieldset.Path
 	t          *schema.Type
 	value      any
-	claims     []claim
+	owned     []ownedFields
 	schemaless bool
 }
 
-type claim struct {
+// ownedFields is what one entry has at and below a place.
+type ownedFields struct {
 	owner Owner
 	tree  fieldset.Tree
 }
@@ -107,9 +108,9 @@ func (n node) appendFields(fields []Field) []Field {
 	}
 	children := n.children()
 	owners := []Owner{}
-	for _, claim := range n.claims {
-		if claim.tree.Leaf() {
-			owners = append(owners, claim.owner)
+	for _, entry := range n.owned {
+		if entry.tree.Leaf() {
+			owners = append(owners, entry.owner)
 		}
 	}
 	if len(n.path) > 0 && !n.path.Bookkeeping() && (len(children) == 0 || len(owners) > 0) {
@@ -129,12 +130,12 @@ func (n node) children() map[fieldset.Step]*node {
 		}
 		return children[step]
 	}
-	for _, parent := range n.claims {
+	for _, parent := range n.owned {
 		for _, step := range parent.tree.Steps() {
-			child(step).claims = append(child(step).claims, claim{parent.owner, parent.tree.Child(step)})
+			child(step).owned = append(child(step).owned, ownedFields{parent.owner, parent.tree.Child(step)})
 		}
 	}
-	ownedWhole := n.schemaless && len(n.claims) > 0 && len(children) == 0 && len(n.path) > 0
+	ownedWhole := n.schemaless && len(n.owned) > 0 && len(children) == 0 && len(n.path) > 0
 	if fieldset.Divisible(n.t, n.value) && !ownedWhole {
 		for step, value := range fieldset.Children(n.t, n.value) {
 			child(step).value = value

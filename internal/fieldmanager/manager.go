@@ -3,7 +3,7 @@
 //
 // It takes normal content and never changes it. A result may share memory with the inputs.
 //
-// structured-merge-diff decides what merges, what conflicts and what is pruned. To spare it the
+// structured-merge-diff (SMD) decides what merges, what conflicts and what is pruned. To spare it the
 // walk over all that a write cannot affect, it is shown only the rest: see view.go.
 package fieldmanager
 
@@ -31,7 +31,7 @@ type Manager struct {
 	// not change content. If it is nil, all versions have the same shape.
 	Convert func(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error)
 
-	// whole turns off the fast paths, for the tests that compare them with the library.
+	// whole turns off the fast paths, for the tests that compare them with SMD.
 	whole bool
 }
 

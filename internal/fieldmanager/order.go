@@ -54,7 +54,7 @@ func (x itemIndex) item(step fieldset.Step) any {
 	return missing{}
 }
 
-// mergedOrder is the order that the library gives the items of two lists without duplicates. Items
+// mergedOrder is the order that SMD gives the items of two lists without duplicates. Items
 // that only live has stay in its order, and the applied ones come in theirs: each run of them up to
 // a shared item takes that item's place in live, and what cannot be placed so goes last.
 func mergedOrder(live, applied itemIndex) []fieldset.Step {

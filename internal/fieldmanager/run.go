@@ -16,7 +16,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
-// run is one call of the library: it takes objects and entries there and back.
+// run is one call of SMD: it takes objects and entries there and back.
 type run struct {
 	Manager
 	version fieldpath.APIVersion
@@ -26,16 +26,16 @@ type run struct {
 	unowned [][]string
 	// applier is the index of the writer's entry in an apply, or -1.
 	applier int
-	// shown is the view, or nil where the library sees whole objects. sorts says to show it [sorted].
+	// shown is the view, or nil where SMD sees whole objects. sorts says to show it [sorted].
 	shown *view
 	sorts bool
-	// dropsNothing keeps the applier's entry from the library.
+	// dropsNothing keeps the applier's entry from SMD.
 	dropsNothing bool
-	// given holds the set that each entry went to the library with, or nil.
+	// given holds the set that each entry went to SMD with, or nil.
 	given []*fieldpath.Set
-	// kinds tells which version each object that the library holds is at.
+	// kinds tells which version each object that SMD holds is at.
 	kinds map[*smd.Schema]*schema.Kind
-	// convertError is kept here because the library flattens errors to text.
+	// convertError is kept here because SMD flattens errors to text.
 	convertError error
 }
 
@@ -47,7 +47,7 @@ func (m Manager) newRun(live operand, entries []fieldset.Entry) *run {
 	}
 }
 
-// viewable reports whether a view will do. The library needs whole objects where items share a key,
+// viewable reports whether a view will do. SMD needs whole objects where items share a key,
 // and for an entry that is at another version, corrupt, edited, or from before a change of the schema.
 func (r *run) viewable(live, next operand, applierFits bool) bool {
 	for i, entry := range r.entries {
@@ -87,7 +87,7 @@ func (r *run) name(index int) string {
 	return strconv.Itoa(index)
 }
 
-// sets decodes the entries for the library, but for those at a version that is gone.
+// sets decodes the entries for SMD, but for those at a version that is gone.
 func (r *run) sets() (fieldpath.ManagedFields, error) {
 	sets := fieldpath.ManagedFields{}
 	r.given = make([]*fieldpath.Set, len(r.entries))
@@ -147,7 +147,7 @@ func (r *run) typed(kind *schema.Kind, content map[string]any) *typed.TypedValue
 	return wrapped
 }
 
-// differing returns the live object and next for the library to compare, less what is the same.
+// differing returns the live object and next for SMD to compare, less what is the same.
 func (r *run) differing(live, next operand) (before, after *typed.TypedValue) {
 	if !r.viewable(live, next, false) {
 		return r.typed(r.Kind, live.content), r.typed(r.Kind, next.content)
@@ -180,7 +180,7 @@ func (r *run) updater() *merge.Updater {
 	return builder.BuildUpdater()
 }
 
-// failure explains an error of the library's. Both objects fit the schema, so but for a conversion
+// failure explains an error of SMD's. Both objects fit the schema, so but for a conversion
 // the one cause left is that pruning took the keys of an item that stays.
 func (r *run) failure() error {
 	if r.convertError != nil {
@@ -217,12 +217,12 @@ func checkConverted(kind *schema.Kind, content map[string]any) error {
 	return err
 }
 
-// converter is a run as the library's merge.Converter.
+// converter is a run as SMD's merge.Converter.
 type converter struct{ *run }
 
 func (c converter) Convert(from *typed.TypedValue, version fieldpath.APIVersion) (*typed.TypedValue, error) {
 	kind := c.kinds[from.Schema()]
-	// Even at the same version the object is wrapped anew, so that each stage of pruning is sorted.
+	// Even at the same version the object is wrapped again, so that each stage of pruning is sorted.
 	content, kind, err := c.convert(object.AsMap(from.AsValue().Unstructured()), kind, string(version))
 	if err != nil {
 		if !c.IsMissingVersionError(err) {

@@ -11,10 +11,10 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
-// wide is the number of entries from which it pays to sort a map or a list for the library.
+// wide is the number of entries from which it pays to sort a map or a list for SMD.
 const wide = 100
 
-// sorted shows content to the library with its keys and items in the order of the library's sets.
+// sorted shows content to SMD with its keys and items in the order of SMD's sets.
 // Those are sorted slices: filling one in any other order is quadratic.
 func sorted(t *schema.Type, content any) value.Value {
 	plain := value.NewValueInterface(content)
@@ -65,7 +65,7 @@ func (m sortedMap) IterateUsing(_ value.Allocator, visit func(string, value.Valu
 	return m.Iterate(visit)
 }
 
-// Zip sorts the other side too, which may be a result of the library's own.
+// Zip sorts the other side too, which may be a result of SMD's own.
 func (m sortedMap) Zip(other value.Map, _ value.MapTraverseOrder, visit func(string, value.Value, value.Value) bool) bool {
 	var others map[string]any
 	if wrapped, ok := other.(sortedMap); ok {

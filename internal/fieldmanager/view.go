@@ -9,19 +9,19 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
-// A write seldom touches more than a few fields, and the library's cost goes by the size of the
+// A write seldom touches more than a few fields, and SMD's cost goes by the size of the
 // objects. So it is shown a view of them, without the fields that are settled:
 //
 //   - a field with the same value on both sides, of which the applier drops nothing, and
 //   - in an apply, a field that the applier neither sets now nor owned before.
 //
-// Such a field cannot change, conflict or be pruned. What the library makes of the view is put back
+// Such a field cannot change, conflict or be pruned. What SMD makes of the view is put back
 // among the settled fields. The order of items is no part of a view: see order.go.
 
 // missing is the value of a field that is not there. nil is null.
 type missing struct{}
 
-// view is what the library sees of one value.
+// view is what SMD sees of one value.
 type view struct {
 	live, next any
 	// parts holds the children that are shown. It is nil where the value is shown whole.
@@ -148,7 +148,7 @@ func (v viewer) items(s sides) *view {
 }
 
 // leavesOutKeys reports whether an item leaves every key to its default. Pruning could leave nothing
-// of such an item in a view, and the library would then drop it.
+// of such an item in a view, and SMD would then drop it.
 func leavesOutKeys(list *schema.Type, item any) bool {
 	return len(list.Keys) > 0 && !slices.ContainsFunc(list.Keys, func(key string) bool { return object.AsMap(item)[key] != nil })
 }
@@ -176,7 +176,7 @@ func (shown *view) within(fields fieldset.Tree) fieldset.Tree {
 	return part
 }
 
-// restore returns live with the library's result in place of what was shown. Items come in any order.
+// restore returns live with SMD's result in place of what was shown. Items come in any order.
 func (shown *view) restore(t *schema.Type, live, result any) any {
 	if shown == nil || shown.parts == nil {
 		return result

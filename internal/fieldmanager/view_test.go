@@ -29,9 +29,9 @@ func (m Manager) play(live map[string]any, turn managertest.Turn) (map[string]an
 	return m.Update(live, turn.Content, turn.Manager)
 }
 
-// TestFastPathsEqualTheLibrary covers the view, the skipped pruning, the order of items, the sorted
+// TestFastPathsEqualStructuredMergeDiff covers the view, the skipped pruning, the order of items, the sorted
 // values and fieldset.TreeOf.
-func TestFastPathsEqualTheLibrary(t *testing.T) {
+func TestFastPathsEqualStructuredMergeDiff(t *testing.T) {
 	for _, name := range []string{"widgets.v1.example.com", "deployment", "service", "resourceclaim"} {
 		kind := schema.Of(managertest.Kind(t, name))
 		t.Run(name, func(t *testing.T) {
@@ -91,7 +91,7 @@ func playBothWays(t *testing.T, kind *schema.Kind, seed uint64) {
 			fail(fmt.Sprintf("got error %v, want %v", gotErr, wantErr))
 		}
 		if !object.Equal(got, want) {
-			fail("-library +fast:\n" + cmp.Diff(want, got))
+			fail("-whole +fast:\n" + cmp.Diff(want, got))
 		}
 		if !object.Equal(live, liveBefore) || !object.Equal(turn.Content, sentBefore) {
 			fail("an input was changed")

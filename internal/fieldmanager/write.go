@@ -11,7 +11,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-// writerName is the library's name for the manager that writes. The others go by their index.
+// writerName is SMD's name for the manager that writes. The others go by their index.
 const writerName = "writer"
 
 // apply returns the merged object and its entries, unsorted.
@@ -43,13 +43,13 @@ func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier 
 // applier's fields before and after.
 func (r *run) apply(live, applied operand, owned, wanted fieldset.Tree, force bool) (map[string]any, []fieldset.Entry, error) {
 	dropsNothing := wanted.Covers(owned)
-	// The library prunes a map that holds nothing but an empty list, even where nothing was dropped.
+	// SMD prunes a map that holds nothing but an empty list, even where nothing was dropped.
 	if live.EmptyLists || applied.EmptyLists || !r.viewable(live, applied, dropsNothing) {
 		return r.callApply(live.content, applied.content, force)
 	}
 	root := r.Kind.Root
 	r.show(viewer{merges: true, unowned: r.unowned}.root(sides{root, live.content, applied.content, owned, wanted}), live, applied)
-	// Without the applier's last fields the library skips pruning, which is most of its work.
+	// Without the applier's last fields SMD skips pruning, which is most of its work.
 	r.dropsNothing = dropsNothing
 	result, others, err := r.callApply(object.AsMap(r.shown.live), object.AsMap(r.shown.next), force)
 	if err != nil {

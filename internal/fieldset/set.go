@@ -14,11 +14,11 @@ import (
 )
 
 // absentKey stands in for a key that a list's item lacks. The server knows such an item by the keys
-// that it has, and version 4 of the library refuses it, so each key without a default gets this one.
-// It is put in on the way to the library and taken out on the way back. JSON text cannot spell it.
+// that it has, and version 4 of SMD refuses it, so each key without a default gets this one.
+// It is put in on the way to SMD and taken out on the way back. JSON text cannot spell it.
 const absentKey = "\xffabsent"
 
-// Set gives the tree to the library, for an object of type root.
+// Set gives the tree to SMD, for an object of type root.
 func (t Tree) Set(root *schema.Type) (*fieldpath.Set, error) {
 	set := &fieldpath.Set{}
 	_, err := t.fill(set, root)
@@ -47,7 +47,7 @@ func (t Tree) fill(set *fieldpath.Set, of *schema.Type) (filled bool, err error)
 		}
 		children = append(children, child{element, Step(key), subtree})
 	}
-	// The library keeps its sets in sorted slices, so in this order each insert is an append.
+	// SMD keeps its sets in sorted slices, so in this order each insert is an append.
 	slices.SortFunc(children, func(a, b child) int { return a.element.Compare(b.element) })
 	for _, c := range children {
 		var below fieldpath.Set
@@ -117,7 +117,7 @@ func (t Tree) firstFault() error {
 	return errors.New("not a set of fields")
 }
 
-// element gives the step to the library, for a value of type parent.
+// element gives the step to SMD, for a value of type parent.
 func (s Step) element(parent *schema.Type) (fieldpath.PathElement, error) {
 	if name, ok := s.Field(); ok {
 		return fieldpath.PathElement{FieldName: &name}, nil
@@ -165,7 +165,7 @@ func withoutAbsentKeys(element fieldpath.PathElement) fieldpath.PathElement {
 	return element
 }
 
-// SortItems returns the items of a keyed list or a set in the order that the library's sets have.
+// SortItems returns the items of a keyed list or a set in the order that SMD's sets have.
 func SortItems(t *schema.Type, list []any) []any {
 	type keyed struct {
 		element fieldpath.PathElement
@@ -189,7 +189,7 @@ func SortItems(t *schema.Type, list []any) []any {
 	return out
 }
 
-// FromSet takes a set back from the library.
+// FromSet takes a set back from SMD.
 func FromSet(set *fieldpath.Set) Tree {
 	tree := make(Tree, set.Members.Size()+1)
 	set.Members.Iterate(func(element fieldpath.PathElement) { tree.put(stepOf(element), nil, true) })
@@ -200,7 +200,7 @@ func FromSet(set *fieldpath.Set) Tree {
 	return tree
 }
 
-// FromPath takes a path back from the library.
+// FromPath takes a path back from SMD.
 func FromPath(elements fieldpath.Path) Path {
 	path := make(Path, len(elements))
 	for i, element := range elements {

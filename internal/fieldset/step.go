@@ -2,6 +2,8 @@
 //
 // A [Step] is spelled as a key of fieldsV1, so a [Path] indexes a [Tree] directly and steps can be
 // map keys. Wherever a function takes a type, nil stands for content without a schema.
+//
+// SMD is structured-merge-diff, the library with which the server merges an apply.
 package fieldset
 
 import (
@@ -118,7 +120,7 @@ func appendString(text []byte, s string) []byte {
 	return append(append(append(text, '"'), s...), '"')
 }
 
-// appendEscaped leaves the spelling to the library, whose escapes are not quite encoding/json's.
+// appendEscaped leaves the spelling to SMD, whose escapes are not quite encoding/json's.
 func appendEscaped(text []byte, v any) []byte {
 	wrapped := value.NewValueInterface(v)
 	spelled, _ := fieldpath.SerializePathElement(fieldpath.PathElement{Value: &wrapped}) // normal content always encodes

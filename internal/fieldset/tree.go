@@ -19,7 +19,7 @@ const self = "."
 type Tree map[string]any
 
 // TreeOf returns the fields that a manager owns once it has applied content of type t, which must
-// pass [Check] without duplicates. It is the library's ToFieldSet, without the sorted inserts.
+// pass [Check] without duplicates. It is SMD's ToFieldSet, without the sorted inserts.
 func TreeOf(t *schema.Type, content map[string]any) Tree {
 	tree, _ := treeOf(t, content)
 	return tree

@@ -29,7 +29,7 @@ func randomSet(random *rand.Rand) *fieldpath.Set {
 	return set
 }
 
-func TestTreesAgreeWithTheLibrary(t *testing.T) {
+func TestTreesAgreeWithStructuredMergeDiff(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		a, b, path := randomSet(random), randomSet(random), randomPath(random)

@@ -1,8 +1,8 @@
 // Package patch makes and applies strategic merge, JSON merge and JSON patches.
 //
-// The results are those of the libraries that Kubernetes uses. This package adds what they lack:
+// The results are those of strategicpatch and json-patch, which Kubernetes uses. This package adds
 // a check beforehand for the inputs that make them panic, errors that name the field and quote no
-// value, and a linear fast path for strategic patches of regular lists.
+// value, and a linear fast path for strategic patches of well-formed lists.
 //
 // All content is normal, as package object defines it, and is never changed.
 package patch
@@ -60,7 +60,7 @@ func apply(kind *schema.Kind, content map[string]any, patchType types.PatchType,
 
 // applyStrategic may change content and patch.
 func applyStrategic(root *schema.Type, content, patch map[string]any) (map[string]any, *fault) {
-	if merged, regular := mergeRegular(root, content, patch); regular {
+	if merged, ok := fastMerge(root, content, patch); ok {
 		return merged, nil
 	}
 	found := inspect(root, patch, content)
@@ -76,7 +76,7 @@ func applyStrategic(root *schema.Type, content, patch map[string]any) (map[strin
 	return merged, nil
 }
 
-// strategicCode is the code that the server answers each of the library's errors with.
+// strategicCode is the code that the server answers each of strategicpatch's errors with.
 func strategicCode(err error) int32 {
 	switch {
 	case errors.Is(err, mergepatch.ErrBadPatchFormatForPrimitiveList),

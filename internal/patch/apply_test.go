@@ -20,7 +20,7 @@ func TestStrategicRefusalsNameTheField(t *testing.T) {
 		reason, patch, path string
 		code                int32
 	}{
-		{"the library panics on null as a first item", container(`ports: [null]`), web + ".ports[0]", 500},
+		{"strategicpatch panics on null as a first item", container(`ports: [null]`), web + ".ports[0]", 500},
 		{"and on a merge key that is a map", container(`env: [{name: {}}]`), web + ".env[0].name", 500},
 		{"or a list", container(`env: [{name: []}]`), web + ".env[0].name", 500},
 		{"and on a map in $retainKeys", container(`$retainKeys: [{}]`), web, 500},
@@ -31,7 +31,7 @@ func TestStrategicRefusalsNameTheField(t *testing.T) {
 		{"$retainKeys must name what the patch sets", container(`$retainKeys: [name], image: x`), web + ".image", 400},
 		{"the items must follow the order", container(`$setElementOrder/env: [{name: B}, {name: A}], env: [{name: A, value: hunter2}, {name: B}]`), web + ".env", 500},
 		{"no list merges lists", container(`ports: [[1]]`), web + ".ports[0]", 422},
-		{"the library's quadratic merge is bounded", container(`env: ` + repeated(`{name: A}`, maxIrregularItems+1)), web + ".env", 500},
+		{"strategicpatch's quadratic merge is bounded", container(`env: ` + repeated(`{name: A}`, maxSlowListItems+1)), web + ".env", 500},
 		{"a patch is an object", `[1]`, "", 400},
 	}
 	for _, c := range cases {
@@ -90,7 +90,7 @@ func TestDiffRefusalsNameTheField(t *testing.T) {
 		overwrite               bool
 		path                    string
 	}{
-		{"the library panics on a first item that is null", `env: [null]`, `image: a`, `env: [{name: A}]`, true, web + ".env[0]"},
+		{"strategicpatch panics on a first item that is null", `env: [null]`, `image: a`, `env: [{name: A}]`, true, web + ".env[0]"},
 		{"and on a merge key that is a map", `image: a`, `env: [{name: {}}]`, `env: [{name: {}, value: hunter2}]`, true, web + ".env[0].name"},
 		{"and on args: [null] with overwrite off", `args: [a]`, `args: [b]`, `args: [null]`, false, web + ".args"},
 		{"and on a repeated argument with overwrite off", `args: [c]`, `args: [a, a]`, `args: [a, b]`, false, web + ".args"},

@@ -26,7 +26,7 @@ func Strategic(kind *schema.Kind, in Inputs, overwrite bool) ([]byte, error) {
 		if failure := findOverwrite(kind.Root, in, data); failure != nil {
 			return nil, failure
 		}
-		return strategicByLibrary(kind.Root, in, false)
+		return slowThreeWay(kind.Root, in, false)
 	})
 }
 
@@ -52,7 +52,7 @@ func MergeTwoWay(original, desired map[string]any) ([]byte, error) {
 	})
 }
 
-// mergeResult drops the library's error, which prints both halves of the patch.
+// mergeResult drops jsonmergepatch's error, which prints both halves of the patch.
 func mergeResult(data []byte, err error) ([]byte, *fault) {
 	if err != nil {
 		return nil, &fault{problem: "no JSON merge patch can be made: it would both set and delete one field"}
@@ -72,9 +72,9 @@ func run(desired map[string]any, diff func() ([]byte, *fault)) ([]byte, error) {
 }
 
 func strategic(root *schema.Type, in Inputs) ([]byte, *fault) {
-	patch, regular := threeWayRegular(root, in.Original, in.Live, in.Desired)
-	if !regular {
-		return strategicByLibrary(root, in, true)
+	patch, ok := fastThreeWay(root, in.Original, in.Live, in.Desired)
+	if !ok {
+		return slowThreeWay(root, in, true)
 	}
 	documents, failure := encode(patch)
 	if failure != nil {
@@ -83,7 +83,7 @@ func strategic(root *schema.Type, in Inputs) ([]byte, *fault) {
 	return documents[0], nil
 }
 
-func strategicByLibrary(root *schema.Type, in Inputs, overwrite bool) ([]byte, *fault) {
+func slowThreeWay(root *schema.Type, in Inputs, overwrite bool) ([]byte, *fault) {
 	found := inspect(root, in.Desired, in.Live, in.Original)
 	if found.fatal != nil {
 		return nil, found.fatal

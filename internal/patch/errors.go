@@ -11,7 +11,7 @@ import (
 )
 
 // Panicked begins the problem that a recovered panic is reported as. Fuzz targets fail on it.
-const Panicked = "the patch library panicked"
+const Panicked = "strategicpatch or json-patch panicked"
 
 // fault is what is wrong with a patch or an input. It quotes no value, as that may be a secret.
 type fault struct {
@@ -26,7 +26,7 @@ func faultf(code int32, path, format string, args ...any) *fault {
 	return &fault{code: code, path: path, problem: fmt.Sprintf(format, args...)}
 }
 
-// recoverInto is the last guard: every known panic is checked for before a library is called.
+// recoverInto is the last guard: every known panic is checked for before strategicpatch is called.
 func recoverInto(failure **fault) {
 	if cause := recover(); cause != nil {
 		*failure = faultf(http.StatusInternalServerError, "", "%s: %v", Panicked, cause)

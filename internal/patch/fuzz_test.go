@@ -12,7 +12,7 @@ func FuzzApply(f *testing.F) {
 	kind := &schema.Kind{Root: mixedRoot(f)}
 	for seed := range uint64(8) {
 		in := newGenerator(seed, int(seed%3)).inputs()
-		data, _ := libraryDiff(kind.Root, in, true)
+		data, _ := upstreamDiff(kind.Root, in, true)
 		f.Add([]byte(marshal(in.Live)), data)
 	}
 	f.Add([]byte(`{"a":[null,{"b":1}]}`), []byte(`[{"op":"test","path":"/a/0"},{"op":"copy","from":"/a","path":"/a/-"},{"op":"move","from":"/a/1","path":"/c"}]`))
@@ -29,9 +29,9 @@ func FuzzApply(f *testing.F) {
 			}
 		}
 		patch, _ := parse(data, "")
-		if merged, regular := mergeRegular(kind.Root, live, patch); regular {
-			if want := libraryMerge(kind.Root, live, patch); marshal(merged) != string(want) {
-				t.Fatalf("the fast path gives %s, and the library %s", marshal(merged), want)
+		if merged, ok := fastMerge(kind.Root, live, patch); ok {
+			if want := upstreamMerge(kind.Root, live, patch); marshal(merged) != string(want) {
+				t.Fatalf("the fast path gives %s, and strategicpatch %s", marshal(merged), want)
 			}
 		}
 	})
@@ -54,9 +54,9 @@ func FuzzDiff(f *testing.F) {
 		in := Inputs{read(original), read(live), read(desired)}
 		got, err := Strategic(kind, in, true)
 		failOnPanic(t, err)
-		if _, regular := threeWayRegular(kind.Root, in.Original, in.Live, in.Desired); regular {
-			if want, _ := libraryDiff(kind.Root, in, true); string(got) != string(want) {
-				t.Fatalf("the fast path gives %s, and the library %s", got, want)
+		if _, ok := fastThreeWay(kind.Root, in.Original, in.Live, in.Desired); ok {
+			if want, _ := upstreamDiff(kind.Root, in, true); string(got) != string(want) {
+				t.Fatalf("the fast path gives %s, and strategicpatch %s", got, want)
 			}
 		}
 		_, err = Strategic(kind, in, false)

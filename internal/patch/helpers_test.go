@@ -58,7 +58,7 @@ func failOnPanic(t testing.TB, err error, inputs ...any) {
 	}
 }
 
-// survives runs a call into a library, and reports whether it neither failed nor panicked.
+// survives runs a call into strategicpatch or json-patch, and reports whether it neither failed nor panicked.
 func survives(call func() error) (ok bool) {
 	defer func() { ok = recover() == nil && ok }()
 	return call() == nil

@@ -11,14 +11,14 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
-// maxIrregularItems bounds a list that strategicpatch has to merge, as its time is quadratic.
-const maxIrregularItems = 10_000
+// maxSlowListItems bounds a list that strategicpatch has to merge, as its time is quadratic.
+const maxSlowListItems = 10_000
 
 // findings is what a look at the input of strategicpatch showed. Each is the first of its sort.
 type findings struct {
-	fatal    *fault // the library would panic, or never finish
-	wrong    *fault // the library fails if it gets there
-	doubtful *fault // the library fails on some such input
+	fatal    *fault // strategicpatch would panic, or never finish
+	wrong    *fault // strategicpatch fails if it gets there
+	doubtful *fault // strategicpatch fails on some such input
 }
 
 // inspect walks lead, a patch or a manifest, wherever it meets one of the others.
@@ -32,7 +32,7 @@ func inspect(root *schema.Type, lead map[string]any, others ...map[string]any) *
 	return found
 }
 
-// explain says why the library failed. Its own error prints whole maps and no path.
+// explain says why strategicpatch failed. Its own error prints whole maps and no path.
 func (f *findings) explain() *fault {
 	for _, failure := range []*fault{f.wrong, f.doubtful} {
 		if failure != nil {
@@ -142,7 +142,7 @@ func (f *findings) inDirectives(path string, patch map[string]any) {
 }
 
 // inListDirective looks at a $setElementOrder or a $deleteFromPrimitiveList, either of which makes
-// the library compare the items of a list that it would otherwise replace.
+// strategicpatch compare the items of a list that it would otherwise replace.
 func (f *findings) inListDirective(t *schema.Type, path, key string, met meeting) {
 	prefix, name, _ := strings.Cut(key, "/")
 	field, at := memberOf(t, name), path+"."+name
@@ -181,7 +181,7 @@ func (f *findings) inMergedLists(field member, path string, lists meeting) {
 	if field.mergeKey == "" || f.fatal != nil {
 		return
 	}
-	// The library pairs items by the text of their keys when it makes a patch.
+	// strategicpatch pairs items by the text of their keys when it makes a patch.
 	byKey := map[string]meeting{}
 	for i, item := range items.all() {
 		text := asText(field.keyOf(item))
@@ -211,8 +211,8 @@ func (f *findings) addStored(stored findings) {
 
 func (f *findings) inMergedList(field member, path string, value any) {
 	list, _ := value.([]any)
-	if len(list) > maxIrregularItems {
-		note(&f.fatal, path, "has %d items, and the limit is %d when a list repeats a key or the patch is unusual", len(list), maxIrregularItems)
+	if len(list) > maxSlowListItems {
+		note(&f.fatal, path, "has %d items, and the limit is %d when a list repeats a key or the patch is unusual", len(list), maxSlowListItems)
 	}
 	seen := make(map[any]bool, len(list))
 	for i, item := range list {
@@ -246,7 +246,7 @@ func allScalars(list []any) bool {
 	return !slices.ContainsFunc(list, func(item any) bool { return !isScalar(item) })
 }
 
-// mixed reports whether the items differ in their Go type, as the library sees it.
+// mixed reports whether the items differ in their Go type, as strategicpatch sees it.
 func mixed(items []any) bool {
 	return slices.ContainsFunc(items, func(item any) bool {
 		return object.TypeName(item) != object.TypeName(items[0]) || is[int64](item) != is[int64](items[0])

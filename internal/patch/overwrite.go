@@ -30,7 +30,7 @@ func dropOrder(patch map[string]any) (dropped bool) {
 	return dropped
 }
 
-// conflictInMaps finds a field that two patches set differently. The library can only say whether
+// conflictInMaps finds a field that two patches set differently. strategicpatch can only say whether
 // there is one, and panics on lists that hold null or repeat a value; those count as conflicts.
 func conflictInMaps(t *schema.Type, ours, theirs map[string]any) (path string, found bool) {
 	if !object.Equal(ours[directiveKey], theirs[directiveKey]) || !isScalar(ours[directiveKey]) {

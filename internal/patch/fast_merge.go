@@ -9,12 +9,12 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
-// This file and regular_diff.go are the fast path around strategicpatch, which searches a list
-// once for each of its items. They take regular input only: every merged list has keys of the
+// This file and fast_diff.go are the fast path around strategicpatch, which searches a list
+// once for each of its items. They take well-formed input only: every merged list has keys of the
 // schema's type, each once, and directives stand where kubectl puts them. On anything else they
-// report false, and the library decides. regular_test.go holds them equal to it.
+// report false, and strategicpatch decides. fast_test.go holds them equal to it.
 
-// index returns the position of each key in a merged list, and whether the list is regular.
+// index returns the position of each key in a merged list, and whether each item has a key of its own.
 func (m member) index(list []any) (map[any]int, bool) {
 	keyType := m.typ.Item()
 	if m.mergeKey != "" {
@@ -37,10 +37,10 @@ func is[T any](value any) bool {
 	return ok
 }
 
-// mergeRegular applies a strategic merge patch. The result shares memory with live and patch.
-func mergeRegular(t *schema.Type, live, patch map[string]any) (map[string]any, bool) {
-	merged, regular := retained(live, patch)
-	if !regular {
+// fastMerge applies a strategic merge patch. The result shares memory with live and patch.
+func fastMerge(t *schema.Type, live, patch map[string]any) (map[string]any, bool) {
+	merged, ok := retained(live, patch)
+	if !ok {
 		return nil, false
 	}
 	var removals []string
@@ -48,16 +48,16 @@ func mergeRegular(t *schema.Type, live, patch map[string]any) (map[string]any, b
 		switch {
 		case key == retainKeysKey:
 		case strings.HasPrefix(key, orderPrefix+"/"):
-			regular = mergeOrdered(t, merged, patch, key[len(orderPrefix)+1:])
+			ok = mergeOrdered(t, merged, patch, key[len(orderPrefix)+1:])
 		case strings.HasPrefix(key, removePrefix+"/"):
 			removals = append(removals, key[len(removePrefix)+1:])
 		case isDirective(key):
-			regular = false
+			ok = false
 		case is[[]any](value) && patch[orderPrefix+"/"+key] != nil: // mergeOrdered takes it
 		default:
-			regular = mergeEntry(memberOf(t, key), merged, key, value)
+			ok = mergeEntry(memberOf(t, key), merged, key, value)
 		}
-		if !regular {
+		if !ok {
 			return nil, false
 		}
 	}
@@ -78,8 +78,8 @@ func retained(live, patch map[string]any) (map[string]any, bool) {
 		return kept, true
 	}
 	names, isList := directive.([]any)
-	retain, regular := member{}.index(names)
-	if !isList || !regular {
+	retain, ok := member{}.index(names)
+	if !isList || !ok {
 		return nil, false
 	}
 	for key, value := range patch {
@@ -96,7 +96,7 @@ func retained(live, patch map[string]any) (map[string]any, bool) {
 	return kept, true
 }
 
-func mergeEntry(field member, into map[string]any, key string, value any) (regular bool) {
+func mergeEntry(field member, into map[string]any, key string, value any) (ok bool) {
 	liveMap, liveIsMap := into[key].(map[string]any)
 	liveList, liveIsList := into[key].([]any)
 	patchMap, patchIsMap := value.(map[string]any)
@@ -107,20 +107,20 @@ func mergeEntry(field member, into map[string]any, key string, value any) (regul
 		delete(into, key)
 		return true
 	case !bothMaps && !bothLists:
-		into[key], regular = withoutNulls(value)
+		into[key], ok = withoutNulls(value)
 	case field.typ == nil:
 	case bothMaps && !field.replaces():
-		into[key], regular = mergeRegular(field.typ, liveMap, patchMap)
+		into[key], ok = fastMerge(field.typ, liveMap, patchMap)
 	case bothLists && field.merges():
-		into[key], regular = mergeList(field, liveList, patchList, nil)
+		into[key], ok = mergeList(field, liveList, patchList, nil)
 	default:
-		into[key], regular = value, true
+		into[key], ok = value, true
 	}
-	return regular
+	return ok
 }
 
 // withoutNulls copies a value that the patch adds whole, in which there is nothing to delete.
-func withoutNulls(value any) (_ any, regular bool) {
+func withoutNulls(value any) (_ any, ok bool) {
 	switch value := value.(type) {
 	case map[string]any:
 		copied := make(map[string]any, len(value))
@@ -128,7 +128,7 @@ func withoutNulls(value any) (_ any, regular bool) {
 			if entry == nil {
 				continue
 			}
-			if copied[key], regular = withoutNulls(entry); !regular || key == directiveKey {
+			if copied[key], ok = withoutNulls(entry); !ok || key == directiveKey {
 				return nil, false
 			}
 		}
@@ -136,7 +136,7 @@ func withoutNulls(value any) (_ any, regular bool) {
 	case []any:
 		copied := make([]any, len(value))
 		for i, item := range value {
-			if copied[i], regular = withoutNulls(item); !regular {
+			if copied[i], ok = withoutNulls(item); !ok {
 				return nil, false
 			}
 		}
@@ -147,7 +147,7 @@ func withoutNulls(value any) (_ any, regular bool) {
 }
 
 // mergeOrdered merges the list under key, for which the patch has a $setElementOrder.
-func mergeOrdered(t *schema.Type, into, patch map[string]any, key string) (regular bool) {
+func mergeOrdered(t *schema.Type, into, patch map[string]any, key string) (ok bool) {
 	field := memberOf(t, key)
 	live, _ := into[key].([]any)
 	order, _ := patch[orderPrefix+"/"+key].([]any)
@@ -159,15 +159,15 @@ func mergeOrdered(t *schema.Type, into, patch map[string]any, key string) (regul
 	if !field.merges() || len(live) == 0 || len(order) == 0 || patched && !isList {
 		return false
 	}
-	into[key], regular = mergeList(field, live, items, order)
-	return regular
+	into[key], ok = mergeList(field, live, items, order)
+	return ok
 }
 
 func removeValues(field member, from map[string]any, key string, directive any) bool {
 	live, liveIsList := from[key].([]any)
 	values, isList := directive.([]any)
-	unwanted, regular := field.index(values)
-	if _, liveRegular := field.index(live); !liveIsList || !isList || !regular || !liveRegular || !field.merges() || field.mergeKey != "" {
+	unwanted, ok := field.index(values)
+	if _, liveOK := field.index(live); !liveIsList || !isList || !ok || !liveOK || !field.merges() || field.mergeKey != "" {
 		return false
 	}
 	from[key] = slices.DeleteFunc(slices.Clone(live), func(item any) bool {
@@ -180,15 +180,15 @@ func removeValues(field member, from map[string]any, key string, directive any) 
 // mergeList merges a patch's items into a live list. The items that order names, or without one
 // the patch's, come in that order, and the other live items keep their places among them.
 func mergeList(field member, live, patch, order []any) ([]any, bool) {
-	positions, liveRegular := field.index(live)
-	if _, regular := field.index(patch); !regular || !liveRegular {
+	positions, liveOK := field.index(live)
+	if _, ok := field.index(patch); !ok || !liveOK {
 		return nil, false
 	}
-	items, changes, regular := mergeItems(field, live, positions, patch)
-	if !regular {
+	items, changes, ok := mergeItems(field, live, positions, patch)
+	if !ok {
 		return nil, false
 	}
-	// The library sees as many new items in the live order as it deleted, for they take the
+	// strategicpatch sees as many new items in the live order as it deleted, for they take the
 	// freed slots of the slice that it reads that order from. It does so only given an order.
 	placed := len(live)
 	if order == nil {
@@ -200,8 +200,8 @@ func mergeList(field member, live, patch, order []any) ([]any, bool) {
 			}
 		}
 	}
-	ranks, regular := field.index(order)
-	if !regular || !inOrder(field, changes, ranks) {
+	ranks, ok := field.index(order)
+	if !ok || !inOrder(field, changes, ranks) {
 		return nil, false
 	}
 	var named, others []int
@@ -222,7 +222,7 @@ func mergeList(field member, live, patch, order []any) ([]any, bool) {
 
 // mergeItems returns the live items, merged in place and nil where deleted, and then the new ones,
 // which it adds to positions. changes is the patch without its deletions.
-func mergeItems(field member, live []any, positions map[any]int, patch []any) (items, changes []any, regular bool) {
+func mergeItems(field member, live []any, positions map[any]int, patch []any) (items, changes []any, ok bool) {
 	items = slices.Clone(live)
 	for _, item := range patch {
 		key := field.keyOf(item)
@@ -241,7 +241,7 @@ func mergeItems(field member, live []any, positions map[any]int, patch []any) (i
 			positions[key] = len(items)
 			items = append(items, item)
 		} else if field.mergeKey != "" {
-			if items[at], regular = mergeRegular(field.typ.Item(), object.AsMap(live[at]), object.AsMap(item)); !regular {
+			if items[at], ok = fastMerge(field.typ.Item(), object.AsMap(live[at]), object.AsMap(item)); !ok {
 				return nil, nil, false
 			}
 		}

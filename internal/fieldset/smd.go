@@ -10,32 +10,32 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
-// The library's names for content without a schema. It knows the first by name.
+// SMD's names for content without a schema. It knows the first by name.
 const (
 	deducedName = "__untyped_deduced_"
 	opaqueName  = "__untyped_atomic_"
 )
 
-// Typed gives a value of a kind to the library. The value must have passed [Check].
+// Typed gives a value of a kind to SMD. The value must have passed [Check].
 func Typed(kind *schema.Kind, v value.Value) *typed.TypedValue {
 	compiled := schema.Derived(kind, compile)
 	return typed.AsTypedUnvalidated(v, compiled.schema, compiled.root) //nolint:staticcheck // Check has validated it, and in our words
 }
 
-// librarySchema is a kind in the library's terms. Every struct in it takes unknown fields, so that
+// smdSchema is a kind in SMD's terms. Every struct in it takes unknown fields, so that
 // a live object from a later release keeps them. It is [Check] that refuses them in a manifest.
-type librarySchema struct {
+type smdSchema struct {
 	schema *smd.Schema
 	root   smd.TypeRef
 }
 
-func compile(kind *schema.Kind) librarySchema {
+func compile(kind *schema.Kind) smdSchema {
 	c := compiler{refs: map[*schema.Type]smd.TypeRef{}, deduced: named(deducedName), opaque: named(opaqueName)}
 	untyped, list := smd.Untyped, &smd.List{ElementType: c.opaque, ElementRelationship: smd.Atomic}
 	c.define(c.deduced, smd.Atom{Scalar: &untyped, List: list, Map: &smd.Map{ElementType: c.deduced, ElementRelationship: smd.Separable}})
 	c.define(c.opaque, smd.Atom{Scalar: &untyped, List: list, Map: &smd.Map{ElementType: c.opaque, ElementRelationship: smd.Atomic}})
 	root := c.ref(kind.Root)
-	return librarySchema{&smd.Schema{Types: c.types}, root}
+	return smdSchema{&smd.Schema{Types: c.types}, root}
 }
 
 type compiler struct {
@@ -50,7 +50,7 @@ func (c *compiler) define(ref smd.TypeRef, atom smd.Atom) {
 	c.types = append(c.types, smd.TypeDef{Name: *ref.NamedType, Atom: atom})
 }
 
-// ref names every list and map, since the library compares inline types in depth at each value.
+// ref names every list and map, since SMD compares inline types in depth at each value.
 func (c *compiler) ref(t *schema.Type) smd.TypeRef {
 	if shapeless(t) {
 		if Granular(t) {

@@ -9,18 +9,18 @@ import (
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
-// threeWayRegular makes a strategic merge patch of two halves: what desired drops from original,
+// fastThreeWay makes a strategic merge patch of two halves: what desired drops from original,
 // and what it adds to or changes in live. The result shares memory with desired.
-func threeWayRegular(t *schema.Type, original, live, desired map[string]any) (map[string]any, bool) {
+func fastThreeWay(t *schema.Type, original, live, desired map[string]any) (map[string]any, bool) {
 	if hasDirective(desired) || hasDirective(original) {
 		return nil, false
 	}
-	changes, regular := changesOnly.diff(t, live, desired, false)
-	if !regular {
+	changes, ok := changesOnly.diff(t, live, desired, false)
+	if !ok {
 		return nil, false
 	}
-	deletions, regular := deletionsOnly.diff(t, original, desired, false)
-	if !regular {
+	deletions, ok := deletionsOnly.diff(t, original, desired, false)
+	if !ok {
 		return nil, false
 	}
 	return combine(t, deletions, changes), true
@@ -105,7 +105,7 @@ func keysWithValues(m map[string]any) []any {
 }
 
 // diffEntry compares two maps or two lists.
-func (h half) diffEntry(patch *entries, field member, key string, from, to any) (regular bool) {
+func (h half) diffEntry(patch *entries, field member, key string, from, to any) (ok bool) {
 	fromList, _ := from.([]any)
 	toList, isList := to.([]any)
 	switch {
@@ -114,11 +114,11 @@ func (h half) diffEntry(patch *entries, field member, key string, from, to any) 
 	case isList && field.merges():
 		return h.diffList(patch, field, key, fromList, toList)
 	case !isList && !field.replaces():
-		inner, regular := h.diff(field.typ, object.AsMap(from), object.AsMap(to), field.retains())
+		inner, ok := h.diff(field.typ, object.AsMap(from), object.AsMap(to), field.retains())
 		if len(inner) > 0 {
 			patch.set(key, inner)
 		}
-		return regular
+		return ok
 	case h == changesOnly && (!isList || !object.Equal(from, to)):
 		patch.set(key, to)
 	}
@@ -132,12 +132,12 @@ func (h half) diffList(patch *entries, field member, key string, from, to []any)
 		}
 		return true
 	}
-	before, fromRegular := field.index(from)
-	after, toRegular := field.index(to)
-	if !fromRegular || !toRegular {
+	before, fromOK := field.index(from)
+	after, toOK := field.index(to)
+	if !fromOK || !toOK {
 		return false
 	}
-	items, regular := h.diffItems(field, from, before, to)
+	items, ok := h.diffItems(field, from, before, to)
 	var dropped []any
 	if h == deletionsOnly {
 		dropped = droppedKeys(before, after)
@@ -153,11 +153,11 @@ func (h half) diffList(patch *entries, field member, key string, from, to []any)
 		}
 	}
 	patch.setList(key, items)
-	return regular
+	return ok
 }
 
 // diffItems returns the patch for each item of to that needs one.
-func (h half) diffItems(field member, from []any, before map[any]int, to []any) (items []any, regular bool) {
+func (h half) diffItems(field member, from []any, before map[any]int, to []any) (items []any, ok bool) {
 	for _, item := range to {
 		key := field.keyOf(item)
 		at, found := before[key]
@@ -167,8 +167,8 @@ func (h half) diffItems(field member, from []any, before map[any]int, to []any) 
 		if !found || field.mergeKey == "" {
 			continue
 		}
-		inner, regular := h.diff(field.typ.Item(), object.AsMap(from[at]), object.AsMap(item), field.retains())
-		if !regular {
+		inner, ok := h.diff(field.typ.Item(), object.AsMap(from[at]), object.AsMap(item), field.retains())
+		if !ok {
 			return nil, false
 		}
 		if len(inner) > 0 {
@@ -189,7 +189,7 @@ func droppedKeys(before, after map[any]int) []any {
 	return sortedAsText(keys)
 }
 
-// sameOrder reports whether two lists have the same keys in the same order. The library sorts a
+// sameOrder reports whether two lists have the same keys in the same order. strategicpatch sorts a
 // list of scalars before it looks, so an unsorted one is sent on every apply.
 func sameOrder(field member, from, to []any) bool {
 	if field.mergeKey == "" {
@@ -209,7 +209,7 @@ func orderOf(field member, list []any) []any {
 	return order
 }
 
-// sortedAsText sorts scalars in place as the library does: 1000 comes before 80.
+// sortedAsText sorts scalars in place as strategicpatch does: 1000 comes before 80.
 func sortedAsText(values []any) []any {
 	slices.SortFunc(values, func(a, b any) int { return cmp.Compare(asText(a), asText(b)) })
 	return values

@@ -13,7 +13,7 @@ import (
 
 const rounds = 600
 
-func libraryDiff(root *schema.Type, in Inputs, overwrite bool) (data []byte, ok bool) {
+func upstreamDiff(root *schema.Type, in Inputs, overwrite bool) (data []byte, ok bool) {
 	ok = survives(func() (err error) {
 		data, err = strategicpatch.CreateThreeWayMergePatch([]byte(marshal(in.Original)), []byte(marshal(in.Desired)), []byte(marshal(in.Live)), patchMeta{root}, overwrite)
 		return err
@@ -21,8 +21,8 @@ func libraryDiff(root *schema.Type, in Inputs, overwrite bool) (data []byte, ok 
 	return data, ok
 }
 
-// libraryMerge gives nil where the library fails.
-func libraryMerge(root *schema.Type, live, patch map[string]any) (data []byte) {
+// upstreamMerge gives nil where strategicpatch fails.
+func upstreamMerge(root *schema.Type, live, patch map[string]any) (data []byte) {
 	survives(func() (err error) {
 		data, err = strategicpatch.StrategicMergePatchUsingLookupPatchMeta([]byte(marshal(live)), []byte(marshal(patch)), patchMeta{root})
 		return err
@@ -30,23 +30,23 @@ func libraryMerge(root *schema.Type, live, patch map[string]any) (data []byte) {
 	return data
 }
 
-func TestFastDiffEqualsLibrary(t *testing.T) {
+func TestFastDiffEqualsStrategicpatch(t *testing.T) {
 	root := mixedRoot(t)
 	for _, wildness := range []int{0, 1} {
 		taken := 0
 		for seed := range uint64(rounds) {
 			in := newGenerator(seed, wildness).inputs()
 			before := marshal(in)
-			patch, regular := threeWayRegular(root, in.Original, in.Live, in.Desired)
+			patch, ok := fastThreeWay(root, in.Original, in.Live, in.Desired)
 			if marshal(in) != before {
 				t.Fatalf("seed %d: the inputs were changed", seed)
 			}
-			if !regular {
+			if !ok {
 				continue
 			}
 			taken++
 			got, _ := encode(patch)
-			if want, _ := libraryDiff(root, in, true); string(got[0]) != string(want) {
+			if want, _ := upstreamDiff(root, in, true); string(got[0]) != string(want) {
 				t.Fatalf("seed %d, wildness %d:\n got %s\nwant %s\nfrom %s", seed, wildness, got[0], want, before)
 			}
 		}
@@ -56,17 +56,17 @@ func TestFastDiffEqualsLibrary(t *testing.T) {
 	}
 }
 
-func TestFastMergeEqualsLibrary(t *testing.T) {
+func TestFastMergeEqualsStrategicpatch(t *testing.T) {
 	root := mixedRoot(t)
 	patches := map[string]func(generator, Inputs) map[string]any{
 		"a whole object": func(_ generator, in Inputs) map[string]any { return in.Desired },
 		"kubectl's patch": func(_ generator, in Inputs) map[string]any {
-			data, _ := libraryDiff(root, in, true)
+			data, _ := upstreamDiff(root, in, true)
 			patch, _ := parse(data, "")
 			return patch
 		},
 		"kubectl's patch for another object, spoilt": func(g generator, _ Inputs) map[string]any {
-			data, _ := libraryDiff(root, Inputs{g.object(), g.object(), g.object()}, true)
+			data, _ := upstreamDiff(root, Inputs{g.object(), g.object(), g.object()}, true)
 			patch, _ := parse(data, "")
 			return generator{g.Rand, 1}.spoilMap(patch)
 		},
@@ -78,15 +78,15 @@ func TestFastMergeEqualsLibrary(t *testing.T) {
 			in := g.inputs()
 			patch := makePatch(g, in)
 			before := marshal([]any{in.Live, patch})
-			merged, regular := mergeRegular(root, in.Live, patch)
+			merged, ok := fastMerge(root, in.Live, patch)
 			if marshal([]any{in.Live, patch}) != before {
 				t.Fatalf("%s, seed %d: the inputs were changed", name, seed)
 			}
-			if !regular {
+			if !ok {
 				continue
 			}
 			taken++
-			if want := libraryMerge(root, in.Live, patch); marshal(merged) != string(want) {
+			if want := upstreamMerge(root, in.Live, patch); marshal(merged) != string(want) {
 				t.Fatalf("%s, seed %d:\n got %s\nwant %s\nfrom %s", name, seed, marshal(merged), want, before)
 			}
 		}
@@ -96,8 +96,8 @@ func TestFastMergeEqualsLibrary(t *testing.T) {
 	}
 }
 
-// With overwrite off, the library's verdict stands, and a refusal names a field.
-func TestOverwriteOffEqualsLibrary(t *testing.T) {
+// With overwrite off, strategicpatch's verdict stands, and a refusal names a field.
+func TestOverwriteOffEqualsStrategicpatch(t *testing.T) {
 	kind := &schema.Kind{Root: mixedRoot(t)}
 	accepted := 0
 	for seed := range uint64(rounds) {
@@ -108,7 +108,7 @@ func TestOverwriteOffEqualsLibrary(t *testing.T) {
 		drifted := in.Live[part]
 		in.Live = object.CopyMap(in.Original)
 		in.Live[part] = drifted
-		want, ok := libraryDiff(kind.Root, in, false)
+		want, ok := upstreamDiff(kind.Root, in, false)
 		got, err := Strategic(kind, in, false)
 		if ok != (err == nil) || string(got) != string(want) {
 			t.Fatalf("seed %d:\n got %s, %v\nwant %s\nfrom %s", seed, got, err, want, marshal(in))
