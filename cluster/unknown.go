@@ -27,7 +27,7 @@ func (r *request) decode(m model, kind *schema.Kind, body object.Map) (object.Ma
 	}
 	var faults []error
 	for _, path := range unknown[:min(len(unknown), maxUnknownFields)] {
-		fault := &object.FieldError{Object: r.key.String(), Path: "." + path, Problem: fieldset.UnknownField + r.hint(kind, path)}
+		fault := &object.FieldError{Object: r.key.String(), Path: "." + path, Problem: fieldset.UnknownField + r.hint(kind, body, path)}
 		if r.validation == metav1.FieldValidationStrict {
 			faults = append(faults, fault)
 		} else {
@@ -39,19 +39,18 @@ func (r *request) decode(m model, kind *schema.Kind, body object.Map) (object.Ma
 }
 
 // hint says what to do about an unknown field. path is spelled spec.containers[0].x.
-func (r *request) hint(kind *schema.Kind, path string) string {
+func (r *request) hint(kind *schema.Kind, body map[string]any, path string) string {
 	if release, found := r.catalog.ReleaseWithField(kind.GVK, "."+path); found {
 		return fmt.Sprintf(" in Kubernetes %s (%s has it)", r.catalog.Release(), release)
 	}
-	steps := strings.Split(path, ".")
-	holder := kind.Root
-	for _, step := range steps[:len(steps)-1] {
-		name, _, isItem := strings.Cut(step, "[")
-		if holder = holder.Child(name); isItem {
-			holder = holder.Item()
-		}
+	var holder *schema.Type
+	var name string
+	if steps, err := fieldset.Parse("."+path, kind.Root, body); err == nil && len(steps) > 0 {
+		last := len(steps) - 1
+		holder = steps[:last].Type(kind.Root)
+		name, _ = steps[last].Field()
 	}
-	return ": " + fieldset.UnknownFieldFix(holder, steps[len(steps)-1])
+	return ": " + fieldset.UnknownFieldFix(holder, name)
 }
 
 // withRelease adds, to an apply's error about a field that this release lacks, one that has it.

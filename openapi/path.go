@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -23,10 +23,7 @@ type walk struct {
 
 func (w *walk) follow(path string) *FieldError {
 	w.field = schema.Field{Type: w.kind.Root}
-	rest := strings.TrimPrefix(path, ".")
-	if rest != "" && rest[0] != '[' {
-		rest = "." + rest
-	}
+	rest := fieldset.Rooted(path)
 	for steps := 0; rest != ""; steps++ {
 		var problem string
 		if rest, problem = w.step(rest); problem == "" && steps == object.MaxDepth {
@@ -42,14 +39,14 @@ func (w *walk) follow(path string) *FieldError {
 // step goes down one level, and returns what is left of the path.
 func (w *walk) step(path string) (rest, problem string) {
 	t := w.field.Type
-	if key, rest, found := cutQuotedKey(path); found && t.Shape != schema.List {
-		return rest, w.enterKey(key)
-	}
 	switch {
 	case path[0] == '[':
-		rest, closed := cutSelector(path)
+		bracket, rest, closed := fieldset.CutBracket(path)
 		if !closed {
 			return "", "has a [ that is not closed"
+		}
+		if bracket.Quoted && t.Shape != schema.List {
+			return rest, w.enterKey(bracket.Text)
 		}
 		return rest, w.enterItem()
 	case path[0] != '.':
@@ -137,8 +134,7 @@ func leadingKey(t *schema.Type, path string) string {
 func leadingField(t *schema.Type, path string) string {
 	longest := ""
 	for name := range t.Fields {
-		rest, found := strings.CutPrefix(path, name)
-		if found && len(name) > len(longest) && (rest == "" || rest[0] == '.' || rest[0] == '[') {
+		if _, found := fieldset.CutName(path, name); found && len(name) > len(longest) {
 			longest = name
 		}
 	}
@@ -151,36 +147,6 @@ func innermostItem(t *schema.Type) *schema.Type {
 		t = t.Elem
 	}
 	return t
-}
-
-// cutQuotedKey reads ["key"].
-func cutQuotedKey(path string) (key, rest string, found bool) {
-	if !strings.HasPrefix(path, `["`) {
-		return "", "", false
-	}
-	quoted, err := strconv.QuotedPrefix(path[1:])
-	if err != nil {
-		return "", "", false
-	}
-	key, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
-	rest, found = strings.CutPrefix(path[1+len(quoted):], "]")
-	return key, rest, found
-}
-
-// cutSelector skips a selector, in whose quoted values a bracket is text.
-func cutSelector(path string) (rest string, closed bool) {
-	quoted := false
-	for i := 1; i < len(path); i++ {
-		switch c := path[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case c == ']' && !quoted:
-			return path[i+1:], true
-		}
-	}
-	return "", false
 }
 
 func similarField(t *schema.Type, key string) string {

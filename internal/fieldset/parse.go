@@ -19,15 +19,8 @@ import (
 //
 // The error is an [*object.FieldError]. With it comes the longest leading part that does exist.
 func Parse(text string, t *schema.Type, content any, trees ...Tree) (Path, error) {
-	rest := text
-	if !strings.HasPrefix(rest, ".") && !strings.HasPrefix(rest, "[") {
-		rest = "." + rest
-	}
-	if rest == "." {
-		return Path{}, nil
-	}
 	var r resolver
-	r.resolve(rest, place{t: t, value: content, trees: trees})
+	r.resolve(Rooted(text), place{path: Path{}, t: t, value: content, trees: trees})
 	switch len(r.found) {
 	case 1:
 		return r.found[0], nil
@@ -127,35 +120,25 @@ func (p place) readings(text string) []reading {
 	if names, ok := strings.CutPrefix(text, "."); ok {
 		return p.fieldReadings(names)
 	}
-	inside, ok := strings.CutPrefix(text, "[")
-	if !ok {
+	bracket, rest, closed := CutBracket(text)
+	if !closed || text[0] != '[' {
 		return nil
 	}
-	if quoted, err := strconv.QuotedPrefix(inside); err == nil {
-		name, _ := strconv.Unquote(quoted)
-		if rest, closed := strings.CutPrefix(inside[len(quoted):], "]"); closed {
-			return []reading{{Field(name), rest}}
-		}
-	}
-	if keys, rest, ok := cutKeys(inside); ok && object.AsMap(p.value) == nil {
+	if keys := bracket.Keys(); keys != nil && object.AsMap(p.value) == nil {
 		return p.keyReadings(keys, rest)
 	}
-	bare, rest, closed := strings.Cut(inside, "]")
-	if !closed {
-		return nil
-	}
 	list, isList := p.value.([]any)
-	if index, err := strconv.Atoi(bare); err == nil && isList && index >= 0 && index < len(list) {
+	if index, err := strconv.Atoi(bracket.Text); err == nil && !bracket.Quoted && isList && index >= 0 && index < len(list) {
 		return []reading{{p.itemStep(list, index), rest}}
 	}
-	return []reading{{Field(bare), rest}}
+	return []reading{{Field(bracket.Text), rest}}
 }
 
 func (p place) fieldReadings(text string) []reading {
 	var readings []reading
 	for _, step := range p.steps() {
-		if name, ok := step.Field(); ok && strings.HasPrefix(text, name) {
-			if rest := text[len(name):]; rest == "" || rest[0] == '.' || rest[0] == '[' {
+		if name, ok := step.Field(); ok {
+			if rest, found := CutName(text, name); found {
 				readings = append(readings, reading{step, rest})
 			}
 		}
@@ -205,38 +188,4 @@ func keyStep(keys map[string]any) Step {
 		text = appendKey(text, name, keys[name])
 	}
 	return Step(append(text, '}'))
-}
-
-// cutKeys reads `a="x",b=1]` off the front of text.
-func cutKeys(text string) (keys map[string]any, rest string, ok bool) {
-	keys = map[string]any{}
-	for {
-		name, after, found := strings.Cut(text, "=")
-		if !found || strings.Contains(name, "]") {
-			return nil, "", false
-		}
-		keys[name], after = cutScalar(after)
-		if rest, closed := strings.CutPrefix(after, "]"); closed {
-			return keys, rest, true
-		}
-		if text, found = strings.CutPrefix(after, ","); !found {
-			return nil, "", false
-		}
-	}
-}
-
-// cutScalar reads a key's value. A bare word is a string, as a shell leaves it of name="web".
-func cutScalar(text string) (scalar any, rest string) {
-	if quoted, err := strconv.QuotedPrefix(text); err == nil {
-		unquoted, _ := strconv.Unquote(quoted)
-		return unquoted, text[len(quoted):]
-	}
-	end := strings.IndexAny(text, ",]")
-	if end < 0 {
-		end = len(text)
-	}
-	if scalar, err := object.ParseJSON([]byte(text[:end])); err == nil {
-		return scalar, text[end:]
-	}
-	return text[:end], text[end:]
 }
