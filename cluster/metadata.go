@@ -9,10 +9,9 @@ import (
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/objectmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
@@ -104,21 +103,18 @@ func (r *request) dropRepeatedOwners(obj object.Map) {
 }
 
 func (r *request) validateMetadata(obj, live object.Map) field.ErrorList {
-	path, metadata := field.NewPath("metadata"), objectMeta(obj)
+	path, metadata := field.NewPath("metadata"), obj.Map("metadata")
 	validName := r.model.rules().Name
 	if live != nil { // the name cannot have changed
 		validName = func(string, bool) []string { return nil }
 	} else if validName == nil {
 		validName = apivalidation.NameIsDNSSubdomain
 	}
-	errs := apivalidation.ValidateObjectMeta(metadata, r.kind.Namespaced, validName, path)
-	errs = append(errs, validateOwners(obj.Maps("metadata", "ownerReferences"), path.Child("ownerReferences"))...)
+	errs := objectmeta.Validate(metadata, r.kind.Namespaced, validName, path)
 	if live != nil {
-		old := objectMeta(live)
-		metadata.ResourceVersion, old.ResourceVersion = "checked", "checked"
-		errs = append(errs, apivalidation.ValidateObjectMetaUpdate(metadata, old, path)...)
+		errs = append(errs, objectmeta.ValidateChange(metadata, live.Map("metadata"), path)...)
 	}
-	if size := len(metadata.Annotations[wellknown.LastAppliedAnnotation]); size > apivalidation.TotalAnnotationSizeLimitB/2 {
+	if size := len(metadata.String("annotations", wellknown.LastAppliedAnnotation)); size > apivalidation.TotalAnnotationSizeLimitB/2 {
 		for _, err := range errs {
 			if err.Type == field.ErrorTypeTooLong && err.Field == "metadata.annotations" {
 				err.Detail += fmt.Sprintf("; last-applied-configuration alone has %d, and a server-side apply needs none", size)
@@ -126,30 +122,6 @@ func (r *request) validateMetadata(obj, live object.Map) field.ErrorList {
 		}
 	}
 	return inOrderOnce(errs)
-}
-
-// validateOwners does not use apimachinery, whose later versions report other reasons and fields
-// than the servers that were checked.
-func validateOwners(owners []object.Map, path *field.Path) field.ErrorList {
-	var errs field.ErrorList
-	controllers := 0
-	for i, owner := range owners {
-		gvk := runtimeschema.FromAPIVersionAndKind(owner.String("apiVersion"), owner.String("kind"))
-		for name, value := range map[string]string{"apiVersion": gvk.Version, "kind": gvk.Kind, "name": owner.String("name"), "uid": owner.String("uid")} {
-			if value == "" {
-				errs = append(errs, field.Invalid(path.Child(name), owner.String(name), fmt.Sprintf("the owner at index %d needs a valid one", i)))
-			}
-		}
-		if gvk == (runtimeschema.GroupVersionKind{Version: "v1", Kind: "Event"}) {
-			errs = append(errs, field.Invalid(path, owner.String("name"), "an Event cannot be an owner"))
-		}
-		if owner.Bool("controller") {
-			if controllers++; controllers > 1 {
-				errs = append(errs, field.Invalid(path, owner.String("name"), "only one owner may be the controller"))
-			}
-		}
-	}
-	return errs
 }
 
 // inOrderOnce makes the faults of a walk over maps repeatable.
@@ -163,31 +135,6 @@ func inOrderOnce(errs field.ErrorList) field.ErrorList {
 		ordered = append(ordered, byText[text])
 	}
 	return ordered
-}
-
-// objectMeta returns what validation reads of decoded metadata. Field sets are left out: they are
-// large, and the field manager has decoded them already.
-func objectMeta(obj object.Map) *metav1.ObjectMeta {
-	m := obj.Map("metadata")
-	metadata := &metav1.ObjectMeta{
-		Name: m.String("name"), GenerateName: m.String("generateName"), Namespace: m.String("namespace"),
-		UID: types.UID(m.String("uid")), Generation: m.Int("generation"),
-		Labels: m.StringMap("labels"), Annotations: m.StringMap("annotations"), Finalizers: m.Strings("finalizers"),
-	}
-	if m.Has("deletionTimestamp") {
-		metadata.DeletionTimestamp = &metav1.Time{}
-		_ = metadata.DeletionTimestamp.UnmarshalQueryParameter(m.String("deletionTimestamp")) // decoded, so well-formed
-	}
-	if seconds, ok := m["deletionGracePeriodSeconds"].(int64); ok {
-		metadata.DeletionGracePeriodSeconds = &seconds
-	}
-	for _, entry := range m.Maps("managedFields") {
-		metadata.ManagedFields = append(metadata.ManagedFields, metav1.ManagedFieldsEntry{
-			Manager: entry.String("manager"), Operation: metav1.ManagedFieldsOperationType(entry.String("operation")),
-			FieldsType: entry.String("fieldsType"), Subresource: entry.String("subresource"),
-		})
-	}
-	return metadata
 }
 
 // validateFinalizerNames holds for built-in kinds only.
