@@ -117,7 +117,7 @@ func (r *run) recreate(ctx context.Context, t *task) error {
 	if held, err := r.find(ctx, t); err != nil {
 		return err
 	} else if held != nil {
-		return errors.New("was deleted for --force, but finalizers or a grace period hold it, and kubectl would wait: apply again once it is gone")
+		return errors.New("was deleted for --force, but finalizers or a grace period hold it, so kubectl fails at once and creates nothing: apply again once it is gone")
 	}
 	if t.After, err = r.post(ctx, obj); err == nil {
 		return nil
