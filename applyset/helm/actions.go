@@ -44,7 +44,7 @@ func (x *run) install(ctx context.Context, set *manifest.Set) error {
 	if len(x.release.History) > 0 {
 		return fmt.Errorf("the name is in use by revision %d, which is %s: upgrade or uninstall it", x.release.last().Number, x.release.last().Status)
 	}
-	stored, targets, err := x.render(set)
+	next, targets, err := x.render(set)
 	if err != nil {
 		return err
 	}
@@ -55,17 +55,24 @@ func (x *run) install(ctx context.Context, set *manifest.Set) error {
 	if err := x.checkNamespace(ctx); err != nil {
 		return err
 	}
-	how := writeMode{serverSide: x.release.Method(Install, 0, x.Options).ServerSide, migrate: true, threeWayCustom: x.TakeOwnership}
-	number := x.release.add(Revision{Status: Failed, Manifest: stored, ServerSide: how.serverSide})
+	how := writeMode{serverSide: x.release.Method(Install, 0, x.Options).ServerSide, force: x.ForceConflicts, migrate: true, threeWayCustom: x.TakeOwnership}
+	number := x.release.add(next, Failed, how.serverSide)
+	if err := x.runHooks(ctx, preInstall, next.Hooks, how.serverSide); err != nil {
+		return err
+	}
 	if len(adopted) == 0 {
 		err = x.createAll(ctx, targets, how)
 	} else {
 		err = x.update(ctx, adopted, targets, how)
 	}
-	if err == nil {
-		x.record(number, Deployed)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := x.runHooks(ctx, postInstall, next.Hooks, how.serverSide); err != nil {
+		return err
+	}
+	x.record(number, Deployed)
+	return nil
 }
 
 // checkNamespace stands for the write of the release's record, which is Helm's first.
@@ -98,12 +105,12 @@ func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
 	last := x.release.last()
 	current, found := x.release.Current()
 	switch {
-	case last.Status == PendingRollback:
-		return fmt.Errorf("revision %d is %s, which Helm takes for another operation in progress: roll back first", last.Number, last.Status)
+	case last.Status.pending():
+		return fmt.Errorf("revision %d is %s, which Helm takes for another operation in progress: if none is, roll back or uninstall first", last.Number, last.Status)
 	case !found:
 		return errors.New("it has no deployed revision: install it first")
 	}
-	stored, targets, err := x.render(set)
+	next, targets, err := x.render(set)
 	if err != nil {
 		return err
 	}
@@ -115,10 +122,16 @@ func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
 	if err != nil {
 		return err
 	}
-	how := writeMode{serverSide: x.release.Method(Upgrade, 0, x.Options).ServerSide, migrate: !current.ServerSide}
-	number := x.release.add(Revision{Status: Failed, Manifest: stored, ServerSide: how.serverSide})
+	how := writeMode{serverSide: x.release.Method(Upgrade, 0, x.Options).ServerSide, force: x.ForceConflicts, migrate: !current.ServerSide}
+	number := x.release.add(next, Failed, how.serverSide)
+	if err := x.runHooks(ctx, preUpgrade, next.Hooks, how.serverSide); err != nil {
+		return err
+	}
 	if err := x.update(ctx, slices.Concat(originals, adopted), targets, how); err != nil {
 		x.record(current.Number, current.Status)
+		return err
+	}
+	if err := x.runHooks(ctx, postUpgrade, next.Hooks, how.serverSide); err != nil {
 		return err
 	}
 	x.record(current.Number, Superseded)
@@ -134,8 +147,8 @@ func (x *run) rollback(ctx context.Context, to int) error {
 	if err != nil {
 		return err
 	}
-	how := writeMode{serverSide: x.release.Method(Rollback, to, x.Options).ServerSide, migrate: true}
-	number := x.release.add(Revision{Status: PendingRollback, Manifest: wanted.Manifest, ServerSide: how.serverSide})
+	how := writeMode{serverSide: x.release.Method(Rollback, to, x.Options).ServerSide, force: x.ForceConflicts, migrate: true}
+	number := x.release.add(wanted, PendingRollback, how.serverSide)
 	originals, err := x.restore(last)
 	if err != nil {
 		return err
@@ -145,9 +158,16 @@ func (x *run) rollback(ctx context.Context, to int) error {
 		return err
 	}
 	x.markAll(targets)
+	x.warnIfHooksUnknown(wanted)
+	if err := x.runHooks(ctx, preRollback, wanted.Hooks, how.serverSide); err != nil {
+		return err
+	}
 	if err := x.update(ctx, originals, targets, how); err != nil {
 		x.record(last.Number, Superseded)
 		x.record(number, Failed)
+		return err
+	}
+	if err := x.runHooks(ctx, postRollback, wanted.Hooks, how.serverSide); err != nil {
 		return err
 	}
 	for _, revision := range x.release.History {
@@ -164,10 +184,22 @@ func (x *run) uninstall(ctx context.Context) error {
 		return errNotInstalled
 	}
 	last := x.release.last()
-	x.record(last.Number, Uninstalling)
+	if last.Status == Uninstalled {
+		x.release.History = nil
+		return nil
+	}
+	serverSide := x.release.Method(Uninstall, 0, x.Options).ServerSide
+	x.warnIfHooksUnknown(last)
+	err := x.runHooks(ctx, preDelete, last.Hooks, serverSide)
+	if err == nil || x.hookSent {
+		x.record(last.Number, Uninstalling)
+	}
+	if err != nil {
+		return err
+	}
 	if err := x.deleteAll(ctx, last); err != nil {
 		return err
 	}
 	x.release.History = nil
-	return nil
+	return x.runHooks(ctx, postDelete, last.Hooks, serverSide)
 }

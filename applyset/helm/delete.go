@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
@@ -33,7 +34,7 @@ func (x *run) prune(ctx context.Context, dropped []*resource) error {
 		result := applyset.Result{GVK: res.gvk, Key: res.key, Before: live}
 		if object.Map(live.Object).String("metadata", "annotations", policyAnnotation) == keepPolicy {
 			x.keep(ctx, res, result, keepPolicy)
-		} else if err := x.delete(ctx, res, &result); err != nil && x.helm3() {
+		} else if err := x.deleteMember(ctx, res, &result); err != nil && x.helm3() {
 			applyset.Warn(ctx, fmt.Sprintf("left the release, but is not deleted, which Helm 3 does not count as a failure: %v", err))
 		} else {
 			x.finish(res, result, err)
@@ -69,7 +70,7 @@ func (x *run) deleteAll(ctx context.Context, revision Revision) error {
 		live, err := x.find(ctx, res)
 		result := applyset.Result{GVK: res.gvk, Key: res.key, Before: live}
 		if err == nil {
-			err = x.delete(ctx, res, &result)
+			err = x.deleteMember(ctx, res, &result)
 		}
 		if live != nil || err != nil {
 			x.finish(res, result, err)
@@ -88,19 +89,25 @@ func (x *run) keep(ctx context.Context, res *resource, result applyset.Result, p
 	}
 }
 
-// delete sets result.After if a finalizer or a grace period holds the object.
-func (x *run) delete(ctx context.Context, res *resource, result *applyset.Result) error {
+// deleteMember deletes an object of the release. It sets result.After if a finalizer or a grace period holds the object.
+func (x *run) deleteMember(ctx context.Context, res *resource, result *applyset.Result) (err error) {
 	if result.Before != nil {
 		if owner := result.Before.GetAnnotations()[releaseNameAnnotation]; owner != "" && owner != x.release.Name {
 			applyset.Warn(ctx, fmt.Sprintf("is deleted although it now belongs to the release %q: Helm does not check; to save it, give it the policy keep first", owner))
 		}
 	}
-	background := metav1.DeletePropagationBackground
-	err := x.client.Delete(ctx, res.kind.GroupVersionKind(), res.key, metav1.DeleteOptions{PropagationPolicy: &background})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return err
-	}
 	result.Action = applyset.Pruned
-	result.After, _ = x.find(ctx, res) // only for the report
-	return nil
+	result.After, err = x.delete(ctx, res)
+	return err
+}
+
+// delete returns the object if a finalizer or a grace period holds it.
+func (x *run) delete(ctx context.Context, res *resource) (held *unstructured.Unstructured, err error) {
+	background := metav1.DeletePropagationBackground
+	err = x.client.Delete(ctx, res.kind.GroupVersionKind(), res.key, metav1.DeleteOptions{PropagationPolicy: &background})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	held, _ = x.find(ctx, res) // the deletion stands even if this read fails
+	return held, nil
 }

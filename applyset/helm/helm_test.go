@@ -66,13 +66,13 @@ func TestUpgradeReport(t *testing.T) {
 			configMap("hook", "annotations: {helm.sh/hook: pre-upgrade}"), "{apiVersion: v1, kind: Secret, metadata: {name: first}}")
 		untouched := next.Objects[1].DeepCopy()
 		report, err := release.Upgrade(t.Context(), c, next, options)
-		if want := "first created, same unchanged, changed configured, dropped pruned, kept unchanged"; err != nil || actions(report) != want {
+		if want := "hook created, first created, same unchanged, changed configured, dropped pruned, kept unchanged"; err != nil || actions(report) != want {
 			t.Fatalf("Helm %d: got %q, %v; want %q", version, actions(report), err, want)
 		}
-		if len(report.Warnings) != 2 || !strings.HasPrefix(report.Warnings[0], "chart.yaml:5: ConfigMap hook: is a hook") || !strings.Contains(report.Warnings[1], "is kept") {
+		if len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0], "is kept") {
 			t.Errorf("Helm %d: got the warnings %q", version, report.Warnings)
 		}
-		changed := report.Results[2]
+		changed := report.Results[3]
 		if changed.Before.GetLabels()["a"] != "" || changed.After.GetLabels()["a"] != "b" || (changed.Patch != nil) != (version == 3) ||
 			changed.Sent.GetAnnotations()["meta.helm.sh/release-name"] != "app" {
 			t.Errorf("Helm %d: got the result %+v", version, changed)

@@ -42,7 +42,7 @@ func (r *Release) Method(action Action, revision int, options Options) Method {
 		wanted, _ := r.rollbackTarget(revision)
 		method.ServerSide = options.serverSide(wanted.ServerSide)
 	case Uninstall:
-		method.ServerSide = r.last().ServerSide && !options.helm3()
+		method.ServerSide = !options.helm3() // it writes only hooks, and has no such flag
 	}
 	return method
 }

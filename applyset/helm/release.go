@@ -30,6 +30,8 @@ type Revision struct {
 	// Manifest is what helm get manifest prints: no hooks, and no ownership metadata.
 	// Revisions may share one, so treat it as read-only.
 	Manifest *manifest.Set
+	// Hooks is what helm get hooks prints, and is read-only too. It is nil if they are not known.
+	Hooks *manifest.Set
 	// ServerSide is the apply method that helm get metadata prints. Helm 3 does not know of it, and
 	// loses it from each revision whose record it writes.
 	ServerSide bool
@@ -43,17 +45,35 @@ const (
 	Deployed   Status = "deployed"
 	Superseded Status = "superseded"
 	Failed     Status = "failed"
-	// PendingRollback is left by a rollback that met a kind which is no longer served. It blocks upgrades.
+	// PendingInstall and PendingUpgrade are those of a Helm that is still running, or was killed.
+	PendingInstall Status = "pending-install"
+	PendingUpgrade Status = "pending-upgrade"
+	// PendingRollback is also left by a rollback whose hook was refused, or that met a kind which is
+	// no longer served.
 	PendingRollback Status = "pending-rollback"
 	// Uninstalling is left by an uninstall that failed.
 	Uninstalling Status = "uninstalling"
+	// Uninstalled is left by helm uninstall --keep-history.
+	Uninstalled Status = "uninstalled"
 )
+
+// pending reports whether Helm takes the status for an operation in progress, which blocks upgrades.
+func (s Status) pending() bool {
+	return s == PendingInstall || s == PendingUpgrade || s == PendingRollback
+}
 
 // Existing returns a release that is already deployed, as revision 1. last is its manifest, from
 // helm get manifest, and serverSide is how that was applied: never so by Helm 3, and by default
 // so if Helm 4 installed it.
+//
+// If last has hooks, as the output of helm template does, they become the revision's. Only a
+// rollback and an uninstall need them.
 func Existing(name, namespace string, last *manifest.Set, serverSide bool) *Release {
-	first := Revision{Number: 1, Status: Deployed, Manifest: withoutHooks(last), ServerSide: serverSide}
+	first := newRevision(last)
+	first.Number, first.Status, first.ServerSide = 1, Deployed, serverSide
+	if len(first.Hooks.Objects) == 0 {
+		first.Hooks = nil // helm get manifest would have left them out
+	}
 	return &Release{Name: name, Namespace: namespace, History: []Revision{first}}
 }
 
@@ -108,9 +128,10 @@ func (r *Release) rollbackTarget(number int) (Revision, error) {
 	return Revision{}, fmt.Errorf("it has no revision %d: its history runs from %d to %d", number, r.History[0].Number, r.last().Number)
 }
 
-// add appends a revision and returns its number. It forgets the oldest, but never the deployed one.
-func (r *Release) add(revision Revision) int {
-	revision.Number = r.last().Number + 1
+// add appends a revision with the manifest and hooks of another, and returns its number. It forgets
+// the oldest, but never the deployed one.
+func (r *Release) add(revision Revision, status Status, serverSide bool) int {
+	revision.Number, revision.Status, revision.ServerSide = r.last().Number+1, status, serverSide
 	current, _ := r.Current()
 	excess := len(r.History) + 1 - historyMax
 	r.History = slices.DeleteFunc(slices.Clone(r.History), func(old Revision) bool {

@@ -13,12 +13,9 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
-	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
-
-const hookAnnotation = "helm.sh/hook"
 
 // A resource is an object of a manifest whose kind and namespace are settled.
 type resource struct {
@@ -42,26 +39,26 @@ func (res *resource) result() applyset.Result {
 	return applyset.Result{GVK: res.gvk, Key: res.key, Manifest: res.source, Sent: res.object}
 }
 
-// render reads a chart's output. It returns what the revision stores, and what is sent.
-func (x *run) render(set *manifest.Set) (*manifest.Set, []*resource, error) {
+// render reads a chart's output. It returns a revision that has only its manifest and hooks, and
+// the objects to send.
+func (x *run) render(set *manifest.Set) (Revision, []*resource, error) {
 	if set == nil {
-		return nil, nil, errors.New("the set is nil")
+		return Revision{}, nil, errors.New("the set is nil")
 	}
 	for _, warning := range set.Warnings {
 		x.report.Warnings = append(x.report.Warnings, warning.String())
 	}
 	if err := set.Err(); err != nil {
-		return nil, nil, fmt.Errorf("nothing is written, as a document cannot be read: %w", err)
+		return Revision{}, nil, fmt.Errorf("nothing is written, as a document cannot be read: %w", err)
 	}
 	var targets []*resource
 	for _, entry := range x.inOrder(set) {
 		if isHook(entry) {
-			x.warnOfHook(entry)
 			continue
 		}
 		res, err := x.place(entry)
-		if err == nil && entry.List != nil {
-			err = advice.CheckListItem(res.kind, res.object.Object)
+		if err == nil {
+			err = res.validate()
 		}
 		if err != nil {
 			x.finish(res, res.result(), err)
@@ -69,10 +66,20 @@ func (x *run) render(set *manifest.Set) (*manifest.Set, []*resource, error) {
 		targets = append(targets, res)
 	}
 	if len(x.report.Results) > 0 {
-		return nil, nil, errObjects
+		return Revision{}, nil, errObjects
 	}
 	x.markAll(targets)
-	return withoutHooks(set), targets, nil
+	revision := newRevision(set)
+	x.warnOfDroppedHooks(revision.Hooks)
+	return revision, targets, nil
+}
+
+// validate is the validation that Helm does itself, and does not leave to the server.
+func (res *resource) validate() error {
+	if res.source.List == nil {
+		return nil
+	}
+	return advice.CheckListItem(res.kind, res.object.Object)
 }
 
 // restore reads the manifest of an earlier revision.
@@ -130,41 +137,32 @@ func annotation(entry manifest.Object, key string) (value string, found bool) {
 	switch annotations := object.Map(entry.Object).Get("metadata", "annotations").(type) {
 	case map[string]any:
 		_, found = annotations[key]
-		value, _ = annotations[key].(string)
+		if annotations[key] != nil {
+			value = fmt.Sprint(annotations[key]) // a number or a boolean counts as its text
+		}
 	case map[string]string:
 		value, found = annotations[key]
 	}
 	return value, found
 }
 
-func isHook(entry manifest.Object) bool {
-	_, found := annotation(entry, hookAnnotation)
-	return found
-}
-
-func (x *run) warnOfHook(entry manifest.Object) {
-	events, _ := annotation(entry, hookAnnotation)
-	message := fmt.Sprintf("%s: is a hook (%s), and is left out: hooks are not modelled, so what it would write is not shown", object.Name(entry.Object), events)
-	warning := manifest.Warning{Position: entry.Position, Message: display.Text(message)}
-	x.report.Warnings = append(x.report.Warnings, warning.String())
-}
-
-// withoutHooks returns a copy of set as a revision stores it.
-func withoutHooks(set *manifest.Set) *manifest.Set {
-	stored := &manifest.Set{}
+// newRevision returns a revision with a copy of a chart's output, whose hooks it keeps apart.
+func newRevision(set *manifest.Set) Revision {
+	revision := Revision{Manifest: &manifest.Set{}, Hooks: &manifest.Set{}}
 	if set == nil {
-		return stored
+		return revision
 	}
-	stored.Errors = slices.Clone(set.Errors)
+	revision.Manifest.Errors = slices.Clone(set.Errors)
 	for _, entry := range set.Objects {
-		if isHook(entry) {
-			continue
-		}
 		// What cannot be copied is kept for place to refuse.
 		if content, err := object.Content("manifest", entry.Unstructured); err == nil {
 			entry.Unstructured = &unstructured.Unstructured{Object: content}
 		}
-		stored.Objects = append(stored.Objects, entry)
+		if isHook(entry) {
+			revision.Hooks.Objects = append(revision.Hooks.Objects, entry)
+		} else {
+			revision.Manifest.Objects = append(revision.Manifest.Objects, entry)
+		}
 	}
-	return stored
+	return revision
 }

@@ -23,6 +23,8 @@ type run struct {
 	client  applyset.Client
 	catalog *openapi.Catalog
 	report  applyset.Report
+	// hookSent is set once Helm has tried to create a hook. It writes the revision's record just before.
+	hookSent bool
 }
 
 // errObjects stands for the failures that are in the report's results.
@@ -48,12 +50,19 @@ func (r *Release) execute(ctx context.Context, client applyset.Client, options O
 	return &x.report, errors.Join(errs...)
 }
 
-func (x *run) prepare(ctx context.Context) (err error) {
+func (x *run) prepare(ctx context.Context) error {
 	const longestName = 53
 	if name := x.release.Name; len(name) > longestName || len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return fmt.Errorf("a release's name has 1 to %d lower-case letters, digits, dashes and dots, and starts and ends with a letter or digit", longestName)
 	}
-	if err := errors.Join(x.check(), ctx.Err()); err != nil {
+	if err := x.check(); err != nil {
+		return err
+	}
+	return x.readCatalog(ctx)
+}
+
+func (x *run) readCatalog(ctx context.Context) (err error) {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if x.catalog, err = x.client.Catalog(ctx); err != nil {
@@ -81,7 +90,7 @@ func (x *run) about(ctx context.Context, res *resource) context.Context {
 func (x *run) finish(res *resource, result applyset.Result, err error) {
 	if err != nil {
 		result.Action, result.After = applyset.Failed, nil
-		result.Err = advice.Error(res.source, res.object, err, hint(err))
+		result.Err = advice.Error(res.source, res.object, err, hint(err, result.Hook != ""))
 	}
 	x.report.Results = append(x.report.Results, result)
 }

@@ -25,7 +25,7 @@ func (x *run) updateServerSide(ctx context.Context, original, target *resource, 
 			return fmt.Errorf("moving Helm's fields to server-side apply: %w", err)
 		}
 	}
-	if result.After, err = x.apply(ctx, target); err == nil {
+	if result.After, err = x.apply(ctx, target, how.force); err == nil {
 		result.Action = outcome(result)
 	}
 	return err
@@ -40,7 +40,7 @@ func outcome(result *applyset.Result) applyset.Action {
 	return applyset.Configured
 }
 
-func (x *run) apply(ctx context.Context, target *resource) (*unstructured.Unstructured, error) {
+func (x *run) apply(ctx context.Context, target *resource, force bool) (*unstructured.Unstructured, error) {
 	if err := advice.CheckAddress(target.key); err != nil {
 		return nil, err
 	}
@@ -48,7 +48,6 @@ func (x *run) apply(ctx context.Context, target *resource) (*unstructured.Unstru
 	if err != nil {
 		return nil, err
 	}
-	force := x.ForceConflicts
 	options := metav1.PatchOptions{FieldManager: x.Manager, Force: &force, FieldValidation: metav1.FieldValidationStrict}
 	return x.client.Patch(ctx, target.kind.GroupVersionKind(), target.key, types.ApplyPatchType, data, options)
 }

@@ -17,6 +17,8 @@ import (
 // writeMode is how one action writes.
 type writeMode struct {
 	serverSide bool
+	// force makes a server-side apply take fields from other managers.
+	force bool
 	// migrate makes a server-side apply take over what Helm wrote client-side.
 	migrate bool
 	// threeWayCustom makes a client-side patch of a custom resource look at the live object.
@@ -25,7 +27,7 @@ type writeMode struct {
 
 // createAll is an install that adopts nothing. It goes on past any refusal, and never forces.
 func (x *run) createAll(ctx context.Context, targets []*resource, how writeMode) error {
-	x.ForceConflicts = false
+	how.force = false
 	return x.writeAll(ctx, targets, func(ctx context.Context, x *run, target *resource) bool {
 		result := target.result()
 		err := x.create(ctx, target, how, &result)
@@ -36,7 +38,7 @@ func (x *run) createAll(ctx context.Context, targets []*resource, how writeMode)
 
 // update brings the cluster from the objects of one manifest to those of another.
 func (x *run) update(ctx context.Context, originals, targets []*resource, how writeMode) error {
-	if x.ForceConflicts && !how.serverSide {
+	if how.force && !how.serverSide {
 		return errors.New("--force-conflicts needs server-side apply, and this revision is client-side: add --server-side=true")
 	}
 	earlier := make(map[identity]*resource, len(originals))
@@ -88,7 +90,7 @@ func (x *run) updateOne(ctx context.Context, original, target *resource, how wri
 
 func (x *run) create(ctx context.Context, target *resource, how writeMode, result *applyset.Result) (err error) {
 	if how.serverSide {
-		result.After, err = x.apply(ctx, target)
+		result.After, err = x.apply(ctx, target, how.force)
 	} else {
 		x.report.Warnings = append(x.report.Warnings, advice.PatchWarnings(target.kind, target.source, target.object, nil)...)
 		sent := target.object.DeepCopy()
@@ -102,8 +104,10 @@ func (x *run) create(ctx context.Context, target *resource, how writeMode, resul
 }
 
 // hint says what to do about a refusal whose own message does not. It may be empty.
-func hint(err error) string {
+func hint(err error, isHook bool) string {
 	switch {
+	case isHook:
+		return ""
 	case meta.IsNoMatchError(err):
 		return "Helm looks up every kind before it writes, so a CustomResourceDefinition must be there before the release that uses it"
 	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):

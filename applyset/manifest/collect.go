@@ -92,7 +92,12 @@ func (c *collector) parseDocument(s source) (*parsed, *Error) {
 			return list, err
 		}
 	}
-	return c.parse(s)
+	document, err := c.parse(s)
+	if err == nil && s.padded && c.isHelmHook(document.value) {
+		s.text, s.ahead = s.text[:len(s.text)-1], nil
+		return c.parse(s)
+	}
+	return document, err
 }
 
 func (c *collector) addWarnings(warnings []Warning) {
@@ -122,6 +127,9 @@ func (c *collector) fail(err *Error) {
 func (c *collector) finish() *Set {
 	seen := make(map[object.ID]Position, len(c.set.Objects))
 	for _, obj := range c.set.Objects {
+		if c.isHelmHook(obj.Object) {
+			continue // it is written at another time, so it may share a name
+		}
 		id := object.Map(obj.Object).ID()
 		if id.Namespace == "default" && !c.options.Helm { // a chart may write to it from a release elsewhere
 			id.Namespace = ""

@@ -24,6 +24,10 @@ func (c *collector) addDocument(document *parsed) *Error {
 		return nil
 	}
 	whole := candidate{document.value, document.fields}
+	if c.isHelmHook(whole.value) {
+		c.add(whole, nil)
+		return nil
+	}
 	items := whole.items(document.itemFields)
 	if c.read += len(items); c.read > maxDocuments {
 		return tooManyDocuments()

@@ -18,8 +18,12 @@ type Options struct {
 	// and sends one without an apiVersion. With --validate=strict or warn, either ends the file.
 	SkipValidation bool
 	// Helm reads as Helm reads rendered templates: only UTF-8, and only YAML, which is split at
-	// every "---" that starts a line, whatever follows it. Each document is trimmed of white space.
+	// every "---" that starts a line, whatever follows it. A hook is not checked until it is run.
 	Helm bool
+	// HelmVersion is Helm's major version, 3 or 4. It settles what becomes of white space at the end
+	// of a template: Helm 3 trims it, and Helm 4 keeps it. With zero it is trimmed. The output of helm
+	// template and helm get manifest needs no version, as Helm has settled that already.
+	HelmVersion int
 }
 
 // Read reads one file's content from r, and uses name in positions.

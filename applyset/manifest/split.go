@@ -16,6 +16,8 @@ type source struct {
 	json bool // text is valid JSON
 	// secret is set for an item that may be a Secret without saying so.
 	secret bool
+	// padded is set if text ends in the line break that Helm adds to any document but a hook.
+	padded bool
 	// notJSON says why text that starts like JSON is read as YAML.
 	notJSON *Error
 	// ahead delivers the syntax tree, once, if another goroutine is parsing text.
@@ -25,7 +27,7 @@ type source struct {
 // split cuts a file into documents. The error, if any, comes after those documents.
 func (f *file) split(text []byte) ([]source, *Error) {
 	if f.options.Helm {
-		return splitAsHelm(text), nil
+		return splitAsHelm(text, f.options.HelmVersion), nil
 	}
 	start := bytes.TrimLeftFunc(text[:min(len(text), kubectlBuffer)], unicode.IsSpace)
 	if !bytes.HasPrefix(start, []byte("{")) {
@@ -98,21 +100,4 @@ func (f *file) withoutLostLine(s source) []byte {
 	}
 	f.warn(s.line+countLines(s.text), fmt.Sprintf("this line is dropped, because it has no line break and its length is a multiple of %d bytes; end the file with a line break", kubectlBuffer))
 	return s.text[:start]
-}
-
-func splitAsHelm(text []byte) (documents []source) {
-	line := 1
-	for part := range bytes.SplitSeq(text, []byte("\n---")) {
-		body := bytes.TrimLeftFunc(part, unicode.IsSpace)
-		if line == 1 {
-			body = bytes.TrimLeftFunc(bytes.TrimPrefix(body, []byte("---")), unicode.IsSpace)
-		}
-		if len(body) > 0 {
-			documents = append(documents, source{text: bytes.TrimSpace(body), line: line + countLines(part[:len(part)-len(body)])})
-		}
-		if line += 1 + countLines(part); len(documents) > maxDocuments {
-			break
-		}
-	}
-	return documents
 }

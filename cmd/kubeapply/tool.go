@@ -54,7 +54,7 @@ func (f *toolFlags) register(command *cobra.Command) {
 func (f *toolFlags) options(command *cobra.Command) (explain.Options, manifest.Options, error) {
 	if command.Flags().Changed("helm") {
 		chosen, err := f.helm(command)
-		return explain.Options{Helm: chosen}, manifest.Options{Helm: true}, err
+		return explain.Options{Helm: chosen}, manifest.Options{Helm: true, HelmVersion: f.helmVersion}, err
 	}
 	kubectl := f.kubectl
 	kubectl.ServerSide, kubectl.NoOverwrite = f.serverSide.value == "true", !f.overwrite

@@ -4,6 +4,9 @@ package wellknown
 // LastAppliedAnnotation holds the manifest of kubectl's last client-side apply.
 const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
+// HelmHookAnnotation makes a document of a chart a hook, and lists the events at which it runs.
+const HelmHookAnnotation = "helm.sh/hook"
+
 // The field managers that kubectl uses unless it is given another.
 const (
 	KubectlClientSide = "kubectl-client-side-apply"
