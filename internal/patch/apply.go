@@ -1,8 +1,8 @@
 // Package patch makes and applies strategic merge, JSON merge and JSON patches.
 //
 // The results are those of strategicpatch and json-patch, which Kubernetes uses. This package adds
-// a check beforehand for the inputs that make them panic, errors that name the field and quote no
-// value, and a linear fast path for strategic patches of well-formed lists.
+// errors in place of their panics, which name the field and quote no value, limits for hostile
+// input, and a linear fast path for strategic patches of well-formed lists.
 //
 // All content is normal, as package object defines it, and is never changed.
 package patch
@@ -41,19 +41,16 @@ func apply(kind *schema.Kind, content map[string]any, patchType types.PatchType,
 	switch {
 	case len(data) > MaxBytes:
 		return nil, faultf(http.StatusRequestEntityTooLarge, "", "the patch has %d bytes, and the limit for a request is %d (3 MiB)", len(data), MaxBytes)
-	case patchType == types.JSONPatchType:
-		return applyOperations(content, data)
-	case patchType != types.MergePatchType && patchType != types.StrategicMergePatchType:
+	case patchType == types.JSONPatchType || patchType == types.MergePatchType:
+		return applyToText(content, patchType, data)
+	case patchType != types.StrategicMergePatchType:
 		return nil, faultf(http.StatusUnsupportedMediaType, "", "%q is not the type of a strategic merge, JSON merge or JSON patch", patchType)
-	case patchType == types.StrategicMergePatchType && kind.Custom != nil:
+	case kind.Custom != nil:
 		return nil, faultf(http.StatusUnsupportedMediaType, "", "a custom resource takes no strategic merge patch: send a JSON merge patch")
 	}
 	patch, failure := parse(data, "the patch")
 	if failure != nil {
 		return nil, failure
-	}
-	if patchType == types.MergePatchType {
-		return applyMerge(content, data)
 	}
 	return applyStrategic(kind.Root, object.CopyMap(content), patch)
 }
@@ -90,16 +87,36 @@ func strategicCode(err error) int32 {
 	}
 }
 
-func applyMerge(content map[string]any, data []byte) (map[string]any, *fault) {
-	document, failure := encode(content)
+// applyToText applies the two types of patch that the server applies to an object's JSON text.
+func applyToText(content map[string]any, patchType types.PatchType, data []byte) (map[string]any, *fault) {
+	documents, failure := encode(content)
 	if failure != nil {
 		return nil, failure
 	}
-	patched, err := jsonpatch.MergePatch(document[0], data)
+	edit := applyMerge
+	if patchType == types.JSONPatchType {
+		edit = applyOperations
+	}
+	patched, failure := edit(documents[0], data)
+	if failure != nil {
+		return nil, failure
+	}
+	result, failure := parse(patched, "the patched object")
+	if failure != nil {
+		failure.code, failure.undecodable = http.StatusUnprocessableEntity, true
+	}
+	return result, failure
+}
+
+func applyMerge(document, data []byte) ([]byte, *fault) {
+	if _, failure := parse(data, "the patch"); failure != nil {
+		return nil, failure
+	}
+	patched, err := jsonpatch.MergePatch(document, data)
 	if err != nil {
 		return nil, faultf(http.StatusBadRequest, "", "the patch is not a JSON object")
 	}
-	return parse(patched, "the patched object")
+	return patched, nil
 }
 
 // parse reads a JSON object. Like the server, it takes null for an empty one.

@@ -1,292 +1,142 @@
 package patch
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"strconv"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch"
-
-	"github.com/kubeapply/kubeapply/internal/object"
+	kjson "sigs.k8s.io/json"
 )
 
-// maxOperations is the server's limit for one JSON patch.
-const maxOperations = 10_000
+const (
+	// maxOperations is the server's limit for one JSON patch.
+	maxOperations = 10_000
+	// maxStepsInRun keeps moves from nesting the object deeper than json-patch's stack can go.
+	maxStepsInRun = 10_000
+	// maxReadBytes bounds json-patch's time: it reads a value once for each level above it.
+	maxReadBytes = 256 << 20
+)
 
-// applyOperations applies a JSON patch. It rehearses it first, because the library neither says
-// which operation failed, nor limits copying except through a global, nor survives every test.
-func applyOperations(content map[string]any, data []byte) (map[string]any, *fault) {
-	operations, err := jsonpatch.DecodePatch(data)
-	if err != nil {
-		return nil, faultf(http.StatusBadRequest, "", `a JSON patch must be a list of operations, as in [{"op": "remove", "path": "/spec/replicas"}]`)
-	}
-	if len(operations) > maxOperations {
-		return nil, faultf(http.StatusRequestEntityTooLarge, "", "the JSON patch has %d operations, and the limit is %d", len(operations), maxOperations)
-	}
-	operations, failure := rehearse(content, operations)
-	if failure != nil {
-		return nil, failure
-	}
-	document, failure := encode(content)
-	if failure != nil {
-		return nil, failure
-	}
-	patched, err := operations.Apply(document[0])
-	if err != nil {
-		return nil, faultf(http.StatusUnprocessableEntity, "", "the JSON patch failed: %v; a test compares JSON text, so 1.0 is not 1 and < is \\u003c", err)
-	}
-	result, failure := parse(patched, "the patched object")
-	if failure != nil {
-		failure.code, failure.undecodable = http.StatusUnprocessableEntity, true
-	}
-	return result, failure
-}
+var errPanics = errors.New("the server panics on it and drops the connection: give it a value, and test no list that holds null")
 
-// rehearse plays the operations on a copy of content, and returns those left for the library.
-func rehearse(content map[string]any, operations jsonpatch.Patch) (jsonpatch.Patch, *fault) {
-	parsed := make([]operation, len(operations))
-	for i, raw := range operations {
-		var err error
-		if parsed[i], err = parseOperation(raw); err != nil {
-			return nil, faultf(http.StatusBadRequest, "", "JSON patch operation %d of %d: %v", i+1, len(operations), err)
-		}
-	}
-	stage := rehearsal{root: object.CopyMap(content)}
-	var remaining jsonpatch.Patch
-	for i, op := range parsed {
-		settled, err := stage.play(op)
-		if err != nil {
-			return nil, faultf(http.StatusUnprocessableEntity, "", "JSON patch operation %d of %d (%s) failed: %v", i+1, len(operations), op, err)
-		}
-		if !settled {
-			remaining = append(remaining, operations[i])
-		}
-	}
-	return remaining, nil
-}
-
+// operation is what this package needs to know of one. json-patch carries it out.
 type operation struct {
-	verb, path, from string
-	value            any
-	hasPath          bool
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	From  string          `json:"from"`
+	Value json.RawMessage `json:"value"`
 }
 
-func (o operation) String() string { return fmt.Sprintf("%q at %q", o.verb, o.path) }
+type jsonPatch struct {
+	raw        jsonpatch.Patch
+	operations []operation
+}
 
-func parseOperation(raw jsonpatch.Operation) (op operation, err error) {
-	op.hasPath = raw["path"] != nil
-	for _, text := range []struct {
-		name string
-		into *string
-	}{{"op", &op.verb}, {"path", &op.path}, {"from", &op.from}} {
-		if value := raw[text.name]; value != nil && json.Unmarshal(*value, text.into) != nil {
-			return op, fmt.Errorf("its %s must be a string", text.name)
+// applyOperations applies a JSON patch. json-patch limits copying only through a global, so it gets
+// the operations in runs, with each copy measured and at the start of one.
+func applyOperations(document, data []byte) ([]byte, *fault) {
+	var p jsonPatch
+	if json.Unmarshal(data, &p.raw) != nil || kjson.UnmarshalCaseSensitivePreserveInts(data, &p.operations) != nil {
+		return nil, faultf(http.StatusBadRequest, "",
+			`a JSON patch must be a list of operations whose op, path and from are strings, as in [{"op": "remove", "path": "/spec/replicas"}]`)
+	}
+	if len(p.raw) > maxOperations {
+		return nil, faultf(http.StatusRequestEntityTooLarge, "", "the JSON patch has %d operations, and the limit is %d", len(p.raw), maxOperations)
+	}
+	copied, read := 0, 0
+	for start := 0; start < len(p.raw); {
+		end, cost := p.nextRun(start, len(document))
+		if read += cost; read > maxReadBytes {
+			return nil, tooMuchToRead()
 		}
-	}
-
-	if value := raw["value"]; value != nil {
-		op.value, err = object.ParseJSON(*value)
-	}
-	return op, err
-}
-
-type rehearsal struct {
-	root   any
-	copied int
-}
-
-// play carries out one operation. settled marks a test that passed and would panic the library.
-func (r *rehearsal) play(op operation) (settled bool, err error) {
-	switch {
-	case !op.hasPath:
-		return false, errors.New("it has no path")
-	case op.verb == "test":
-		return r.test(op)
-	case op.verb == "add":
-		return false, r.add(op.path, op.value)
-	case op.verb == "remove":
-		_, err = r.remove(op.path)
-		return false, err
-	case op.verb == "replace":
-		return false, r.replace(op.path, op.value)
-	case op.verb == "move":
-		return false, r.transfer(op, r.remove)
-	case op.verb == "copy":
-		return false, r.transfer(op, r.duplicate)
-	default:
-		return false, errors.New("op must be add, remove, replace, move, copy or test")
-	}
-}
-
-func (r *rehearsal) test(op operation) (settled bool, err error) {
-	value := r.root
-	if op.path != "" {
-		if value, err = r.get(op.path); err != nil {
-			return false, err
+		if p.operations[start].Op == "copy" {
+			if copied += sizeOfCopy(document, p.raw[start]); copied > MaxBytes {
+				return nil, p.failed(start, fmt.Errorf("the patch has copied %d bytes by now, and the limit is %d (3 MiB)", copied, MaxBytes))
+			}
 		}
-	}
-	if !object.Equal(value, op.value) {
-		return false, errors.New("the object has another value there")
-	}
-	return hasNullItem(value), nil
-}
-
-func hasNullItem(value any) bool {
-	for _, entry := range object.AsMap(value) {
-		if hasNullItem(entry) {
-			return true
+		var failure *fault
+		if document, failure = p.applyRun(document, start, end); failure != nil {
+			return nil, failure
 		}
+		start = end
 	}
-	list, _ := value.([]any)
-	return slices.ContainsFunc(list, func(item any) bool { return item == nil || hasNullItem(item) })
+	return document, nil
 }
 
-func (r *rehearsal) transfer(op operation, take func(pointer string) (any, error)) error {
-	value, err := take(op.from)
-	if err != nil {
-		return fmt.Errorf("from %q: %w", op.from, err)
-	}
-	return r.add(op.path, value)
+func tooMuchToRead() *fault {
+	return faultf(http.StatusRequestEntityTooLarge, "", "the patch is beyond a limit of ours, which the server lacks: "+
+		"the object's size, times the patch's depth, times its number of copies, may be %d MiB", maxReadBytes>>20)
 }
 
-func (r *rehearsal) duplicate(pointer string) (any, error) {
-	value, err := r.get(pointer)
-	if err != nil {
-		return nil, err
-	}
-	text, err := json.Marshal(value)
-	if r.copied += len(text); r.copied > MaxBytes {
-		return nil, fmt.Errorf("the patch has copied %d bytes by now, and the limit is %d (3 MiB)", r.copied, MaxBytes)
-	}
-	return object.Copy(value), err
-}
-
-// get gives null for a key that a map lacks, as the library does.
-func (r *rehearsal) get(pointer string) (any, error) {
-	at, err := r.find(pointer)
-	if err != nil {
-		return nil, err
-	}
-	return at.get()
-}
-
-func (r *rehearsal) add(pointer string, value any) error {
-	at, err := r.find(pointer)
-	if err != nil {
-		return err
-	}
-	list, isList := at.parent.([]any)
-	if !isList {
-		return at.set(value)
-	}
-	i := len(list)
-	if at.key != "-" {
-		if i, err = listIndex(at.key, len(list)+1); err != nil {
-			return err
+// nextRun returns where the run from start ends, and the most that it reads of a document of that size.
+func (p jsonPatch) nextRun(start, size int) (end, cost int) {
+	steps, deepest := 0, 0
+	for end = start; end < len(p.raw) && steps < maxStepsInRun; end++ {
+		op := p.operations[end]
+		if op.Op == "copy" && end > start {
+			break
 		}
+		depth := max(strings.Count(op.Path, "/"), strings.Count(op.From, "/"))
+		steps, deepest, size = steps+depth, max(deepest, depth), size+len(op.Value)
 	}
-	return at.replaceParent(slices.Insert(list, i, value))
+	return end, size * max(deepest, 1)
 }
 
-func (r *rehearsal) remove(pointer string) (any, error) {
-	at, err := r.find(pointer)
-	if err != nil {
-		return nil, err
-	}
-	if list, isList := at.parent.([]any); isList {
-		i, err := listIndex(at.key, len(list))
-		if err != nil {
-			return nil, err
-		}
-		value := list[i]
-		return value, at.replaceParent(slices.Delete(list, i, i+1))
-	}
-	value, found := object.AsMap(at.parent)[at.key]
-	if !found {
-		return nil, errors.New("the object has no such field")
-	}
-	delete(object.AsMap(at.parent), at.key)
-	return value, nil
-}
-
-func (r *rehearsal) replace(pointer string, value any) error {
-	if pointer == "" {
-		if r.root = value; isScalar(value) {
-			return errors.New("only an object can replace the whole object")
-		}
-		return nil
-	}
-	at, err := r.find(pointer)
-	if err != nil {
-		return err
-	}
-	return at.set(value)
-}
-
-// place is a key or an index in a map or a list.
-type place struct {
-	parent        any
-	key           string
-	replaceParent func(any) error
-}
-
-func (r *rehearsal) find(pointer string) (place, error) {
-	steps := strings.Split(pointer, "/")
-	if len(steps) < 2 || len(steps) > object.MaxDepth {
-		return place{}, fmt.Errorf("a path starts with / and has at most %d steps", object.MaxDepth)
-	}
-	at := place{r.root, unescape(steps[1]), func(root any) error { r.root = root; return nil }}
-	for i, step := range steps[2:] {
-		child, err := at.get()
-		if err != nil || isScalar(child) {
-			return place{}, fmt.Errorf("the object has no map or list at %q: add that first, and write a / in a key as ~1", strings.Join(steps[:i+2], "/"))
-		}
-		at = place{child, unescape(step), at.set}
-	}
-	return at, nil
-}
-
-func unescape(step string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
-}
-
-func (p place) get() (any, error) {
-	list, isList := p.parent.([]any)
-	if !isList {
-		return object.AsMap(p.parent)[p.key], nil
-	}
-	i, err := listIndex(p.key, len(list))
-	if err != nil {
-		return nil, err
-	}
-	return list[i], nil
-}
-
-func (p place) set(value any) error {
-	list, isList := p.parent.([]any)
-	if !isList {
-		object.AsMap(p.parent)[p.key] = value
-		return nil
-	}
-	i, err := listIndex(p.key, len(list))
+// applyRun halves a run that fails, since json-patch does not say at which operation it stopped.
+func (p jsonPatch) applyRun(document []byte, start, end int) ([]byte, *fault) {
+	patched, err := applySafely(p.raw[start:end], document)
 	if err == nil {
-		list[i] = value
+		return patched, nil
 	}
-	return err
+	if middle := (start + end) / 2; middle > start {
+		document, failure := p.applyRun(document, start, middle)
+		if failure == nil {
+			_, failure = p.applyRun(document, middle, end)
+		}
+		if failure != nil {
+			return nil, failure
+		}
+	}
+	return nil, p.failed(end-1, err)
 }
 
-// listIndex reads an index below size. A negative one counts from the end.
-func listIndex(key string, size int) (int, error) {
-	i, err := strconv.Atoi(key)
-	if err != nil || i >= size || i < -size {
-		return 0, fmt.Errorf("the list has no index %q", key)
+func applySafely(operations jsonpatch.Patch, document []byte) (patched []byte, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errPanics
+		}
+	}()
+	return operations.Apply(document)
+}
+
+// sizeOfCopy makes the copy at a known place, and measures it there. Where that fails, the size of
+// the whole document is a bound.
+func sizeOfCopy(document []byte, op jsonpatch.Operation) int {
+	place := json.RawMessage(`"/copy"`)
+	probed, err := applySafely(jsonpatch.Patch{{"op": op["op"], "from": op["from"], "path": &place}}, document)
+	var fields map[string]json.RawMessage
+	if err != nil || json.Unmarshal(probed, &fields) != nil {
+		return len(document)
 	}
-	if i < 0 {
-		i += size
+	return len(fields["copy"])
+}
+
+func (p jsonPatch) failed(index int, err error) *fault {
+	problem := fmt.Sprintf("%.500s", err)
+	switch {
+	case errors.Is(err, jsonpatch.ErrMissing):
+		problem += "; add a map or a list before what goes in it, and write a / in a key as ~1"
+	case errors.Is(err, jsonpatch.ErrTestFailed):
+		problem = "the object has another value there"
+		if bytes.ContainsAny(p.operations[index].Value, ".<>&") {
+			problem += `, or another JSON text for it: 1.0 is not 1, and the server writes < as \u003c`
+		}
 	}
-	return i, nil
+	op := p.operations[index]
+	return faultf(http.StatusUnprocessableEntity, "", "JSON patch operation %d of %d (%.80q at %.400q) failed: %s",
+		index+1, len(p.raw), op.Op, op.Path, problem)
 }
