@@ -46,6 +46,13 @@ func (f fields) child(key string) (found fields) {
 	return found
 }
 
+func (f fields) longestKey() (size int) {
+	for at := 1; at < len(f); at += int(f[at].size) {
+		size = max(size, len(f[at].key))
+	}
+	return size
+}
+
 // An outline holds the lines of one object's fields.
 type outline struct {
 	fields fields
@@ -59,7 +66,8 @@ type outline struct {
 const longTree = 200
 
 type index struct {
-	children []fields
+	children   []fields
+	longestKey int
 	// named holds the children by key, or by what a selector may say of an item: name="web", ="web".
 	named map[string][]int
 }
@@ -89,11 +97,12 @@ func (o Object) Locate(path string) Position {
 func (o *outline) step(tree fields, value any, path string) (fields, any, string) {
 	switch value := value.(type) {
 	case map[string]any:
-		key, rest := cutKey(value, path)
 		if len(tree) < longTree {
+			key, rest := cutKey(value, tree.longestKey(), path)
 			return tree.child(key), value[key], rest
 		}
-		if index := o.index(tree, value); len(index.named[key]) > 0 {
+		index := o.index(tree, value)
+		if key, rest := cutKey(value, index.longestKey, path); len(index.named[key]) > 0 {
 			return index.children[slices.Max(index.named[key])], value[key], rest
 		}
 	case []any:
@@ -107,13 +116,17 @@ func (o *outline) step(tree fields, value any, path string) (fields, any, string
 }
 
 // cutKey returns the longest key of m that path starts with. Paths do not escape a key's dots.
-func cutKey(m map[string]any, path string) (key, rest string) {
+func cutKey(m map[string]any, longest int, path string) (key, rest string) {
 	if inside, ok := strings.CutPrefix(path, "["); ok {
 		key, rest, _ = strings.Cut(inside, "]")
 		return key, rest
 	}
 	path = strings.TrimPrefix(path, ".")
-	for end := len(path); end > 0; end = strings.LastIndexAny(path[:end], ".[") {
+	end := len(path)
+	if end > longest { // or a deep path would be hashed again and again at every level
+		end = strings.LastIndexAny(path[:longest+1], ".[")
+	}
+	for ; end > 0; end = strings.LastIndexAny(path[:end], ".[") {
 		if _, found := m[path[:end]]; found {
 			return path[:end], path[end:]
 		}
@@ -145,7 +158,7 @@ func (o *outline) index(tree fields, value any) *index {
 	if kept := o.indexes[&tree[0]]; kept != nil {
 		return kept
 	}
-	made := &index{children: tree.items(0), named: map[string][]int{}}
+	made := &index{children: tree.items(0), longestKey: tree.longestKey(), named: map[string][]int{}}
 	list, isList := value.([]any)
 	for i, child := range made.children {
 		names := []string{child[0].key}
