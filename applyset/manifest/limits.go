@@ -24,22 +24,36 @@ const (
 	maxAliasValues = 1_000_000
 	maxAliasBytes  = 64 << 20
 
+	// A map takes some 350 bytes of memory however little it holds, so a file of tiny maps would take
+	// 80 times its size. Past freeMaps, the files of one call need minBytesPerMap of text for each map.
+	// freeMaps is more than the largest request can hold.
+	freeMaps       = 500_000
+	minBytesPerMap = 20
+
 	maxWarnings = 1000
 )
 
 // spent is what the documents of one call have used of the limits that they share.
-type spent struct{ aliasValues, aliasBytes int }
+type spent struct {
+	aliasValues, aliasBytes int
+	maps, textBytes         int
+}
 
 // add holds a document to the limits, before any of its content is built.
 func (total *spent) add(root *yaml.Node, s source) *Error {
+	total.textBytes += len(s.text)
 	nodes, aliasedNodes := 1, 0
 	line, err := yamlalias.Expand(root, func(node *yaml.Node, aliased bool) error {
 		if nodes++; aliased {
 			aliasedNodes++
 			total.aliasValues++
 			total.aliasBytes += len(node.Value)
+		} else {
+			total.maps += countMaps(node)
 		}
 		switch {
+		case total.maps > freeMaps && total.maps > total.textBytes/minBytesPerMap:
+			return fmt.Errorf("the input is past the limit of %d maps that average under %d bytes of text, which would take too much memory; read less of it at once", freeMaps, minBytesPerMap)
 		case aliased && (total.aliasValues > maxAliasValues || total.aliasBytes > maxAliasBytes):
 			return fmt.Errorf("aliases expand past the limit of %d values or %d MiB; write the values out, or read fewer files at once", maxAliasValues, maxAliasBytes>>20)
 		case aliasesDominate(nodes, aliasedNodes):
@@ -53,6 +67,17 @@ func (total *spent) add(root *yaml.Node, s source) *Error {
 	refusal := errorAt(s.line+line-1, "%v", err)
 	refusal.limit = !errors.Is(err, yamlalias.ErrCycle)
 	return refusal
+}
+
+// countMaps counts the maps among node's children. An empty map under a key does not count: it is
+// cheap, and managedFields is full of them.
+func countMaps(node *yaml.Node) (maps int) {
+	for _, child := range node.Content {
+		if child.Kind == yaml.MappingNode && (len(child.Content) > 0 || node.Kind == yaml.SequenceNode) {
+			maps++
+		}
+	}
+	return maps
 }
 
 // aliasesDominate is the rule by which kubectl refuses "excessive aliasing". The share that may

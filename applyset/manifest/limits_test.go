@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 	"testing"
+
+	"sigs.k8s.io/yaml"
 )
 
 type endless struct{}
@@ -19,6 +21,7 @@ func TestLimits(t *testing.T) {
 	}
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 	text := strings.NewReader
+	tinyJSON := `{"apiVersion":"v1","kind":"A","a":[` + strings.Repeat(`{"a":1},`, 10_000) + "{}]}"
 	for _, test := range []struct {
 		reason string
 		input  io.Reader
@@ -30,6 +33,8 @@ func TestLimits(t *testing.T) {
 		{"many lines", text(head + strings.Repeat("\n", maxFileLines)), "limit of 16000000 lines"},
 		{"many documents", text(strings.Repeat("a\n---\n", maxDocuments+1)), "limit of 200000 documents"},
 		{"many items", text("items:\n" + strings.Repeat("- {}\n", maxDocuments+1)), "limit of 200000 documents"},
+		{"tiny maps in documents", text(strings.Repeat(head+"a:\n"+strings.Repeat("- {}\n", 10_000)+"---\n", 60)), "limit of 500000 maps"},
+		{"tiny maps in a JSON list", text(`{"kind":"List","items":[` + strings.Repeat(tinyJSON+",", 60) + "{}]}"), "limit of 500000 maps"},
 		{"deep YAML", text(head + "a: " + nested(600)), "limit of 500 levels"},
 		{"YAML too deep for the parser", text(head + "a: " + nested(11_000)), "limit of 500 levels"},
 		{"merges inside merges", text(head + "a: " + strings.Repeat("{<<: ", 600) + "{}" + strings.Repeat("}", 600)), "limit of 500 levels"},
@@ -46,6 +51,21 @@ func TestLimits(t *testing.T) {
 			}
 			wantMatch(t, set.Err().Error(), test.want)
 		})
+	}
+}
+
+// JSON without white space is the densest form of a real dump.
+func TestADumpHasEnoughTextForItsMaps(t *testing.T) {
+	dense, err := yaml.YAMLToJSON([]byte(dumpOf(10)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := newCollector(Options{})
+	if _, err := c.parse(source{text: dense, json: true}); err != nil {
+		t.Fatal(err)
+	}
+	if spent := c.builder.spent; spent.textBytes < spent.maps*minBytesPerMap*3/2 {
+		t.Errorf("%d maps in %d bytes is too near the limit", spent.maps, spent.textBytes)
 	}
 }
 
