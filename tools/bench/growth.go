@@ -56,7 +56,7 @@ func measureGrowth(ctx context.Context, s settings, out *report) error {
 			}
 		}
 	}
-	return nil
+	return measureReplay(ctx, s, out)
 }
 
 func (sh shape) measure(ctx context.Context, s settings, serverSide bool, routes []route, out *report) error {
@@ -81,19 +81,19 @@ func (sh shape) measure(ctx context.Context, s settings, serverSide bool, routes
 		if err != nil {
 			return fmt.Errorf("%s: %w", route.name, err)
 		}
-		out.growth(name, sh.sizes, costs)
+		out.growth(name, sh.sizes, costs, maxTimeGrowth)
 	}
 	return nil
 }
 
-func (r *report) growth(name string, sizes []int, costs []cost) {
+func (r *report) growth(name string, sizes []int, costs []cost, maxTime float64) {
 	for i, c := range costs {
 		factors := "\t\t\t"
 		if i > 0 {
 			key := fmt.Sprintf("%s/%d/", name, sizes[i])
 			time := r.ratio(key+"time", float64(c.time), float64(costs[i-1].time))
 			memory := r.ratio(key+"memory", c.bytes, costs[i-1].bytes)
-			factors = fmt.Sprintf("%.1fx\t%s\t%.1fx\t%s", time, verdict(time <= maxTimeGrowth), memory, verdict(memory <= maxMemoryGrowth))
+			factors = fmt.Sprintf("%.1fx\t%s\t%.1fx\t%s", time, verdict(time <= maxTime), memory, verdict(memory <= maxMemoryGrowth))
 		}
 		r.line("%s\t%d\t%s\t%s\t%s", name, sizes[i], milliseconds(c.time), mebibytes(c.bytes), factors)
 	}
