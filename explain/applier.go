@@ -31,7 +31,9 @@ type applier interface {
 	lastManifest(id object.ID, live object.Map) (object.Map, Source)
 	// ownerOf says what an entry in the managedFields of a live object is to the tool.
 	ownerOf(entry fieldset.Entry, live object.Map, m method) owner
-	// remedy returns the attempt that an action stands for with this tool, or nil if there is none.
+	// offers reports whether the tool's users can take an action against a finding.
+	offers(w *write, action RemedyAction, target verdict) bool
+	// remedy returns the attempt that an offered action stands for, or nil if there is nothing to do.
 	remedy(w *write, action RemedyAction, targets []verdict) *attempt
 	wording() wording
 

@@ -22,6 +22,9 @@ import (
 // handOverManager holds a field while the applier lets go of it.
 const handOverManager = "handover"
 
+// maxArgumentBytes is safely below the 128 KiB that Linux allows one argument of a program.
+const maxArgumentBytes = 100_000
+
 // actionsFor lists what may help against a finding, the most lasting first.
 func actionsFor(v verdict) []RemedyAction {
 	switch {
@@ -49,14 +52,31 @@ func meantToStay(v verdict) bool {
 	return v.field.sent.filled() && (v.field.duplicateKey || !v.field.after.present)
 }
 
-// commonRemedy returns the attempt for an action that needs none of a tool's own flags, or nil.
-func (w *write) commonRemedy(action RemedyAction, group []verdict) *attempt {
-	if action != ApplyTwice && slices.ContainsFunc(group, hasDuplicateKey) {
-		return nil
+// offersCommon reports whether an action needs none of a tool's own flags, and has a meaning for a field.
+func (w *write) offersCommon(action RemedyAction, v verdict) bool {
+	switch f := v.field; {
+	case f.duplicateKey:
+		return action == ApplyTwice
+	case action == HandOver && w.engine == ServerSide:
+		// In a conflict another manager holds it already. A command must not spell out a Secret.
+		return !w.refused && !w.holdsSecret(f) && f.before.present
+	case action == HandOver:
+		return w.lastFrom == FromLastApplied
+	case action == KeepParent:
+		return parentToKeep(v) != nil
+	case action == SetNull:
+		return !f.sent.null() && outermostDropped(f) == f
+	default:
+		return action == DropField || action == MatchLive || action == ApplyTwice || action == PatchOut
 	}
+}
+
+// commonRemedy returns the attempt for an action that offersCommon allows.
+func (w *write) commonRemedy(action RemedyAction, group []verdict) *attempt {
 	switch action {
 	case DropField:
-		return &attempt{summary: "delete it from the manifest" + w.emptied(w.sent, group), manifest: edited(w.sent, fieldsOf(group), absent)}
+		manifest, emptied := w.without(w.sent, group)
+		return &attempt{summary: "delete it from the manifest" + emptied, manifest: manifest}
 	case MatchLive:
 		return w.matching(group)
 	case HandOver:
@@ -74,8 +94,6 @@ func (w *write) commonRemedy(action RemedyAction, group []verdict) *attempt {
 	}
 }
 
-func hasDuplicateKey(v verdict) bool { return v.field.duplicateKey }
-
 func absent(*field) slot { return slot{} }
 func null(*field) slot   { return slot{present: true} }
 func live(f *field) slot { return f.before }
@@ -88,16 +106,17 @@ func fieldsOf(group []verdict) []*field {
 	return fields
 }
 
-// emptied tells the reader to delete a parent too, if deleting the fields leaves nothing in it. One
-// that stays, empty or null, would have the apply delete all that others have put there.
-func (w *write) emptied(manifest object.Map, group []verdict) string {
-	had, has := stored(w.rootType(), foldStringData(manifest)), stored(w.rootType(), foldStringData(edited(manifest, fieldsOf(group), absent)))
+// without returns a manifest less some fields. If that leaves nothing in a parent, the words tell the
+// reader to delete it too: one that stays, empty or null, would delete all that others have put there.
+func (w *write) without(manifest object.Map, group []verdict) (rest object.Map, emptied string) {
+	rest = edited(manifest, fieldsOf(group), absent)
+	both := &field{versions: versions{before: slotOf(foldStringData(manifest)), after: slotOf(foldStringData(rest))}, typ: w.rootType()}
 	for _, v := range group {
-		if parent := v.field.parent.path(); had.at(parent, w.engine).before.present && !has.at(parent, w.engine).before.present {
-			return ", with any parent that this leaves empty"
+		if parent := both.at(v.field.parent.path(), w.engine); parent.before.present && !parent.after.present {
+			return rest, ", with any parent that this leaves empty"
 		}
 	}
-	return ""
+	return rest, ""
 }
 
 func (w *write) forcing(summary string) *attempt {
@@ -116,9 +135,6 @@ func (w *write) matching(group []verdict) *attempt {
 }
 
 func (w *write) nulling(group []verdict) *attempt {
-	if slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.null() || outermostDropped(v.field) != v.field }) {
-		return nil
-	}
 	summary := "set it to null in the manifest"
 	if w.holdsSecret(group[0].field) {
 		summary += ", under data and not stringData"
@@ -127,23 +143,17 @@ func (w *write) nulling(group []verdict) *attempt {
 }
 
 func (w *write) handingOver(group []verdict) *attempt {
-	a := &attempt{manifest: edited(w.sent, fieldsOf(group), absent)}
-	emptied := w.emptied(w.sent, group)
+	manifest, emptied := w.without(w.sent, group)
+	a := &attempt{manifest: manifest}
 	inManifest := slices.ContainsFunc(group, func(v verdict) bool { return v.field.sent.present })
-	switch {
-	case w.engine == ServerSide:
-		// In a conflict another manager holds it already. A command must not spell out a Secret.
-		if w.refused || slices.ContainsFunc(group, func(v verdict) bool { return w.holdsSecret(v.field) || !v.field.before.present }) {
-			return nil
-		}
+	if w.engine == ServerSide {
 		a.summary = "first let a second manager hold it"
 		w.holdUnderSecondManager(a, edited(w.skeleton(), fieldsOf(group), live))
-	case w.lastFrom == FromLastApplied:
+	} else {
 		a.summary = "first delete it from last-applied"
-		emptied = cmp.Or(w.emptied(w.last, group), emptied)
-		w.rewriteLastApplied(a, edited(w.last, fieldsOf(group), absent))
-	default:
-		return nil
+		last, emptiedLast := w.without(w.last, group)
+		emptied = cmp.Or(emptiedLast, emptied)
+		w.rewriteLastApplied(a, last)
 	}
 	if inManifest {
 		a.summary += ", then delete it from the manifest"
@@ -163,8 +173,7 @@ func (w *write) holdUnderSecondManager(a *attempt, held object.Map) {
 	for n := 2; slices.Contains(taken, a.holder); n++ {
 		a.holder = handOverManager + "-" + strconv.Itoa(n)
 	}
-	a.commands = []string{display.Command("printf", "%s", string(display.Compact(held))) + " | " +
-		display.Command("kubectl", "apply", "--server-side", "--field-manager="+a.holder, "-f", "-")}
+	a.commands = []string{piped(display.Compact(held), display.Command("kubectl", "apply", "--server-side", "--field-manager="+a.holder, "-f", "-"))}
 	a.prepare = func(ctx context.Context, c *cluster.Cluster) error {
 		_, err := applyset.Apply(ctx, c, setOf(held), applyset.Options{ServerSide: true, Manager: a.holder})
 		return err
@@ -179,19 +188,23 @@ func (w *write) rewriteLastApplied(a *attempt, last object.Map) {
 	a.prepare = w.patching(types.MergePatchType, display.Compact(patch), wellknown.KubectlClientSide)
 }
 
-// keepingParents leaves in the manifest, empty, the innermost parent that the last one had.
+// parentToKeep returns the innermost parent that the last manifest had, if it can stay there empty.
+func parentToKeep(v verdict) *field {
+	parent := v.field.parent
+	for parent != nil && !parent.last.filled() {
+		parent = parent.parent
+	}
+	if v.scope.dropped == nil || parent == nil || parent.sent.filled() || outermostDropped(parent) != parent || parent.step.Keys() != nil {
+		return nil
+	}
+	return parent
+}
+
 func (w *write) keepingParents(group []verdict) *attempt {
 	var parents []*field
 	var spelled []string
 	for _, v := range group {
-		parent := v.field.parent
-		for parent != nil && !parent.last.filled() {
-			parent = parent.parent
-		}
-		if v.scope.dropped == nil || parent == nil || parent.sent.filled() || outermostDropped(parent) != parent || parent.step.Keys() != nil {
-			return nil
-		}
-		if !slices.Contains(parents, parent) {
+		if parent := parentToKeep(v); !slices.Contains(parents, parent) {
 			parents, spelled = append(parents, parent), append(spelled, parent.String()+": "+string(display.Compact(empty(parent).value)))
 		}
 	}
@@ -229,10 +242,13 @@ func (w *write) patchingOut(group []verdict) *attempt {
 	}
 	fields = slices.Compact(fields)
 	patch := display.Compact(removal(fields))
+	command := w.command([]string{"patch"}, "--type=json", "--patch", string(patch))
+	if len(patch) > maxArgumentBytes {
+		command = piped(patch, w.command([]string{"patch"}, "--type=json", "--patch-file=/dev/stdin"))
+	}
 	return &attempt{
-		summary: summary, manifest: w.sent, removes: fields,
-		commands: []string{w.command([]string{"patch"}, "--type=json", "--patch", string(patch))},
-		prepare:  w.patching(types.JSONPatchType, patch, wellknown.KubectlPatch),
+		summary: summary, manifest: w.sent, removes: fields, commands: []string{command},
+		prepare: w.patching(types.JSONPatchType, patch, wellknown.KubectlPatch),
 	}
 }
 
@@ -255,6 +271,11 @@ func (w *write) command(verb []string, flags ...string) string {
 		target = append(target, "--namespace="+w.ref.Namespace)
 	}
 	return display.Command(slices.Concat([]string{"kubectl"}, verb, target, flags)...)
+}
+
+// piped gives a command its input through printf, which is part of the shell and so takes any length.
+func piped(input []byte, command string) string {
+	return display.Command("printf", "%s", string(input)) + " | " + command
 }
 
 func (w *write) skeleton() object.Map {

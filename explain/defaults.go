@@ -26,7 +26,7 @@ func (w *walker) excuseDefaults() {
 	}
 	undeclared := w.last
 	if undeclared == nil && len(fields) > 0 {
-		undeclared = edited(w.sent, fields[:min(len(fields), maxEditedFields)], absent)
+		undeclared = edited(w.sent, fields, absent)
 	}
 	w.excuse(stays, w.sent, "it was dropped from the manifest, and the server's default is the same value")
 	w.excuse(overwritten, undeclared, "the manifest asks for a value in place of the server's default")

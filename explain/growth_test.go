@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -146,6 +147,38 @@ func TestRemediesAreBoundedAndSaySo(t *testing.T) {
 	}
 	if with != remedied || report.Untried != deployments-remedied || !strings.Contains(text.String(), "not tried for 4 findings") {
 		t.Errorf("%d findings have remedies, and %d are said to be untried", with, report.Untried)
+	}
+}
+
+func TestOneReplayHelpsThousandsOfFindings(t *testing.T) {
+	const n = 200
+	configMap := func(value string) string {
+		var entries []string
+		for i := range n {
+			entries = append(entries, fmt.Sprintf(`"k%d":%q`, i, value))
+		}
+		return `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"x"},"data":{` + strings.Join(entries, ",") + `}}`
+	}
+	for _, serverSide := range []fixtures.Switch{fixtures.Off, fixtures.On} {
+		w, step := newWorld(t), fixtures.Step{Op: fixtures.Apply, ServerSide: serverSide, Manifest: configMap("ours")}
+		w.play(step, fixtures.Step{Op: fixtures.Apply, ServerSide: fixtures.On, Manager: "other", ForceConflicts: true, Manifest: configMap("theirs")})
+		report := w.plan(step)
+		findings := report.Findings(explain.Reverted, explain.Conflict)
+		if len(findings) != n || report.Untried != 0 || slices.ContainsFunc(findings, func(f explain.Finding) bool { return len(f.Remedies) < 2 }) {
+			t.Fatalf("%d findings, %d untried, and each should have two remedies", len(findings), report.Untried)
+		}
+		if size := len(must(json.Marshal(report))); size > 1000*n {
+			t.Errorf("the JSON has %d bytes", size)
+		}
+		last := findings[n-1]
+		for _, remedy := range last.Remedies {
+			if remedy.Action != explain.Force && remedy.SameAs != findings[0].Path {
+				t.Errorf("%s refers to %q", remedy.Action, remedy.SameAs)
+			}
+			if err := followRemedy(w.fork(), step, report.Objects[0], last, remedy); err != nil {
+				t.Errorf("%s: %v", remedy.Action, err)
+			}
+		}
 	}
 }
 

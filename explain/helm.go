@@ -169,15 +169,16 @@ func (h *helmApplier) ownerOf(entry fieldset.Entry, _ object.Map, m method) owne
 	return owner{own: own, applied: ownServerSide && isApply, absorbed: ownServerSide && !isApply}
 }
 
+func (h *helmApplier) offers(w *write, action RemedyAction, target verdict) bool {
+	// Nobody can edit the manifest that a rollback returns to.
+	return action == Force || h.action != HelmRollback && w.offersCommon(action, target)
+}
+
 func (h *helmApplier) remedy(w *write, action RemedyAction, targets []verdict) *attempt {
-	switch {
-	case action == Force:
+	if action == Force {
 		return w.forcing("take it over with --force-conflicts")
-	case h.action == HelmRollback:
-		return nil // nobody can edit the manifest of an old revision
-	default:
-		return w.commonRemedy(action, targets)
 	}
+	return w.commonRemedy(action, targets)
 }
 
 func (h *helmApplier) withOwnRecords(_ context.Context, _ *planner, explanations []*explanation) []*explanation {

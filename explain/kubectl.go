@@ -97,17 +97,21 @@ func (k *kubectlApplier) ownerOf(entry fieldset.Entry, live object.Map, m method
 	return o
 }
 
+func (k *kubectlApplier) offers(w *write, action RemedyAction, target verdict) bool {
+	if action == SetNull && k.flags.ApplySet != "" && target.field.parent.is("metadata", "labels") {
+		return false // when kubectl adds an ApplySet's label, it turns the null ones into empty strings
+	}
+	return action == Force || action == UseServerSide && w.engine != ServerSide || w.offersCommon(action, target)
+}
+
 func (k *kubectlApplier) remedy(w *write, action RemedyAction, targets []verdict) *attempt {
-	isLabel := func(v verdict) bool { return v.field.parent.is("metadata", "labels") }
 	switch {
 	case action == Force && w.engine == ServerSide:
 		return w.forcing("take it over with --force-conflicts")
 	case action == Force:
 		return w.forcing("apply without --overwrite=false")
-	case action == UseServerSide && w.engine != ServerSide:
+	case action == UseServerSide:
 		return &attempt{summary: "apply with --server-side", manifest: w.sent, method: &method{tool: k, engine: ServerSide}}
-	case action == SetNull && k.flags.ApplySet != "" && slices.ContainsFunc(targets, isLabel):
-		return nil // when kubectl adds an ApplySet's label, it turns the null ones into empty strings
 	default:
 		return w.commonRemedy(action, targets)
 	}

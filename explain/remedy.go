@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -11,8 +12,11 @@ import (
 // The limits on remedies. Each replay costs about as much as planning the object again.
 const (
 	maxRemediedObjects = 100
-	maxEditedFields    = 50 // in one replay
-	maxSeparateReplays = 8  // for one action and cause in an object, where it failed for all at once
+	// maxSeparateReplays is for one action and cause in an object, where it failed for all at once.
+	maxSeparateReplays = 8
+	// largeGroup is the number of findings above which none is tried by itself, and JSON spells
+	// their remedy out only once.
+	largeGroup = 50
 )
 
 // attempt is a variation on the apply of one object.
@@ -43,7 +47,8 @@ type remedier struct {
 	// by force.
 	baseline object.Map
 	known    map[string]verdict
-	warnings int
+	// warnings counts those of the baseline. That takes a replay, which is seldom needed.
+	warnings func() int
 }
 
 // addRemedies fills in the findings' remedies, and returns for how many it left some untried.
@@ -88,7 +93,7 @@ func (r *remedier) setBaseline(ctx context.Context) (hidden []string) {
 	if r.write.refused {
 		plain = r.write.forcing("")
 	}
-	r.warnings = r.replay(ctx, r.write, plain).warnings
+	r.warnings = sync.OnceValue(func() int { return r.replay(ctx, r.write, plain).warnings })
 	r.baseline, r.known = base.after, make(map[string]verdict, len(verdicts))
 	for _, v := range verdicts {
 		r.known[v.field.String()] = v
@@ -105,26 +110,45 @@ func (r *remedier) setBaseline(ctx context.Context) (hidden []string) {
 	return hidden
 }
 
-// offer tries an action on all of a group, and failing that on each part of it. Conflicts are not
-// tried apart, since one that remains refuses the whole object.
+// offer tries an action on all of a group. Failing that, it tries it on those that it did help, and
+// then on single parts. Conflicts are not tried apart, since one that remains refuses the whole object.
 func (r *remedier) offer(ctx context.Context, action RemedyAction, group []int) {
-	if action == HandOver {
+	if action == HandOver { // it is more work than any remedy before it
 		group = slices.DeleteFunc(slices.Clone(group), func(i int) bool { return len(r.findings[i].Remedies) > 0 })
 	}
-	if len(group) == 0 || r.try(ctx, action, group) || r.verdicts[group[0]].cause == Conflict {
+	parts := partsWhere(r.split(group), func(i int) bool { return r.write.tool.offers(r.write, action, r.verdicts[i]) })
+	offered := slices.Concat(parts...)
+	if len(offered) == 0 {
 		return
 	}
-	parts := r.split(group)
-	if len(parts) == 1 {
+	worked, unsolved := r.try(ctx, action, offered)
+	if worked || len(parts) == 1 || r.verdicts[offered[0]].cause == Conflict {
 		return
 	}
-	for n, part := range parts {
-		if n < maxSeparateReplays {
-			r.try(ctx, action, part)
-		} else {
-			r.skip(part)
+	if len(unsolved) > 0 && (len(parts) > maxSeparateReplays || len(offered) > largeGroup) {
+		if parts = partsWhere(parts, func(i int) bool { return !unsolved[i] }); len(parts) == 0 {
+			return
+		}
+		if worked, _ = r.try(ctx, action, slices.Concat(parts...)); worked || len(parts) == 1 {
+			return
 		}
 	}
+	for n, part := range parts {
+		if n < maxSeparateReplays && len(offered) <= largeGroup {
+			r.try(ctx, action, part)
+			continue
+		}
+		for _, i := range part {
+			r.untried[i] = true
+		}
+	}
+}
+
+// partsWhere keeps the parts in which every finding passes a test.
+func partsWhere(parts [][]int, passes func(int) bool) [][]int {
+	return slices.DeleteFunc(parts, func(part []int) bool {
+		return slices.ContainsFunc(part, func(i int) bool { return !passes(i) })
+	})
 }
 
 // split gives each field a part of its own. Only the fields of a parent that came or went stay together.
@@ -138,54 +162,54 @@ func (r *remedier) split(group []int) (parts [][]int) {
 	return parts
 }
 
-func (r *remedier) skip(group []int) {
-	for _, i := range group {
-		r.untried[i] = true
-	}
-}
-
-// try replays an action for some findings, and gives them the remedy if it works.
-func (r *remedier) try(ctx context.Context, action RemedyAction, group []int) bool {
-	edits := action != Force && action != UseServerSide && action != ApplyTwice
-	if edits && len(group) > maxEditedFields {
-		r.skip(group)
-		return false
-	}
-	targets, paths := make([]verdict, len(group)), []string(nil)
+// try replays an action for some findings, and gives them the remedy if it works. unsolved has those
+// whose field came out wrong in a replay that was accepted.
+func (r *remedier) try(ctx context.Context, action RemedyAction, group []int) (worked bool, unsolved map[int]bool) {
+	w, targets := r.write, make([]verdict, len(group))
 	for n, i := range group {
-		if targets[n] = r.verdicts[i]; edits && len(group) > 1 {
-			paths = append(paths, r.findings[i].Path)
-		}
+		targets[n] = r.verdicts[i]
 	}
-	a := r.write.tool.remedy(r.write, action, targets)
+	a := w.tool.remedy(w, action, targets)
 	if a == nil {
-		return false
+		return false, nil
 	}
 	// A new warning tells of a step that did not go through, although the tool calls it a success.
-	replayed := r.replay(ctx, r.write, a)
-	if replayed.after == nil || replayed.warnings > r.warnings {
-		return false
+	replayed := r.replay(ctx, w, a)
+	if replayed.after == nil || replayed.warnings > 0 && replayed.warnings > r.warnings() {
+		return false, nil
 	}
-	after := replayed.after
-	result := stored(r.write.rootType(), after)
-	outcomes := make([]*field, len(targets))
+	result, outcomes, unsolved := stored(w.rootType(), replayed.after), make([]*field, len(targets)), map[int]bool{}
 	for n, v := range targets {
-		if outcomes[n] = result.at(v.field.path(), r.write.engine); !solves(action, v, outcomes[n]) {
-			return false
+		if outcomes[n] = result.at(v.field.path(), w.engine); !solves(action, v, outcomes[n]) {
+			unsolved[group[n]] = true
 		}
 	}
-	if r.harms(after, targets, a) {
-		return false
+	if len(unsolved) > 0 || r.harms(replayed.after, targets, a) {
+		return false, unsolved
 	}
+	r.record(action, a, group, outcomes)
+	return true, nil
+}
+
+// record gives a remedy to the findings of a group, whose fields came out of its replay as outcomes.
+func (r *remedier) record(action RemedyAction, a *attempt, group []int, outcomes []*field) {
 	r.write.holders = append(r.write.holders, a.holder)
-	for n, i := range group {
-		r.findings[i].Remedies = append(r.findings[i].Remedies, Remedy{
-			Action: action, Summary: a.summary, Commands: slices.Clone(a.commands), Fields: slices.Clone(paths),
-			After:    valueLike(targets[n].field, outcomes[n]).json(!r.ShowSecrets && (r.write.holdsSecret(targets[n].field) || r.write.holdsSecret(outcomes[n]))),
-			Managers: outcomes[n].managers(byAnyone),
-		})
+	remedy := Remedy{Action: action, Summary: a.summary, Commands: slices.Clip(a.commands)}
+	if editsFields := a.method == nil && !a.twice; editsFields && len(group) > 1 {
+		remedy.Fields = make([]string, len(group))
+		for n, i := range group {
+			remedy.Fields[n] = r.findings[i].Path
+		}
 	}
-	return true
+	for n, i := range group {
+		if n == 1 && len(remedy.Fields) > largeGroup {
+			remedy.SameAs = remedy.Fields[0]
+		}
+		f, outcome := r.verdicts[i].field, outcomes[n]
+		remedy.After = valueLike(f, outcome).json(!r.ShowSecrets && (r.write.holdsSecret(f) || r.write.holdsSecret(outcome)))
+		remedy.Managers = outcome.managers(byAnyone)
+		r.findings[i].Remedies = append(r.findings[i].Remedies, remedy)
+	}
 }
 
 // valueLike returns a stored field's value in the form that the finding has it.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -156,10 +157,23 @@ type Remedy struct {
 	// Commands are run in a shell before the apply.
 	Commands []string `json:"commands,omitempty"`
 	// Fields are all the paths that were treated in the same replay, if there were several.
+	// The findings of one replay share Commands and Fields, so treat both as read-only.
 	Fields []string `json:"fields,omitempty"`
+	// SameAs is set where one replay treated more than 50 fields, on the remedy of each but the
+	// first. It is the first one's path. JSON has Commands and Fields only there.
+	SameAs string `json:"sameAs,omitempty"`
 	// After is the field's stored value at the end of the replay, and Managers its owners then.
 	After    json.RawMessage `json:"after,omitempty"`
 	Managers []string        `json:"managers"`
+}
+
+// MarshalJSON leaves out what SameAs refers to. Thousands of findings would each list all the others.
+func (r Remedy) MarshalJSON() ([]byte, error) {
+	type plain Remedy
+	if r.SameAs != "" {
+		r.Commands, r.Fields = nil, nil
+	}
+	return display.JSON(plain(r), "")
 }
 
 // RemedyAction is a kind of remedy.

@@ -12,6 +12,9 @@ import (
 
 const wholeObject = "."
 
+// longCommand is a length that only a command which spells out its fields reaches.
+const longCommand = 1000
+
 func isSurprising(f explain.Finding) bool { return f.Surprising }
 
 // isRoutine reports whether a finding that is no surprise is folded away.
@@ -107,7 +110,11 @@ func (p *page) remedies(depth int, group []explain.Finding) {
 func story(f explain.Finding) string {
 	key := string(f.Cause) + "\n" + f.Reason
 	for _, remedy := range f.Remedies {
-		key += "\n" + remedy.Summary + strings.Join(remedy.Commands, "\n")
+		commands := strings.Join(remedy.Commands, "\n")
+		if len(commands) > longCommand && len(remedy.Fields) > 0 {
+			commands = remedy.Fields[0] // it names the replay as well, and is short
+		}
+		key += "\n" + remedy.Summary + commands
 	}
 	return key
 }

@@ -83,7 +83,7 @@ func (p *page) report(r *explain.Report) {
 		p.message(0, text)
 	}
 	if r.Untried > 0 {
-		p.add(0, fmt.Sprintf("some remedies were not tried for %s; plan fewer objects to see them", count(r.Untried, "finding")))
+		p.add(0, fmt.Sprintf("some remedies were not tried for %s; fix the others, or plan fewer objects, to see them", count(r.Untried, "finding")))
 	}
 	p.title = "Changes"
 	p.changes(r.Objects)

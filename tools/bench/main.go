@@ -63,7 +63,9 @@ func run(ctx context.Context, s settings, only, profile string) (err error) {
 	}
 	measure, rounds := measurePeers, 31
 	if s.growth {
-		measure, rounds = measureGrowth, 5
+		rounds, measure = 5, func(ctx context.Context, s settings, out *report) error {
+			return errors.Join(measureGrowth(ctx, s, out), measureRemedies(ctx, s, out))
+		}
 	} else if s.plan {
 		measure = measureLargePlan
 	}
