@@ -38,8 +38,9 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	gaps := inside.Of(p.fork).CollectGaps()
 	client := &explainingClient{Cluster: p.fork, ctx: ctx, planner: p, workers: workers, explained: map[*unstructured.Unstructured]*explanation{}}
 	applied, failure := tool.run(ctx, client)
-	report := &Report{Objects: []Object{}, Errors: otherErrors(failure, applied)}
-	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, applied.Results, client.explained))
+	hooks, results := splitHooks(applied.Results)
+	report := &Report{Objects: []Object{}, Hooks: hooks, Errors: otherErrors(failure, results)}
+	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, results, client.explained))
 	p.remedyAll(ctx, workers, explanations)
 	for _, e := range explanations {
 		report.Objects, report.Untried = append(report.Objects, e.Object), report.Untried+e.untried
@@ -52,6 +53,22 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 		return nil, fmt.Errorf("planning: %w", err)
 	}
 	return report, nil
+}
+
+// splitHooks takes the runs of hooks out of the results.
+func splitHooks(results []applyset.Result) (hooks []Hook, rest []applyset.Result) {
+	for _, result := range results {
+		if result.Hook == "" {
+			rest = append(rest, result)
+			continue
+		}
+		hook := Hook{Ref: refOf(result), Event: result.Hook, Outcome: Refused, Position: result.Manifest.Position}
+		if result.Err == nil {
+			hook.Outcome, hook.Temporary = Outcome(result.Action), result.After == nil
+		}
+		hooks = append(hooks, hook)
+	}
+	return hooks, rest
 }
 
 // gather returns the explanations in the order of the results. An object that the manifests have
@@ -103,10 +120,10 @@ func (p *planner) remedyAll(ctx context.Context, workers int, explanations []*ex
 	})
 }
 
-// otherErrors returns the parts of a run's error that are no object's.
-func otherErrors(failure error, applied *applyset.Report) (texts []string) {
+// otherErrors returns the parts of a run's error that belong to none of the results.
+func otherErrors(failure error, results []applyset.Result) (texts []string) {
 	told := map[error]bool{}
-	for _, result := range applied.Results {
+	for _, result := range results {
 		told[result.Err] = true
 	}
 	// Only errors.Join is taken apart. Any other error that wraps several adds words of its own.

@@ -16,7 +16,10 @@ import (
 type Report struct {
 	// Objects are in the order in which the tool visits them.
 	Objects []Object `json:"objects"`
-	// Errors are the refusals that belong to no single object, such as a file that cannot be read.
+	// Hooks are in the order in which they run. They are not among Objects, and count as no change.
+	Hooks []Hook `json:"hooks,omitempty"`
+	// Errors are the refusals that belong to none of Objects, such as a file that cannot be read or
+	// a hook that is refused.
 	Errors []string `json:"errors,omitempty"`
 	// Warnings are doubts about the inputs, and what is not modelled.
 	Warnings []string `json:"warnings,omitempty"`
@@ -24,7 +27,7 @@ type Report struct {
 	Untried int `json:"untried,omitempty"`
 }
 
-// Changed reports whether any stored object would change, if only in who owns its fields.
+// Changed reports whether any of Objects would change, if only in who owns its fields.
 func (r *Report) Changed() bool {
 	return r != nil && slices.ContainsFunc(r.Objects, func(o Object) bool { return o.Written })
 }
@@ -109,6 +112,20 @@ type Object struct {
 	// After is the object as it would be stored, without its resourceVersion. It is there for an
 	// object that is written. What a server makes up (UIDs, times, addresses) is made up here too.
 	After json.RawMessage `json:"after,omitempty"`
+}
+
+// Hook is one run of an object that a tool creates for an event, such as Helm's Job before an upgrade.
+// A hook that the server accepts is taken to succeed.
+type Hook struct {
+	Ref Ref `json:"object"`
+	// Event is in the tool's words, as in "pre-upgrade".
+	Event string `json:"event"`
+	// Outcome is Replaced if the tool first deletes an object of the same name.
+	Outcome Outcome `json:"outcome"`
+	// Temporary is set if the tool deletes the hook once it has succeeded.
+	Temporary bool `json:"temporary,omitempty"`
+	// Position is where the hook's manifest starts.
+	Position manifest.Position `json:"position,omitzero"`
 }
 
 // Finding says why one field changed, or why it did not.

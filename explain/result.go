@@ -56,11 +56,15 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 	return e, w, verdicts
 }
 
-func (p *planner) writeOf(ctx context.Context, result applyset.Result) *write {
+func refOf(result applyset.Result) Ref {
 	apiVersion, kind := result.GVK.ToAPIVersionAndKind()
+	return Ref{APIVersion: apiVersion, Kind: kind, Namespace: result.Key.Namespace, Name: result.Key.Name}
+}
+
+func (p *planner) writeOf(ctx context.Context, result applyset.Result) *write {
+	ref := refOf(result)
 	w := &write{
-		ref:  Ref{APIVersion: apiVersion, Kind: kind, Namespace: result.Key.Namespace, Name: result.Key.Name},
-		kind: p.kindOf(ctx, result.GVK), source: result.Manifest, secret: display.IsSecret(apiVersion, kind),
+		ref: ref, kind: p.kindOf(ctx, result.GVK), source: result.Manifest, secret: display.IsSecret(ref.APIVersion, ref.Kind),
 		before: contentOf(result.Before), after: contentOf(result.After), sent: contentOf(result.Sent),
 		refused: result.Err != nil,
 	}

@@ -88,3 +88,14 @@ func (p *page) block(b *block) {
 	}
 	p.add(1, p.paint(faint, "in "+strings.Join(names, ", ")))
 }
+
+func (p *page) hook(h explain.Hook) {
+	what := string(h.Outcome)
+	if h.Outcome == explain.Replaced {
+		what = "created in place of the one that is there"
+	}
+	if h.Temporary {
+		what += ", and cleaned up once it has succeeded"
+	}
+	p.add(0, p.prose(h.Event), p.paint(strong, p.code(h.Ref.String())+":"), p.prose(what))
+}

@@ -87,6 +87,8 @@ func (p *page) report(r *explain.Report) {
 	}
 	p.title = "Changes"
 	p.changes(r.Objects)
+	p.title = "Hooks"
+	limited(p, 0, r.Hooks, mostObjects, p.hook)
 
 	if _, onTerminal := p.style.(terminal); onTerminal && len(p.lines) > screen {
 		p.lines = append(p.lines, "", summary)
@@ -107,6 +109,8 @@ func (p *page) summary(r *explain.Report) string {
 	switch {
 	case len(r.Objects) == 0 && r.Refused():
 		return p.paint(alarm, "Plan: refused.")
+	case len(r.Objects) == 0 && len(r.Hooks) > 0:
+		return p.paint(strong, "Plan: only hooks.")
 	case len(r.Objects) == 0:
 		return p.paint(strong, "Plan: no objects.")
 	case len(r.Errors) > 0:

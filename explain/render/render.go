@@ -5,6 +5,7 @@
 //
 //   - Refusals and surprises come first, each with its reason, evidence and remedies.
 //   - Plain changes follow, one line each. A new object is one line, and unchanged ones are counted.
+//   - Hooks come last, one line each, and the summary does not count them.
 //   - Defaults and spellings are counted, unless [Options].ShowDefaults asks for them.
 //   - A long value is cut down to where it differs. JSON has everything.
 //   - Names and values stay text: no terminal escape or Markdown in them takes effect.
