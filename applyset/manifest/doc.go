@@ -15,6 +15,6 @@
 // The result is what kubectl would read even where that is not what the author meant; such places
 // get a [Warning] with the fix. No warning or error quotes a Secret's value.
 //
-// Input past a limit on size, nesting or alias expansion is refused with an [Error] that matches
+// Input past a limit on size, nesting, maps or aliases is refused with an [Error] that matches
 // [ErrLimit] and names the limit.
 package manifest

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // Options are the flags that bear on reading. The zero value does what kubectl does.
@@ -110,14 +112,14 @@ func (f fileSystem) list(folder string, recursive bool) ([]string, error) {
 	var files []string
 	for _, entry := range entries {
 		name := f.join(folder, entry.Name())
-		switch extension := path.Ext(entry.Name()); {
+		switch {
 		case entry.IsDir() && recursive:
 			inner, err := f.list(name, true)
 			if err != nil {
 				return nil, err
 			}
 			files = append(files, inner...)
-		case !entry.IsDir() && (extension == ".json" || extension == ".yaml" || extension == ".yml"):
+		case !entry.IsDir() && wellknown.IsManifestFile(entry.Name()):
 			files = append(files, name)
 		}
 	}

@@ -38,18 +38,17 @@ func (d Difference) String() string {
 	return fmt.Sprintf("%s\n    want %s\n    got  %s", where, d.Want, d.Got)
 }
 
-// Compare returns the differences in the first step that has any: later steps would repeat them.
+// Compare returns the differences of every step, in order.
 func Compare(want, got []map[string]any, given Given) []Difference {
 	if len(want) != len(got) {
 		return []Difference{{Part: "the number of steps", Want: fmt.Sprint(len(want)), Got: fmt.Sprint(len(got))}}
 	}
 	var comparer Comparer
+	var found []Difference
 	for i := range want {
-		if found := comparer.Next(want[i], got[i], given); len(found) > 0 {
-			return found
-		}
+		found = append(found, comparer.Next(want[i], got[i], given)...)
 	}
-	return nil
+	return found
 }
 
 // Comparer compares two transcripts as they grow. The zero value is at their start.

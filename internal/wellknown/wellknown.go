@@ -1,6 +1,8 @@
 // Package wellknown has the names that Kubernetes and its tools write into objects.
 package wellknown
 
+import "path"
+
 // LastAppliedAnnotation holds the manifest of kubectl's last client-side apply.
 const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -27,3 +29,9 @@ const (
 	// BeforeFirstApply is given the fields of an object that had no managedFields.
 	BeforeFirstApply = "before-first-apply"
 )
+
+// IsManifestFile reports whether kubectl reads a file of this name when it is given the folder.
+func IsManifestFile(name string) bool {
+	extension := path.Ext(name)
+	return extension == ".json" || extension == ".yaml" || extension == ".yml"
+}

@@ -42,9 +42,20 @@ func (h home) write(name, text string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600))
 }
 
+// writeInput returns the path of the step's file or folder.
+func (h home) writeInput(step fixtures.Step) (string, error) {
+	if step.Folder == nil {
+		name := path.Join("input", path.Base(cmp.Or(step.File, "manifest.yaml")))
+		return name, h.write(name, step.Manifest)
+	}
+	const name = "folder"
+	folder := filepath.Join(string(h), name)
+	return name, errors.Join(os.RemoveAll(folder), os.CopyFS(folder, step.Folder))
+}
+
 func (h home) kubectl(ctx context.Context, step fixtures.Step) (object.Map, error) {
-	name := path.Join("input", path.Base(cmp.Or(step.File, "manifest.yaml")))
-	if err := h.write(name, step.Manifest); err != nil {
+	name, err := h.writeInput(step)
+	if err != nil {
 		return nil, err
 	}
 	args := append([]string{"kubectl", string(step.Op), "--filename=" + name}, flagsOf(step)...)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"maps"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -56,9 +58,15 @@ func record(ctx context.Context, client *server.Client, name string, scenario *f
 	}
 	defer func() { err = errors.Join(err, r.objects.removeAll(ctx), os.RemoveAll(string(r.home))) }()
 
+	for i, step := range scenario.Setup {
+		step.Expect = cmp.Or(step.Expect, fixtures.ExpectOK)
+		if _, err := r.expectedStep(ctx, step); err != nil {
+			return nil, "", fmt.Errorf("setup step %d: %w", i+1, err)
+		}
+	}
 	file := &transcript.File{}
 	for i, step := range scenario.Steps {
-		result, err := r.step(ctx, step)
+		result, err := r.expectedStep(ctx, step)
 		if err != nil {
 			return nil, "", fmt.Errorf("step %d: %w", i+1, err)
 		}
@@ -70,8 +78,16 @@ func record(ctx context.Context, client *server.Client, name string, scenario *f
 
 func givenIn(name string, scenario *fixtures.Scenario) (transcript.Given, error) {
 	text, err := os.ReadFile(name)
-	for _, step := range scenario.Steps {
+	for _, step := range slices.Concat(scenario.Setup, scenario.Steps) {
 		text = fmt.Appendf(text, "\n%s\n%s", step.Manifest, step.Patch)
+		if step.Folder == nil {
+			continue
+		}
+		names, _ := fs.Glob(step.Folder, "*") // fails only for a bad pattern
+		for _, name := range names {
+			manifest, failure := fs.ReadFile(step.Folder, name)
+			text, err = fmt.Appendf(text, "\n%s", manifest), errors.Join(err, failure)
+		}
 	}
 	return transcript.Given(text), err
 }
@@ -87,6 +103,15 @@ func startProxy(host string, transport http.RoundTripper) (*httptest.Server, err
 		Transport: transport,
 		ErrorLog:  log.New(io.Discard, "", 0), // Helm leaves its watches open when it ends
 	}), nil
+}
+
+// expectedStep fails if the real tools go against the step's expectation, so that nothing is recorded.
+func (r *recorder) expectedStep(ctx context.Context, step fixtures.Step) (object.Map, error) {
+	result, err := r.step(ctx, step)
+	if unmet := transcript.Unmet(string(step.Expect), result); err == nil && unmet != "" {
+		return nil, errors.New(strings.Join(append([]string{unmet}, result.Strings("stderr")...), "\n"))
+	}
+	return result, err
 }
 
 func (r *recorder) step(ctx context.Context, step fixtures.Step) (object.Map, error) {

@@ -63,12 +63,13 @@ func TestVerifyAgreesWithRecordingsAndOnlyWithThem(t *testing.T) {
 	if recorded := openapi.Builtin().Release(); serverRelease(t).Release() != recorded {
 		t.Skip("the recordings are of Kubernetes", recorded)
 	}
+	const withSetup = "../../fixtures/testdata/formats/1/scenarios/setup.yaml"
 	const reverts = "../../fixtures/replicas/helm3-reverts"
 	wrong := copied(t, reverts, strings.NewReplacer(`"replicas": 5`, `"replicas": 6`))
 	// The same objects come twice, which works only if each scenario cleans up.
-	err := run(t.Context(), []string{reverts + ".yaml", "../../fixtures/testdata/applyset/custom-parent.yaml", wrong}, true, io.Discard)
-	if err == nil || strings.Count(err.Error(), "differs") != 1 || !strings.Contains(err.Error(), "copy.json differs: step 2: written Deployment.apps default/web .spec.replicas") {
-		t.Errorf("want one difference, in the copy that was changed; got %v", err)
+	err := run(t.Context(), []string{reverts + ".yaml", "../../fixtures/testdata/applyset/custom-parent.yaml", withSetup, wrong}, true, io.Discard)
+	if err == nil || strings.Count(err.Error(), "differs") != strings.Count(err.Error(), "copy.json differs") || !strings.Contains(err.Error(), "copy.json differs: step 2: written Deployment.apps default/web .spec.replicas") {
+		t.Errorf("want differences only in the copy that was changed; got %v", err)
 	}
 }
 
@@ -82,6 +83,20 @@ func TestARecordingIsAGoldenTest(t *testing.T) {
 		t.Errorf("the recording names no server: %v", err)
 	}
 	fixtures.Golden(t, scenario, fixtures.GoldenOptions{Options: fixtures.Options{Catalog: serverRelease(t)}})
+}
+
+func TestNothingIsRecordedAgainstAnExpectation(t *testing.T) {
+	needPrograms(t)
+	base := filepath.Join(t.TempDir(), "typo")
+	if err := os.WriteFile(base+".yaml", []byte(`steps: [{op: apply, expect: ok, manifest: "kind: ConfigMap"}]`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := run(t.Context(), []string{base + ".yaml"}, false, io.Discard); err == nil || !strings.Contains(err.Error(), "step 1: expected ok") {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(base + ".json"); err == nil {
+		t.Error("a recording was written")
+	}
 }
 
 func TestWritesThatWouldDialOut(t *testing.T) {
