@@ -50,6 +50,11 @@ func (m builtinModel) decode(content object.Map) (object.Map, []string, error) {
 
 func (m builtinModel) decodeMerged(content object.Map) (object.Map, error) {
 	obj, _, err := m.decode(content)
+	if err != nil { // the server converts it, which takes more than decoding does
+		if converted, convertErr := typed.Convert(m.kind, content); convertErr == nil {
+			obj, _, err = m.decode(converted)
+		}
+	}
 	return obj, err
 }
 

@@ -25,7 +25,8 @@ func (p Patch) Empty() bool { return len(p.Data) == 0 || string(p.Data) == "{}" 
 // Options changes what [Diff] and [DiffFrom] do. The zero value does what kubectl does.
 type Options struct {
 	// NoOverwrite is kubectl's --overwrite=false: it is an error to change a field that someone
-	// changed since the last apply. As in kubectl, it has no effect on a custom resource.
+	// changed since the last apply. As in kubectl, it has no effect on a custom resource, a
+	// CustomResourceDefinition or an APIService.
 	NoOverwrite bool
 }
 
@@ -49,7 +50,32 @@ func Diff(kind *openapi.Kind, live, desired *unstructured.Unstructured, options 
 	if err := setLastApplied(in.Desired); err != nil {
 		return Patch{}, err
 	}
-	return diff(compiled, in, options)
+	result, err := diff(compiled, in, options)
+	if err != nil && compiled.Custom == nil {
+		if second, ok := diffWithoutOpenAPI(compiled, in, options); ok {
+			return second, nil
+		}
+	}
+	return result, err
+}
+
+// kubectlTypes is the Kubernetes release whose Go types kubectl is built with.
+const kubectlTypes = "1.34"
+
+// diffWithoutOpenAPI is kubectl's second try, after the server's schema has given no patch. It goes
+// by its own Go types, and makes a JSON merge patch for the two groups that it has none for.
+func diffWithoutOpenAPI(served *schema.Kind, in patch.Inputs, options Options) (_ Patch, ok bool) {
+	if group := served.GVK.Group; group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io" {
+		data, err := patch.Merge(in)
+		return Patch{Type: types.MergePatchType, Data: data}, err == nil
+	}
+	builtWith, _ := openapi.Release(kubectlTypes) // it is embedded
+	kind, err := builtWith.Kind(served.GVK)
+	if err != nil || schema.Of(kind).Root == served.Root {
+		return Patch{}, false
+	}
+	result, err := diff(schema.Of(kind), in, options)
+	return result, err == nil
 }
 
 // DiffFrom is [Diff] for a tool that keeps the last manifest itself, as Helm does. It neither reads

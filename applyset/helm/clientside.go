@@ -2,6 +2,8 @@ package helm
 
 import (
 	"context"
+	"encoding/json"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -9,15 +11,23 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
+	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/patch"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/typed"
+	"github.com/kubeapply/kubeapply/openapi"
 	"github.com/kubeapply/kubeapply/threeway"
 )
 
+// The Kubernetes releases whose Go types each Helm is built with.
+const (
+	helm3Types = "1.34"
+	helm4Types = "1.36"
+)
+
 func (x *run) updateClientSide(ctx context.Context, original, target *resource, how writeMode, result *applyset.Result) error {
-	x.report.Warnings = append(x.report.Warnings, advice.PatchWarnings(target.kind, target.source, target.object, result.Before)...)
-	change, err := diff(original.object, result.Before, target, how)
+	x.warnOfPatch(target, result.Before, how)
+	change, err := x.diff(original.object, result.Before, target, how)
 	if err != nil {
 		return err
 	}
@@ -36,24 +46,73 @@ func (x *run) updateClientSide(ctx context.Context, original, target *resource, 
 	return err
 }
 
-func diff(original, live *unstructured.Unstructured, target *resource, how writeMode) (threeway.Patch, error) {
-	switch {
-	case hasGoType(target):
-		return threeway.DiffFrom(target.kind, original, live, target.object, threeway.Options{})
+// warnOfPatch says what a patch would silently get wrong, now or later. live may be nil.
+func (x *run) warnOfPatch(target *resource, live *unstructured.Unstructured, how writeMode) {
+	if target.kind.Custom() && !x.helm3() && (!how.threeWayCustom || live == nil) {
+		return // the one warning is of rounded integers, and Helm 4's two-way patch is exact
+	}
+	x.report.Warnings = append(x.report.Warnings, advice.PatchWarnings(target.kind, target.source, target.object, live)...)
+}
+
+func (x *run) diff(original, live *unstructured.Unstructured, target *resource, how writeMode) (threeway.Patch, error) {
+	switch kind := x.goType(target); {
+	case kind != nil:
+		return threeway.DiffFrom(kind, original, live, target.object, threeway.Options{})
 	case how.threeWayCustom:
 		data, err := patch.Merge(patch.Inputs{Original: original.Object, Live: live.Object, Desired: target.object.Object})
 		return threeway.Patch{Type: types.MergePatchType, Data: data}, err
-	default:
+	case x.helm3():
 		return threeway.DiffTwoWay(original, target.object)
+	default:
+		data, err := json.Marshal(exactMergePatch(original.Object, target.object.Object))
+		return threeway.Patch{Type: types.MergePatchType, Data: data}, err
 	}
 }
 
-// hasGoType reports whether Helm can turn the object into a Go type that it was built with, which
-// it needs for a strategic patch. It treats any other object as a custom resource.
-func hasGoType(target *resource) bool {
-	if target.kind.Custom() || target.gvk != target.kind.GroupVersionKind() || target.gvk.Group == "apiregistration.k8s.io" {
-		return false
+// exactMergePatch is the JSON merge patch of Helm 4. That of Helm 3, [threeway.DiffTwoWay], is the
+// same but for reading every number as a float64.
+func exactMergePatch(from, to map[string]any) map[string]any {
+	changes := map[string]any{}
+	for key := range from {
+		if _, kept := to[key]; !kept {
+			changes[key] = nil
+		}
 	}
-	_, _, err := typed.Decode(schema.Of(target.kind), target.object.Object)
-	return err == nil
+	for key, value := range to {
+		old, found := from[key]
+		switch {
+		case found && object.Equal(old, value):
+		case object.AsMap(old) != nil && object.AsMap(value) != nil:
+			changes[key] = exactMergePatch(object.AsMap(old), object.AsMap(value))
+		default:
+			changes[key] = value
+		}
+	}
+	return changes
+}
+
+// goType returns the kind as Helm was built with it. Helm makes a strategic patch from that, and
+// never from the server's schema. It is nil if Helm has no such type or the object does not fit it;
+// Helm then treats the object as a custom resource.
+func (x *run) goType(target *resource) *openapi.Kind {
+	if target.kind.Custom() || target.gvk != target.kind.GroupVersionKind() || target.gvk.Group == "apiregistration.k8s.io" {
+		return nil
+	}
+	release := helm4Types
+	if x.helm3() {
+		release = helm3Types
+	}
+	builtWith, _ := openapi.Release(release) // both are embedded
+	kind, err := builtWith.Kind(target.gvk)
+	if err != nil {
+		// No alpha or beta kind is embedded, so the server's schema has to stand in for Helm's type.
+		if version := target.gvk.Version; !strings.Contains(version, "alpha") && !strings.Contains(version, "beta") {
+			return nil
+		}
+		kind = target.kind
+	}
+	if _, err := typed.Convert(schema.Of(kind), target.object.Object); err != nil {
+		return nil
+	}
+	return kind
 }

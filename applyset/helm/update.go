@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeapply/kubeapply/applyset"
-	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -92,7 +91,7 @@ func (x *run) create(ctx context.Context, target *resource, how writeMode, resul
 	if how.serverSide {
 		result.After, err = x.apply(ctx, target, how.force)
 	} else {
-		x.report.Warnings = append(x.report.Warnings, advice.PatchWarnings(target.kind, target.source, target.object, nil)...)
+		x.warnOfPatch(target, nil, how)
 		sent := target.object.DeepCopy()
 		sent.SetResourceVersion("")
 		result.After, err = x.client.Create(ctx, sent, metav1.CreateOptions{FieldManager: x.Manager})

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/typed"
 )
 
 // MaxBytes is the most that the server reads of a request, and lets a JSON patch copy.
@@ -42,7 +43,7 @@ func apply(kind *schema.Kind, content map[string]any, patchType types.PatchType,
 	case len(data) > MaxBytes:
 		return nil, faultf(http.StatusRequestEntityTooLarge, "", "the patch has %d bytes, and the limit for a request is %d (3 MiB)", len(data), MaxBytes)
 	case patchType == types.JSONPatchType || patchType == types.MergePatchType:
-		return applyToText(content, patchType, data)
+		return applyToText(kind, content, patchType, data)
 	case patchType != types.StrategicMergePatchType:
 		return nil, faultf(http.StatusUnsupportedMediaType, "", "%q is not the type of a strategic merge, JSON merge or JSON patch", patchType)
 	case kind.Custom != nil:
@@ -52,6 +53,7 @@ func apply(kind *schema.Kind, content map[string]any, patchType types.PatchType,
 	if failure != nil {
 		return nil, failure
 	}
+	typed.WrapIntegers(kind.Root, patch) // the server converts the result, and does not decode it
 	return applyStrategic(kind.Root, object.CopyMap(content), patch)
 }
 
@@ -88,7 +90,7 @@ func strategicCode(err error) int32 {
 }
 
 // applyToText applies the two types of patch that the server applies to an object's JSON text.
-func applyToText(content map[string]any, patchType types.PatchType, data []byte) (map[string]any, *fault) {
+func applyToText(kind *schema.Kind, content map[string]any, patchType types.PatchType, data []byte) (map[string]any, *fault) {
 	documents, failure := encode(content)
 	if failure != nil {
 		return nil, failure
@@ -102,6 +104,9 @@ func applyToText(content map[string]any, patchType types.PatchType, data []byte)
 		return nil, failure
 	}
 	result, failure := parse(patched, "the patched object")
+	if failure == nil && kind.Custom == nil && fractionOrExponent.Match(data) {
+		failure = readAsSpelled(kind.Root, result, patched)
+	}
 	if failure != nil {
 		failure.code, failure.undecodable = http.StatusUnprocessableEntity, true
 	}

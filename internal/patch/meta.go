@@ -33,9 +33,17 @@ type member struct {
 	mergeKey string
 }
 
+// memberOf finds a field whatever its case, as strategicpatch does in a Go type. Helm and the server
+// go by Go types, and kubectl does once OpenAPI has failed it.
 func memberOf(parent *schema.Type, key string) member {
-	if parent != nil {
-		if field := parent.Fields[key]; field != nil {
+	if parent == nil {
+		return member{}
+	}
+	if field := parent.Fields[key]; field != nil {
+		return member{field.Type, field.PatchStrategy, field.PatchMergeKey}
+	}
+	for name, field := range parent.Fields {
+		if strings.EqualFold(name, key) {
 			return member{field.Type, field.PatchStrategy, field.PatchMergeKey}
 		}
 	}
