@@ -112,6 +112,9 @@ func checkCoverage(before, after *world, report *explain.Report, fail func(strin
 		}
 		findings[name(o.Ref)] = append(findings[name(o.Ref)], o.Findings...)
 	}
+	for _, hook := range report.Hooks {
+		delete(refs, name(hook.Ref)) // it is listed apart, without findings
+	}
 	for key, ref := range refs {
 		was, is := before.leaves(ref), after.leaves(ref)
 		if findings[key] == nil && before.revision(ref) == after.revision(ref) {
