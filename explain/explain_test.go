@@ -134,8 +134,16 @@ func TestCauses(t *testing.T) {
 		},
 		{
 			"a value that was handed over is meant to stay",
-			steps{serverSide("", widget("size: 4")), serverSide("handover", widget("size: 4")), serverSide("", widget("colour: red"))},
-			[]string{"declared .spec.colour []", "left-behind .spec.size [handover]"},
+			steps{serverSide("", widget("size: 4")), serverSide("keeper", widget("size: 4")), serverSide("", widget("colour: red"))},
+			[]string{"declared .spec.colour []", "left-behind .spec.size [keeper]"},
+		},
+		{
+			"a manager that has more than the dropped value is no holder, whatever its name",
+			steps{
+				serverSide("", widget("size: 4, colour: red")), serverSide("handover-operator", widget("size: 4, colour: red")),
+				serverSide("", widget("colour: red")),
+			},
+			[]string{"left-behind! .spec.size [handover-operator] patch-out"},
 		},
 		{
 			"a second hand-over does not undo the first",

@@ -9,6 +9,8 @@ import (
 // owner is an entry of managedFields, and what it is to the applier.
 type owner struct {
 	manager string
+	// byApply: its operation is Apply, so someone declared its fields.
+	byApply bool
 	// own: the applier wrote it, under whichever engine.
 	own bool
 	// applied: it is the applier's own Apply entry, which lists what that declared last time.
@@ -35,7 +37,7 @@ func sharesOf(content map[string]any, m method) []share {
 		if m.tool != nil && entry.Subresource == m.subresource {
 			o = m.tool.ownerOf(entry, content, m)
 		}
-		o.manager = entry.Manager
+		o.manager, o.byApply = entry.Manager, entry.Operation == fieldset.Apply
 		shares[i] = share{owner: &o, fields: entry.Fields}
 	}
 	return shares

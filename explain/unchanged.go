@@ -1,8 +1,9 @@
 package explain
 
 import (
-	"strings"
+	"slices"
 
+	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -56,7 +57,7 @@ func (w *walker) leftBehind(f *field) verdict {
 	case len(others) > 0 && w.engine == ServerSide:
 		v.reason += "stays because it is owned by " + listed(others)
 		// A value that they changed was already theirs, and one that is handed over is meant to stay.
-		v.surprising = (w.last == nil || !f.drifted()) && (len(others) > 1 || !strings.HasPrefix(others[0], handOverManager))
+		v.surprising = (w.last == nil || !f.drifted()) && !w.handedOver(f)
 	case w.engine == ServerSide && f.ownedBy(byAbsorbed) && w.dryRun != "":
 		v.reason += "stays because a dry run skips the takeover of client-side fields"
 	default:
@@ -65,6 +66,28 @@ func (w *walker) leftBehind(f *field) verdict {
 		v.mayBeDefault, v.harmless = v.surprising, !v.surprising
 	}
 	return v
+}
+
+// handedOver reports whether the field's one other owner is there only to hold what the applier lets go of.
+func (w *walker) handedOver(f *field) bool {
+	if w.holding == nil {
+		w.holding = map[*owner]bool{}
+		for _, s := range w.top.owners() {
+			w.holding[s.owner] = !s.own && s.byApply && w.droppedAll(w.top, s.fields)
+		}
+	}
+	return len(f.managers(byOthers)) == 1 && !f.ownedBy(func(s share) bool { return !s.own && !w.holding[s.owner] })
+}
+
+// droppedAll reports whether the applier dropped each of some fields below f. The keys of list items
+// do not count, since nobody can own anything in an item without them.
+func (w *walker) droppedAll(f *field, fields fieldset.Tree) bool {
+	if fields.Leaf() {
+		return f.parent != nil && !f.under("stringData") && (f.isKey() || w.dropped(f))
+	}
+	return !slices.ContainsFunc(fields.Steps(), func(step fieldset.Step) bool {
+		return !w.droppedAll(f.at(fieldset.Path{step}, w.engine), fields.Child(step))
+	})
 }
 
 func (w *walker) ignored(f *field) verdict {

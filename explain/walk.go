@@ -72,20 +72,22 @@ func (d *disputes) child(step fieldset.Step) *disputes {
 // walker goes over the versions of one object together, and gives each leaf its verdict.
 type walker struct {
 	*write
+	top      *field
 	verdicts []verdict
 	// reordered are the lists whose order changed along with something in them.
 	reordered  []string
 	forcedRoot *field
+	// holding says of each owner whether it has only fields that the applier dropped.
+	holding map[*owner]bool
 }
 
 func (w *write) walk() *walker {
-	walker := &walker{write: w}
-	root := w.root()
-	var top scope
+	walker := &walker{write: w, top: w.root()}
+	var s scope
 	if w.replaced() {
-		top.lostWithParent = "the object is deleted and made again"
+		s.lostWithParent = "the object is deleted and made again"
 	}
-	walker.visit(root, top, w.disputes)
+	walker.visit(walker.top, s, w.disputes)
 	walker.excuseDefaults()
 	return walker
 }
