@@ -1,13 +1,16 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
+	"github.com/kubeapply/kubeapply/internal/inorder"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -42,17 +45,18 @@ func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured
 			definitions = append(definitions, loaded)
 		}
 	}
-	notes := &dumpNotes{}
-	if err := c.store.update(func(s *state) error { return s.load(contents, definitions, notes) }); err != nil {
+	doubts := make([][]string, len(contents))
+	if err := c.store.update(func(s *state) error { return s.load(contents, definitions, doubts) }); err != nil {
 		return badRequest("loading a dump: %w", err)
 	}
-	for _, text := range notes.texts() {
+	for _, text := range foldDoubts(contents, doubts) {
 		warning.Add(ctx, "%s", text)
 	}
 	return nil
 }
 
-func (s *state) load(contents []object.Map, definitions []*unstructured.Unstructured, notes *dumpNotes) error {
+// load fills doubts with what is doubtful about each of the contents.
+func (s *state) load(contents []object.Map, definitions []*unstructured.Unstructured, doubts [][]string) error {
 	catalog := s.catalog
 	if len(definitions) > 0 {
 		var err error
@@ -60,12 +64,12 @@ func (s *state) load(contents []object.Map, definitions []*unstructured.Unstruct
 			return err
 		}
 	}
-	records := make([]*record, len(contents))
-	for i, content := range contents {
-		var err error
-		if records[i], err = loadedRecord(catalog, content, notes); err != nil {
-			return err
-		}
+	records, errs := make([]*record, len(contents)), make([]error, len(contents))
+	inorder.Spread(runtime.GOMAXPROCS(0), len(contents), func(i int) {
+		records[i], errs[i] = loadedRecord(catalog, contents[i], func(doubt string) { doubts[i] = append(doubts[i], doubt) })
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return err
 	}
 	s.catalog, s.fromDump = catalog, true
 	for _, loaded := range records {
@@ -79,24 +83,23 @@ func (s *state) load(contents []object.Map, definitions []*unstructured.Unstruct
 	return nil
 }
 
-func loadedRecord(catalog *openapi.Catalog, content object.Map, notes *dumpNotes) (*record, error) {
+func loadedRecord(catalog *openapi.Catalog, content object.Map, doubt func(string)) (*record, error) {
 	address, err := addressOf(content)
 	if err != nil {
 		return nil, err
 	}
-	name := object.Name(content)
 	if address.name.Name == "" {
-		return nil, &object.FieldError{Object: name, Path: ".metadata.name", Problem: "is required"}
+		return nil, &object.FieldError{Object: object.Name(content), Path: ".metadata.name", Problem: "is required"}
 	}
 	if !content.Has("metadata", "managedFields") {
-		notes.add(name, "no managedFields, so nothing is known of who owns what; make the dump with --show-managed-fields")
+		doubt("no managedFields, so nothing is known of who owns what; make the dump with --show-managed-fields")
 	} else if !fieldmanager.Decodes(content) {
-		notes.add(name, "managedFields that cannot be read, so a server-side apply is refused and an update drops them")
+		doubt("managedFields that cannot be read, so a server-side apply is refused and an update drops them")
 	}
 
 	public, err := catalog.Kind(address.gvk)
 	if err != nil {
-		notes.add(name, fmt.Sprintf("a kind that is not served: %v", err))
+		doubt(fmt.Sprintf("a kind that is not served: %v", err))
 		return &record{key: object.NewID(address.gvk.GroupKind(), address.name), content: content}, nil
 	}
 	kind := schema.Of(public)
@@ -111,11 +114,12 @@ func loadedRecord(catalog *openapi.Catalog, content object.Map, notes *dumpNotes
 	loaded := &record{key: k, content: content, loadedAs: kind, reservations: reservationsOf(m, decoded)}
 	switch {
 	case len(unknown) == 0:
+		loaded.settled = kind.Custom == nil && object.Equal(readBack(kind, decoded), content)
 	case kind.Custom != nil:
-		notes.add(name, fmt.Sprintf("the field .%s, which the CustomResourceDefinition lacks, so a write prunes it", unknown[0]))
+		doubt(fmt.Sprintf("the field .%s, which the CustomResourceDefinition lacks, so a write prunes it", unknown[0]))
 	default:
 		loaded.newer = newerFields(kind.Root, content)
-		notes.add(name, fmt.Sprintf("fields that Kubernetes %s lacks (%s); they are kept, but their defaults and the way "+
+		doubt(fmt.Sprintf("fields that Kubernetes %s lacks (%s); they are kept, but their defaults and the way "+
 			"that they merge are unknown, so choose the cluster's release", catalog.Release(), fieldNames(loaded.newer)))
 	}
 	return loaded, nil
@@ -129,29 +133,24 @@ func fieldNames(addresses []fieldAddress) string {
 	return strings.Join(names, ", ")
 }
 
-// dumpNotes folds what is doubtful about many objects into one warning for each doubt.
-type dumpNotes struct {
-	doubts  []string
-	objects map[string][]string
-}
-
-func (n *dumpNotes) add(name, doubt string) {
-	if n.objects == nil {
-		n.objects = map[string][]string{}
+// foldDoubts returns one warning for each doubt, however many objects it is about.
+func foldDoubts(contents []object.Map, doubts [][]string) (texts []string) {
+	var order []string
+	about := map[string][]object.Map{}
+	for i, content := range contents {
+		for _, doubt := range doubts[i] {
+			if about[doubt] == nil {
+				order = append(order, doubt)
+			}
+			about[doubt] = append(about[doubt], content)
+		}
 	}
-	if n.objects[doubt] == nil {
-		n.doubts = append(n.doubts, doubt)
-	}
-	n.objects[doubt] = append(n.objects[doubt], name)
-}
-
-func (n *dumpNotes) texts() []string {
-	texts := make([]string, len(n.doubts))
-	for i, doubt := range n.doubts {
-		if names := n.objects[doubt]; len(names) == 1 {
-			texts[i] = fmt.Sprintf("in the dump, %s has %s", names[0], doubt)
+	for _, doubt := range order {
+		first, more := object.Name(about[doubt][0]), len(about[doubt])-1
+		if more == 0 {
+			texts = append(texts, fmt.Sprintf("in the dump, %s has %s", first, doubt))
 		} else {
-			texts[i] = fmt.Sprintf("in the dump, %s and %d more have %s", names[0], len(names)-1, doubt)
+			texts = append(texts, fmt.Sprintf("in the dump, %s and %d more have %s", first, more, doubt))
 		}
 	}
 	return texts

@@ -160,14 +160,19 @@ func (m builtinModel) settle(kind *schema.Kind, content object.Map) (object.Map,
 	if err != nil {
 		return nil, err
 	}
+	return readBack(kind, decoded), nil
+}
+
+// readBack is settle for content that is decoded already.
+func readBack(kind *schema.Kind, decoded object.Map) object.Map {
 	stored := typed.Stored(kind, decoded)
 	rules.Default(kind, stored)
-	return stored, nil
+	return stored
 }
 
 func (m builtinModel) read(stored *record) (object.Map, error) {
 	content := stored.content
-	if stored.loadedAs != nil {
+	if stored.loadedAs != nil && !stored.settled {
 		kind, err := m.kindAt(content.String("apiVersion"))
 		if err != nil {
 			return nil, err

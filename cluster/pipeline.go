@@ -197,7 +197,8 @@ func reservationsOf(m model, content object.Map) []string {
 
 func (r *request) alreadyStored(content object.Map) (bool, error) {
 	stored := r.stored.content
-	if r.stored.loadedAs != nil { // a dump is as a client read it, which is not how it would be stored
+	// A dump is as a client read it, which may not be how it would be stored.
+	if r.stored.loadedAs != nil && (!r.stored.settled || stored["apiVersion"] != content["apiVersion"]) {
 		live, err := r.live()
 		if err != nil {
 			return false, err

@@ -56,8 +56,13 @@ type request struct {
 	key         object.ID
 	subresource string
 	stored      *record
-	now         time.Time
-	warnings    []string
+	// converted holds what live has returned.
+	converted struct {
+		of      *record
+		content object.Map
+	}
+	now      time.Time
+	warnings []string
 	// untracked is why managedFields were wiped. It matters only if the write is accepted.
 	untracked error
 	// undecoded is the content that the request last gave to be decoded.
@@ -180,16 +185,20 @@ func (r *request) served(content object.Map) *unstructured.Unstructured {
 	return obj
 }
 
-// live returns the stored object as the write path sees it, or nil if there is none.
+// live returns the stored object as the write path sees it, or nil if there is none. It must not
+// be changed.
 func (r *request) live() (object.Map, error) {
 	if !r.stored.exists() {
 		return nil, nil
 	}
-	live, err := r.model.read(r.stored)
-	if err != nil {
-		return nil, unclassified(err)
+	if r.converted.of != r.stored {
+		live, err := r.model.read(r.stored)
+		if err != nil {
+			return nil, unclassified(err)
+		}
+		r.converted.of, r.converted.content = r.stored, live
 	}
-	return live, nil
+	return r.converted.content, nil
 }
 
 // existing is live for a request that needs the object.

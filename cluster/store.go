@@ -26,6 +26,8 @@ type record struct {
 	reservations []string
 	// loadedAs is the kind that a dump's object was taken for, until the object is first written.
 	loadedAs *schema.Kind
+	// settled marks a dump's object that a trip through storage would leave as it is, like most.
+	settled bool
 	// newer lists the fields that a dump showed and the schema lacks.
 	newer []fieldAddress
 	// implied marks a namespace that is known only from a dump's objects inside it.
