@@ -174,6 +174,9 @@ func (m Manager) apiVersion() string { return m.Kind.GVK.GroupVersion().String()
 
 // Decodes reports whether the server can read content's managedFields.
 func Decodes(content map[string]any) bool {
-	_, err := fieldset.Entries(content)
+	entries, err := fieldset.RawEntries(content)
+	for i := 0; err == nil && i < len(entries); i++ {
+		_, err = entries[i].Fields.Set(nil)
+	}
 	return err == nil
 }

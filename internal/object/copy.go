@@ -1,5 +1,7 @@
 package object
 
+import "reflect"
+
 // Copy returns a deep copy of normal content.
 func Copy(value any) any {
 	switch value := value.(type) {
@@ -39,6 +41,9 @@ func Equal(a, b any) bool {
 		if !ok || len(a) != len(b) {
 			return false
 		}
+		if sameMap(a, b) {
+			return true
+		}
 		for key, value := range a {
 			if other, found := b[key]; !found || !Equal(value, other) {
 				return false
@@ -68,6 +73,11 @@ func Equal(a, b any) bool {
 		}
 	}
 	return a == b
+}
+
+// sameMap reports whether a and b are one map in memory, as the parts of two versions of an object often are.
+func sameMap(a, b map[string]any) bool {
+	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
 func asEitherMap(value any) Map {

@@ -44,6 +44,9 @@ func shared(fresh, like any) (any, overlap) {
 }
 
 func sharedEntries(fresh, like map[string]any) (any, overlap) {
+	if sameMap(fresh, like) {
+		return like, whole
+	}
 	type entry struct {
 		key   string
 		value any
