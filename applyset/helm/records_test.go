@@ -68,3 +68,16 @@ func TestFromRecordsWithoutTheirData(t *testing.T) {
 		t.Errorf("got %q, %v", history(release), err)
 	}
 }
+
+func TestHelmsOwnOutputIsReadAsItIsSent(t *testing.T) {
+	const document = "---\n# Source: chart/templates/a.yaml\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: |+\n    text\n\n\n"
+	set, err := manifest.Read("last.yaml", strings.NewReader(document+document+"\n"), manifest.Options{Helm: true})
+	if err != nil || len(set.Objects) != 2 {
+		t.Fatalf("got %+v, %v", set, err)
+	}
+	for _, obj := range set.Objects {
+		if text, _, _ := unstructured.NestedString(obj.Object, "data", "a"); text != "text\n\n\n" {
+			t.Errorf("%s has %q", obj.Position, text)
+		}
+	}
+}

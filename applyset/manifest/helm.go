@@ -38,7 +38,9 @@ func endAsHelm(body []byte, version int, last bool) source {
 		return source{text: bytes.TrimSpace(body)}
 	case printedByHelm && !last: // it is as Helm sends it
 		return source{text: append(slices.Clip(body), '\n')}
-	case version == 4 && last && !printedByHelm:
+	case printedByHelm: // and the command has added a line break
+		return source{text: bytes.TrimSuffix(body, []byte("\n"))}
+	case version == 4 && last:
 		return source{text: append(slices.Clip(body), '\n'), padded: true}
 	case version == 4:
 		return source{text: bytes.TrimRight(body, asciiSpace)}
