@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,7 +22,8 @@ import (
 // Helm says which Helm command is explained.
 type Helm struct {
 	// Release is required. Use [helm.Existing] for one that is deployed. If it has no history, [Plan]
-	// looks for its objects in the dump, and takes from their owners how it was applied.
+	// reads that from Helm's Secrets in the dump. Without those, it looks for the release's objects,
+	// and takes from their owners how it was applied.
 	Release *helm.Release
 	// Action is the command. The zero value is upgrade --install.
 	Action HelmAction
@@ -46,6 +48,8 @@ type helmApplier struct {
 	Helm
 	manifests, previous *manifest.Set
 	dump                []*unstructured.Unstructured
+	// aboutRecords are the warnings about the dump's records of the release.
+	aboutRecords []string
 
 	// action, settled and deployed follow from the release's history.
 	action   HelmAction
@@ -87,33 +91,6 @@ func (h *helmApplier) wording() wording {
 		name:     "Helm",
 		keeps:    "the object is no longer in the release, and its resource policy tells Helm to keep it",
 		migrates: "the release's fields move to server-side apply",
-	}
-}
-
-// useDump takes a release without a history to be deployed, if the dump has its objects.
-func (h *helmApplier) useDump(live []*unstructured.Unstructured) {
-	h.dump = live
-	if len(h.Release.History) > 0 || h.Action == HelmInstall {
-		return
-	}
-	deployed, newest := h.previous != nil, fieldset.Entry{}
-	for _, obj := range live {
-		if !h.Release.Owns(obj) {
-			continue
-		}
-		entries, _ := fieldset.RawEntries(obj.Object)
-		deployed = true
-		for _, entry := range entries {
-			// Helm's newest write shows its method. Of an update and an apply in the same second the
-			// update is the newer, because an apply takes over Helm's earlier updates.
-			tied := entry.Time.Equal(newest.Time) && newest.Operation != fieldset.Update
-			if entry.Manager == h.settled.Manager && (entry.Time.After(newest.Time) || tied) {
-				newest = entry
-			}
-		}
-	}
-	if deployed {
-		h.setRelease(helm.Existing(h.Release.Name, h.Release.Namespace, h.previous, newest.Operation == fieldset.Apply))
 	}
 }
 
@@ -185,7 +162,8 @@ func (h *helmApplier) withOwnRecords(_ context.Context, _ *planner, explanations
 	return explanations
 }
 
-func (h *helmApplier) doubts([]Object) (warnings []string) {
+func (h *helmApplier) doubts([]Object) []string {
+	warnings := slices.Clone(h.aboutRecords)
 	if strays := h.strays(); len(strays) > 0 {
 		warnings = append(warnings, display.Text(fmt.Sprintf("neither the last manifest nor the new one has %s, which the dump shows in the release; "+
 			"if the newest revision failed, Helm starts from the last deployed one and may delete more than is planned: use helm get manifest --revision", listed(strays))))
