@@ -143,7 +143,7 @@ func TestCauses(t *testing.T) {
 				serverSide("", widget("size: 4, colour: red")), serverSide("handover-operator", widget("size: 4, colour: red")),
 				serverSide("", widget("colour: red")),
 			},
-			[]string{"left-behind! .spec.size [handover-operator] patch-out"},
+			[]string{"left-behind! .spec.size [handover-operator]"},
 		},
 		{
 			"a second hand-over does not undo the first",
