@@ -16,6 +16,9 @@
 // server's code, reason and causes, so apierrors.IsNotFound and its kin work. It may also wrap an
 // openapi.FieldError, an openapi.UnknownKindError or an ssa.ConflictError.
 //
+// The server answers 404 both for a missing object and for a kind that it does not serve, so
+// apierrors.IsNotFound holds for both. meta.IsNoMatchError holds only for the kind: ask it first.
+//
 // An object or key of a namespaced kind that names no namespace is in "default".
 //
 // There are no controllers, so nothing creates Pods, fills in status or collects garbage. The only

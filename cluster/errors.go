@@ -43,6 +43,8 @@ func unclassified(cause error) error {
 	return refuse(http.StatusInternalServerError, metav1.StatusReasonUnknown, cause)
 }
 
+// notServed is the server's 404 for a URL that leads nowhere. cause is what a client's REST mapper
+// would say, which tells this from a missing object.
 func notServed(cause error) error {
 	return refuse(http.StatusNotFound, metav1.StatusReasonNotFound, cause)
 }

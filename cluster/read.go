@@ -17,6 +17,8 @@ import (
 )
 
 // Get returns an object at the version asked for, or its "status" or "scale" subresource.
+//
+// If the kind is not served, meta.IsNoMatchError holds for the error. It never does for a missing object.
 func (c *Cluster) Get(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, subresource ...string) (*unstructured.Unstructured, error) {
 	return c.serve(ctx, call{gvk: gvk, name: key, subresources: subresource}, func(r *request) (object.Map, error) {
 		shown, err := r.shown()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -224,7 +225,8 @@ func bodyOf(obj *unstructured.Unstructured) (object.Map, call, error) {
 
 func addressOf(content object.Map) (call, error) {
 	if !content.Has("apiVersion") && content.Has("kind") { // a client then builds a URL that leads nowhere
-		return call{}, notServed(&object.FieldError{Object: object.Name(content), Path: ".apiVersion", Problem: "is required"})
+		missing := &object.FieldError{Object: object.Name(content), Path: ".apiVersion", Problem: "is required"}
+		return call{}, notServed(fmt.Errorf("%w: %w", missing, &meta.NoKindMatchError{GroupKind: content.ID().GroupKind, SearchedVersions: []string{""}}))
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		value := content.Get(path...)

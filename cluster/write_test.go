@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -76,6 +77,25 @@ func TestStatusErrorsWrapTypedOnes(t *testing.T) {
 	var unknown *openapi.UnknownKindError
 	if _, err := h.get(parse(widget)); !errors.As(err, &unknown) || !apierrors.IsNotFound(err) {
 		t.Errorf("an unknown kind gave %v", err)
+	}
+}
+
+func TestAKindThatIsNotServedIsNoMissingObject(t *testing.T) {
+	h := start(t, cluster.Options{})
+	_, missing := h.get(parse(settings))
+	if !apierrors.IsNotFound(missing) || meta.IsNoMatchError(missing) {
+		t.Errorf("a missing object gave %v", missing)
+	}
+	for _, obj := range []*unstructured.Unstructured{parse(widget), with(settings, "v2", "apiVersion"), parse(`{kind: ConfigMap, metadata: {name: a}}`)} {
+		_, getErr := h.get(obj)
+		_, listErr := h.List(h.ctx, obj.GroupVersionKind(), "", metav1.ListOptions{})
+		_, createErr := h.Create(h.ctx, obj, metav1.CreateOptions{})
+		_, patchErr := h.merge(obj, "{}")
+		for _, err := range []error{getErr, listErr, createErr, patchErr, h.remove(obj, metav1.DeleteOptions{})} {
+			if !meta.IsNoMatchError(err) || codeOf(err) != 404 {
+				t.Errorf("%v gave %v", obj.GroupVersionKind(), err)
+			}
+		}
 	}
 }
 

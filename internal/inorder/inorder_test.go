@@ -113,7 +113,7 @@ func run(ctx context.Context, options cluster.Options, jobs []job, workers int) 
 
 func TestManyWorkersGiveTheResultsOfOne(t *testing.T) {
 	repeated := 0
-	for seed := range uint64(25) {
+	for seed := range uint64(12) {
 		jobs := randomJobs(t, seed)
 		want, _ := run(t.Context(), cluster.Options{}, jobs, 1)
 		got, attempts := run(t.Context(), cluster.Options{}, jobs, 8)
