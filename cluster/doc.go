@@ -22,7 +22,7 @@
 // An object or key of a namespaced kind that names no namespace is in "default".
 //
 // There are no controllers, so nothing creates Pods, fills in status or collects garbage. The only
-// admission plugins are those that require a namespace and that limit a claim's growth, and no CEL
-// rule or webhook is run. The cluster warns where it can tell that one would see a request; see
+// admission plugins are those that require a namespace and that limit a claim's growth, and no admission
+// policy or webhook is run. The cluster warns where it can tell that one would see a request; see
 // [WithWarnings]. docs/fidelity.md has the whole list.
 package cluster

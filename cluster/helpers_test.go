@@ -49,7 +49,6 @@ spec:
         properties:
           spec:
             type: object
-            x-kubernetes-validations: [{rule: "self.size > 0"}]
             properties: {size: {type: integer}}`
 	widget = `{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}, spec: {size: 1}}`
 )

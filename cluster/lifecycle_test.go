@@ -10,7 +10,6 @@ import (
 
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/openapi"
 )
 
 func TestPropagationPolicyLeavesItsFinalizer(t *testing.T) {
@@ -60,17 +59,6 @@ func TestADefinitionGoesAfterItsObjects(t *testing.T) {
 	h.check(err)
 	if left := h.Objects(); len(left) != systemNamespaces || len(catalog.Versions(held.GroupVersionKind().GroupKind())) > 0 {
 		t.Errorf("left %v", left)
-	}
-}
-
-func TestCELRulesAreMentionedOnce(t *testing.T) {
-	catalog, err := openapi.Builtin().WithCRDs(parse(widgets))
-	h := start(t, cluster.Options{Catalog: catalog})
-	h.check(err)
-	h.apply(parse(widget))
-	h.apply(with(widget, "two", "metadata", "name"))
-	if h.warningsWith("CEL") != 1 {
-		t.Errorf("warnings: %q", h.warnings)
 	}
 }
 

@@ -23,7 +23,8 @@ type model interface {
 	convert(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error)
 	// prepare may leave w at another version of the kind.
 	prepare(w *rules.Write) error
-	validate(w *rules.Write) field.ErrorList
+	// validate adds to the faults that were found in the metadata.
+	validate(w *rules.Write, errs field.ErrorList) field.ErrorList
 	// storable returns a fresh object in the form that the store holds.
 	storable(obj object.Map) (object.Map, error)
 	// read returns a stored object at the request's version. It may share memory with the record.

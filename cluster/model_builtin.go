@@ -136,8 +136,8 @@ func raiseGeneration(w *rules.Write) {
 	w.Object.Map("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
 }
 
-func (m builtinModel) validate(w *rules.Write) field.ErrorList {
-	errs := m.kindRules.Check(w)
+func (m builtinModel) validate(w *rules.Write, errs field.ErrorList) field.ErrorList {
+	errs = append(errs, m.kindRules.Check(w)...)
 	// Of the writes to status, those of the core group are checked for this.
 	checked := !m.kindRules.AnyFinalizer && (w.Subresource == "" || m.kind.GVK.Group == "")
 	if checked && m.kind.GVK.GroupKind() != definitionKind {

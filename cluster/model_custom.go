@@ -18,16 +18,10 @@ type customModel struct{ kind *schema.Kind }
 func (m customModel) rules() *rules.Kind { return &rules.Kind{NeedsResourceVersion: true} }
 
 func (m customModel) unmodelled() []string {
-	var gaps []string
-	if m.kind.Custom.HasRules {
-		gaps = append(gaps, fmt.Sprintf("%s has CEL validation rules, which are not run: the server may refuse what is accepted here",
-			m.kind.GVK.GroupKind()))
+	if !m.kind.Custom.HasWebhook {
+		return nil
 	}
-	if m.kind.Custom.HasWebhook {
-		gaps = append(gaps, fmt.Sprintf("%s has a conversion webhook, which is not called: its versions are taken to have one shape",
-			m.kind.GVK.GroupKind()))
-	}
-	return gaps
+	return []string{fmt.Sprintf("%s has a conversion webhook, which is not called: its versions are taken to have one shape", m.kind.GVK.GroupKind())}
 }
 
 func (m customModel) decode(content object.Map) (object.Map, []string, error) {
@@ -60,14 +54,23 @@ func (m customModel) prepare(w *rules.Write) error {
 	return nil
 }
 
-func (m customModel) validate(w *rules.Write) field.ErrorList {
+func (m customModel) validate(w *rules.Write, errs field.ErrorList) field.ErrorList {
 	if text := m.kind.Custom.DeprecationWarning; text != "" {
 		w.Warn(text)
 	}
 	if w.Subresource == statusSubresource {
-		return custom.ValidateStatus(m.kind, w.Object, w.Old)
+		errs = append(errs, custom.ValidateStatus(m.kind, w.Object, w.Old)...)
+	} else {
+		errs = append(errs, custom.Validate(m.kind, w.Object, w.Old)...)
 	}
-	return custom.Validate(m.kind, w.Object, w.Old)
+	verdict := custom.CheckRules(m.kind, w.Object, w.Old, errs)
+	for _, fault := range verdict.Spared {
+		w.Warn(fmt.Sprintf("%s breaks a CEL rule, which the server lets pass while the value stays the same: %s", w.Object.ID(), fault))
+	}
+	for _, rule := range verdict.NotChecked {
+		w.NotChecked(rule)
+	}
+	return append(errs, verdict.Faults...)
 }
 
 func (m customModel) storable(obj object.Map) (object.Map, error) {

@@ -108,7 +108,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	r.dropRepeatedOwners(next)
 	w := &rules.Write{
 		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, HiddenState: r.stored.hiddenState,
-		Now: r.now, DryRun: r.dryRun, Warn: r.warn, ReservedByOther: r.reservedByOther,
+		Now: r.now, DryRun: r.dryRun, Warn: r.warn, NotChecked: r.notChecked, ReservedByOther: r.reservedByOther,
 	}
 	w.FromDump = r.reads.holdsDump()
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
@@ -128,7 +128,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	if err := r.model.prepare(w); err != nil {
 		return nil, unclassified(err)
 	}
-	if errs := append(r.validateMetadata(w.Object, w.Old), r.model.validate(w)...); len(errs) > 0 {
+	if errs := r.model.validate(w, r.validateMetadata(w.Object, w.Old)); len(errs) > 0 {
 		return nil, invalid(r.key.GroupKind, r.key.Name, errs)
 	}
 	r.hiddenState = w.HiddenState

@@ -63,7 +63,7 @@ type request struct {
 		content object.Map
 	}
 	now      time.Time
-	warnings []string
+	warnings []warning.Warning
 	// untracked is why managedFields were wiped. It matters only if the write is accepted.
 	untracked error
 	// undecoded is the content that the request last gave to be decoded.
@@ -85,8 +85,8 @@ func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (
 		if errors.Is(err, errStale) {
 			continue
 		}
-		for _, text := range r.warnings {
-			warning.Add(ctx, "%s", text)
+		for _, w := range r.warnings {
+			warning.Send(ctx, w)
 		}
 		if err != nil {
 			return nil, err
@@ -169,9 +169,16 @@ func (r *request) groupResource() runtimeschema.GroupResource {
 	return runtimeschema.GroupResource{Group: r.kind.GVK.Group, Resource: r.kind.Resource}
 }
 
-func (r *request) warn(text string) {
-	if !slices.Contains(r.warnings, text) {
-		r.warnings = append(r.warnings, text)
+func (r *request) warn(text string) { r.addWarning(warning.Warning{Text: text}) }
+
+// notChecked tells of a check that the server makes of this write, and that cannot be made here.
+func (r *request) notChecked(what string) {
+	r.addWarning(warning.NotChecked(fmt.Sprintf("the server may refuse %s by %s", r.key, what)))
+}
+
+func (r *request) addWarning(w warning.Warning) {
+	if !slices.Contains(r.warnings, w) {
+		r.warnings = append(r.warnings, w)
 	}
 }
 

@@ -52,7 +52,7 @@ type Custom struct {
 	Version func(name string) *Kind
 	// Scale is nil without that subresource.
 	Scale *Scale
-	// HasRules and HasWebhook tell of CEL rules and a conversion webhook, which are not run.
+	// HasRules and HasWebhook tell of CEL rules and of a conversion webhook, which is not called.
 	HasRules, HasWebhook bool
 	// DeprecationWarning is empty unless the version is deprecated.
 	DeprecationWarning string

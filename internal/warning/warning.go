@@ -6,28 +6,58 @@ import (
 	"fmt"
 )
 
-type handlerKey struct{}
+// Warning is one thing that a request has to say besides its result.
+type Warning struct {
+	Text string
+	// NotChecked marks a check that the server makes of this write and that could not be made here.
+	// The server may refuse what was accepted.
+	NotChecked bool
+}
 
-// WithHandler returns a context whose warnings go to handle, and no longer to an outer handler.
-func WithHandler(ctx context.Context, handle func(text string)) context.Context {
+// NotChecked returns the warning that a check was not made. what names the check, and says why.
+func NotChecked(what string) Warning {
+	return Warning{Text: "not checked: " + what, NotChecked: true}
+}
+
+type listenerKey struct{}
+
+// WithListener returns a context whose warnings go to listen, and no longer to an outer listener.
+func WithListener(ctx context.Context, listen func(Warning)) context.Context {
 	if ctx == nil {
 		return nil // a request refuses it
 	}
-	return context.WithValue(ctx, handlerKey{}, handle)
+	return context.WithValue(ctx, listenerKey{}, listen)
 }
 
-// Add hands a warning to the context's handler, if it has one.
-func Add(ctx context.Context, format string, args ...any) {
-	if ctx == nil {
-		return
+// WithHandler is [WithListener] for a caller that wants only the text. handle may be nil.
+func WithHandler(ctx context.Context, handle func(text string)) context.Context {
+	if handle == nil {
+		return WithListener(ctx, nil)
 	}
-	if handle, _ := ctx.Value(handlerKey{}).(func(string)); handle != nil {
-		handle(fmt.Sprintf(format, args...))
+	return WithListener(ctx, func(w Warning) { handle(w.Text) })
+}
+
+// Send hands a warning to the context's listener, if it has one.
+func Send(ctx context.Context, w Warning) {
+	if listen := listener(ctx); listen != nil {
+		listen(w)
+	}
+}
+
+// Add sends a plain warning.
+func Add(ctx context.Context, format string, args ...any) {
+	if Handled(ctx) {
+		Send(ctx, Warning{Text: fmt.Sprintf(format, args...)})
 	}
 }
 
 // Handled reports whether anyone would hear a warning.
-func Handled(ctx context.Context) bool {
-	handle, _ := ctx.Value(handlerKey{}).(func(string))
-	return handle != nil
+func Handled(ctx context.Context) bool { return listener(ctx) != nil }
+
+func listener(ctx context.Context) func(Warning) {
+	if ctx == nil {
+		return nil
+	}
+	listen, _ := ctx.Value(listenerKey{}).(func(Warning))
+	return listen
 }

@@ -1,5 +1,5 @@
-// Package custom does to a custom resource what its schema asks of the server: pruning, defaults
-// and validation. Each walks the definition's openAPIV3Schema beside the object.
+// Package custom does to a custom resource what its schema asks of the server: pruning, defaults,
+// validation and CEL rules. Each walks the definition's openAPIV3Schema beside the object.
 package custom
 
 import (
@@ -83,7 +83,7 @@ func (c *coercion) object(s node, obj object.Map, prefix string, isResource, pre
 	for key, value := range obj {
 		child := s.child(key)
 		switch {
-		case isResource && (key == "apiVersion" || key == "kind" || key == "metadata"):
+		case isResource && isStandardField(key):
 		case child == nil && (preserve || s.preservesUnknown()):
 		case child == nil && s["additionalProperties"] == nil:
 			c.unknown = append(c.unknown, prefix+key)
@@ -127,6 +127,10 @@ func (c *coercion) fail(fault *object.FieldError) {
 	if !errors.As(c.err, &earlier) || fault.Path < earlier.Path {
 		c.err = fault
 	}
+}
+
+func isStandardField(name string) bool {
+	return name == "apiVersion" || name == "kind" || name == "metadata"
 }
 
 func isContainer(value any) bool {

@@ -24,11 +24,7 @@ import (
 // not change may stay invalid, so that a stricter schema does not lock stored objects.
 func Validate(kind *schema.Kind, obj, old object.Map) field.ErrorList {
 	errs := checkSchema(kind.Custom.Schema, compiled(kind), "", map[string]any(obj), storedValue{map[string]any(old), old != nil})
-	walk(kind.Custom.Schema, map[string]any(obj), nil, func(s node, value any, path *field.Path) {
-		if resource := object.AsMap(value); s.isResource() && resource != nil && path != nil {
-			errs = append(errs, checkResource(resource, path)...)
-		}
-	})
+	errs = append(errs, checkResources(kind.Custom.Schema, map[string]any(obj), nil)...)
 	if scale := kind.Custom.Scale; scale != nil {
 		errs = append(errs, checkReplicas(obj, scale.SpecReplicas)...)
 	}
@@ -53,19 +49,15 @@ func finish(kind *schema.Kind, obj, old object.Map, errs field.ErrorList) field.
 	if repeats := repeatedItems(kind, obj); len(repeats) > 0 && len(repeatedItems(kind, old)) == 0 {
 		errs = append(errs, repeats...)
 	}
+	return inOrder(errs)
+}
+
+// inOrder makes the faults of a walk over maps repeatable.
+func inOrder(errs field.ErrorList) field.ErrorList {
 	slices.SortStableFunc(errs, func(a, b *field.Error) int {
 		return cmp.Or(strings.Compare(a.Field, b.Field), strings.Compare(a.Detail, b.Detail))
 	})
-	if kind.Custom.HasRules && slices.ContainsFunc(errs, stopsRules) {
-		errs = append(errs, field.Invalid(nil, field.OmitValueType{}, "the server runs the CEL rules only once these faults are mended"))
-	}
 	return errs
-}
-
-func stopsRules(err *field.Error) bool {
-	return slices.Contains([]field.ErrorType{
-		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
-	}, err.Type)
 }
 
 // walk visits each map and list that has a schema.
@@ -127,6 +119,17 @@ func keyFields(item any, keys []string) map[string]any {
 func identity(value any) string {
 	text, _ := json.Marshal(value) // normal content always encodes
 	return string(text)
+}
+
+// checkResources checks the resources that are embedded in a value.
+func checkResources(s node, value any, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	walk(s, value, path, func(s node, value any, path *field.Path) {
+		if resource := object.AsMap(value); s.isResource() && resource != nil && path != nil {
+			errs = append(errs, checkResource(resource, path)...)
+		}
+	})
+	return errs
 }
 
 func checkResource(resource object.Map, path *field.Path) field.ErrorList {

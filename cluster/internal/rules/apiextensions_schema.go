@@ -5,6 +5,10 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/cluster/internal/custom"
+	"github.com/kubeapply/kubeapply/internal/object"
 )
 
 const (
@@ -40,20 +44,38 @@ func eachAlternative(s node, visit func(node)) {
 }
 
 // validateRootSchema goes in the server's stages, where a fault in one hides those of the next.
-func validateRootSchema(w *Write, root node, hasStatus bool) {
+func validateRootSchema(w *Write, root node, version string, hasStatus bool) {
 	if w.Old.Bool("spec", "preserveUnknownFields") { // from before schemas had to be structural
 		return
 	}
 	var keywords keywordCheck
+	earlier := len(*root.errs)
 	clean := root.passes(func(root node) {
 		validateRootKeywords(root, hasStatus)
 		keywords.validate(root)
 	})
+	keywordFaults := slices.Clone((*root.errs)[earlier:])
 	switch {
 	case keywords.unreadable && clean:
 		root.invalid("cannot have $schema")
 	case !keywords.unreadable && root.passes(validateStructuralRoot):
-		validateDefaults(root, w.Kind.Minor)
+		validateDefaultsAndRules(w, root, version, keywordFaults)
+	}
+}
+
+func validateDefaultsAndRules(w *Write, root node, version string, keywordFaults field.ErrorList) {
+	definition := custom.Definition{Schema: root.fields(), Path: root.path, Minor: w.Kind.Minor, KeywordFaults: keywordFaults}
+	for _, old := range w.Old.Maps("spec", "versions") {
+		stored := old.Map("schema", "openAPIV3Schema")
+		definition.Stored = append(definition.Stored, stored)
+		if old.String("name") == version {
+			definition.Unchanged = object.Equal(map[string]any(stored), root.value)
+		}
+	}
+	verdict := definition.Check()
+	root.add(verdict.Faults...)
+	for _, rule := range verdict.NotChecked {
+		w.NotChecked(rule)
 	}
 }
 
@@ -96,7 +118,7 @@ func (c *keywordCheck) validate(s node) {
 	if additional := s.fields()["additionalProperties"]; additional != nil && additional != true && !s.at("properties").zero() {
 		s.at("additionalProperties").forbidden("cannot stand beside properties")
 	}
-	s.each(rulesKeyword, validateRuleFields)
+	s.each(rulesKeyword, func(rule node) { validateRuleFields(rule, s) })
 	validateTopology(s)
 	eachChildSchema(s, c.validate)
 	eachAlternative(s, c.validate)
@@ -113,8 +135,8 @@ func validateSupported(s node) {
 	}
 }
 
-// validateRuleFields checks all but the CEL in a rule, which is not compiled.
-func validateRuleFields(rule node) {
+// validateRuleFields checks all but the CEL in a rule of the schema s.
+func validateRuleFields(rule, s node) {
 	const breaks = "\n\r"
 	switch text, message := strings.TrimSpace(rule.str("rule")), strings.TrimSpace(rule.str("message")); {
 	case text == "":
@@ -123,6 +145,12 @@ func validateRuleFields(rule node) {
 		rule.at("message").invalid("has to be one line of text")
 	case message == "" && strings.ContainsAny(text, breaks):
 		rule.at("message").required("a rule of several lines needs one")
+	}
+	if expression := rule.at("messageExpression"); expression.present() && strings.TrimSpace(expression.text()) == "" {
+		expression.required("write an expression, or leave it out")
+	}
+	if path := rule.at("fieldPath"); path.present() && (strings.ContainsAny(path.text(), breaks) || !custom.IsFieldPath(path.text(), s.fields())) {
+		path.invalid("has to lead from the rule to a field of the schema, as in .a.b or ['a.b'], and not into a list")
 	}
 	rule.at("reason").among("FieldValueDuplicate", "FieldValueForbidden", "FieldValueInvalid", "FieldValueRequired")
 }

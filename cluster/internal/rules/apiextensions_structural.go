@@ -4,7 +4,6 @@ import (
 	"maps"
 	"regexp"
 
-	"github.com/kubeapply/kubeapply/cluster/internal/custom"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -131,11 +130,4 @@ func requireDeclared(alternative, s node) {
 	for _, name := range properties.keys() {
 		requireDeclared(properties.key(name), s.at("properties").key(name))
 	}
-}
-
-func validateDefaults(s node, minor int) {
-	if s.has("default") {
-		s.add(custom.CheckDefault(s.fields(), s.path.Child("default"), minor)...)
-	}
-	eachChildSchema(s, func(child node) { validateDefaults(child, minor) })
 }

@@ -22,7 +22,7 @@ func validateVersionParts(w *Write, versions node) {
 	}
 	eachPart(versions, "schema", "validation", func(part node, users []object.Map) {
 		hasStatus := slices.ContainsFunc(users, func(version object.Map) bool { return version.Has("subresources", "status") })
-		part.ifSet("openAPIV3Schema", func(root node) { validateRootSchema(w, root, hasStatus) })
+		part.ifSet("openAPIV3Schema", func(root node) { validateRootSchema(w, root, users[0].String("name"), hasStatus) })
 	})
 	eachPart(versions, "subresources", "subresources", func(part node, _ []object.Map) { part.ifSet("scale", validateScalePaths) })
 	eachPart(versions, "additionalPrinterColumns", "additionalPrinterColumns", func(part node, _ []object.Map) {

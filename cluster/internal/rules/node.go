@@ -25,7 +25,7 @@ func (k *Kind) Check(w *Write) field.ErrorList {
 		return errs
 	}
 	unchanged := *w
-	unchanged.Object, unchanged.Warn = w.Old, func(string) {}
+	unchanged.Object, unchanged.Warn, unchanged.NotChecked = w.Old, func(string) {}, func(string) {}
 	broken := map[string]bool{}
 	for _, err := range faultsOf(&unchanged, validate) {
 		broken[err.Origin] = isGrandfathered(err)

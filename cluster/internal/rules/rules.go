@@ -38,6 +38,8 @@ type Write struct {
 	FromDump bool
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
 	Warn func(text string)
+	// NotChecked tells the caller of a check that bears on this write and cannot be made here.
+	NotChecked func(what string)
 
 	// droppedGated is for the rules that the server runs before it drops gated fields.
 	droppedGated bool
