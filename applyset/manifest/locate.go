@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -106,9 +107,9 @@ func (o *outline) step(tree fields, value any, path string) (fields, any, string
 			return index.children[slices.Max(index.named[key])], value[key], rest
 		}
 	case []any:
-		selector, rest := cutSelector(path)
+		bracket, rest, _ := fieldset.CutBracket(path)
 		index := o.index(tree, value)
-		if i := index.find(value, selector); i >= 0 && i < min(len(value), len(index.children)) {
+		if i := index.find(value, bracket); path[0] == '[' && i >= 0 && i < min(len(value), len(index.children)) {
 			return index.children[i], value[i], rest
 		}
 	}
@@ -117,9 +118,9 @@ func (o *outline) step(tree fields, value any, path string) (fields, any, string
 
 // cutKey returns the longest key of m that path starts with. Paths do not escape a key's dots.
 func cutKey(m map[string]any, longest int, path string) (key, rest string) {
-	if inside, ok := strings.CutPrefix(path, "["); ok {
-		key, rest, _ = strings.Cut(inside, "]")
-		return key, rest
+	if strings.HasPrefix(path, "[") {
+		bracket, rest, _ := fieldset.CutBracket(path)
+		return bracket.Text, rest
 	}
 	path = strings.TrimPrefix(path, ".")
 	end := len(path)
@@ -132,26 +133,6 @@ func cutKey(m map[string]any, longest int, path string) (key, rest string) {
 		}
 	}
 	return path, ""
-}
-
-// cutSelector returns the comma-separated parts of the bracket that path starts with.
-func cutSelector(path string) (parts []string, rest string) {
-	if !strings.HasPrefix(path, "[") {
-		return nil, ""
-	}
-	for start, at := 1, 1; at < len(path); at++ {
-		switch path[at] {
-		case '"':
-			if text, err := strconv.QuotedPrefix(path[at:]); err == nil {
-				at += len(text) - 1
-			}
-		case ',':
-			parts, start = append(parts, path[start:at]), at+1
-		case ']':
-			return append(parts, path[start:at]), path[at+1:]
-		}
-	}
-	return nil, ""
 }
 
 func (o *outline) index(tree fields, value any) *index {
@@ -201,15 +182,14 @@ func selectorPart(key string, value any) string {
 	}
 }
 
-// find returns the item that a selector names, or -1. An item may lack a key that has a default,
+// find returns the item that a bracket names, or -1. An item may lack a key that has a default,
 // such as a port's protocol.
-func (x *index) find(list []any, selector []string) int {
-	if len(selector) == 1 {
-		if i, err := strconv.Atoi(selector[0]); err == nil {
-			return i
-		}
+func (x *index) find(list []any, bracket fieldset.Bracket) int {
+	if i, err := strconv.Atoi(bracket.Text); err == nil {
+		return i
 	}
-	selector = slices.Clone(selector)
+	selector := selectorsOf(bracket.Keys())
+	slices.Sort(selector)
 	slices.SortStableFunc(selector, func(a, b string) int { return len(x.named[a]) - len(x.named[b]) })
 	for _, rarest := range selector {
 		for _, i := range x.named[rarest] {
