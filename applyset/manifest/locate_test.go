@@ -50,7 +50,7 @@ spec:
 }
 
 func TestLocateInALongList(t *testing.T) {
-	const count = 3000
+	const count = longListBytes / 40
 	for reason, form := range map[string]struct{ start, item, separator, end string }{
 		"YAML": {"apiVersion: v1\nitems:\n", "- kind: A\n  apiVersion: v1\n  metadata: {name: n%d}", "\n", "\nkind: List\n"},
 		"JSON": {"{\"apiVersion\": \"v1\",\n\"items\": [\n", "{\"kind\": \"A\",\n\"apiVersion\": \"v1\",\n\"metadata\": {\"name\": \"n%d\"}}", ",\n", "], \"kind\": \"List\"}"},
