@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/admission"
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -42,9 +43,11 @@ type Admission struct {
 // write changes what the request has read, that object above all, the hooks may run again.
 type Hook func(ctx context.Context, admission *Admission) error
 
-// mutate runs the mutating hooks. The server decodes and defaults what each returns.
+// mutate runs the mutating plugins and hooks. The server decodes and defaults what each hook returns.
 func (r *request) mutate(operation Operation, obj, live object.Map) (object.Map, error) {
-	r.warnOfAdmission(operation, obj)
+	if err := admission.Mutate(r.forPlugins(operation, obj, live)); err != nil {
+		return nil, err
+	}
 	for _, hook := range r.cluster.options.Mutating {
 		answer, err := r.ask(hook, operation, obj, live)
 		if err != nil {
@@ -83,8 +86,11 @@ func (r *request) takeMutation(before object.Map, answer *unstructured.Unstructu
 	return after, r.checkAddress(after)
 }
 
-// admit runs the validating hooks.
+// admit runs the validating plugins and hooks.
 func (r *request) admit(operation Operation, obj, live object.Map) error {
+	if err := admission.Validate(r.forPlugins(operation, obj, live)); err != nil {
+		return err
+	}
 	for _, hook := range r.cluster.options.Validating {
 		if _, err := r.ask(hook, operation, obj, live); err != nil {
 			return err

@@ -21,6 +21,10 @@ type Options struct {
 	Now func() time.Time
 	// NewUID names each new object. Nil derives UIDs from names, so that they repeat between runs.
 	NewUID func() types.UID
+	// Stock adds what a cluster has out of the box and a bare server lacks: the admission plugins
+	// that fill in service accounts, priorities, tolerations, default classes, protection finalizers
+	// and node taints. docs/admission.md describes them.
+	Stock bool
 	// Mutating hooks run in order, and may change the object.
 	Mutating []Hook
 	// Validating hooks run in order, after validation. What they change is discarded.

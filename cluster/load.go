@@ -76,7 +76,7 @@ func (s *state) load(contents []object.Map, definitions []*unstructured.Unstruct
 		version, _ := resourceVersion(loaded.content)
 		s.revision = max(s.revision, version)
 		s.put(loaded, inside.Writer{Verb: inside.Load})
-		if home := namespaceKey(loaded.key.Namespace); home.Name != "" && s.find(home) == nil {
+		if home := namespaceKey(loaded.key.Namespace); home.Name != "" && !s.find(home).exists() {
 			s.records.ReplaceOrInsert(&record{key: home, implied: true})
 		}
 	}

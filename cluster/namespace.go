@@ -24,7 +24,7 @@ func namespaceKey(name string) object.ID { return object.ID{GroupKind: namespace
 // loads no schema.
 func systemNamespace(name string, created time.Time) *record {
 	const nameLabel = "kubernetes.io/metadata.name"
-	now, namespace := timestamp(created), &record{key: namespaceKey(name)}
+	now, namespace := timestamp(created), &record{key: namespaceKey(name), standIn: true}
 	owned := map[string]any{"f:labels": map[string]any{".": map[string]any{}, "f:" + nameLabel: map[string]any{}}}
 	namespace.content = object.Map{
 		"apiVersion": "v1", "kind": namespaceKind.Kind,

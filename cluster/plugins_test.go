@@ -14,40 +14,16 @@ import (
 
 func TestAdmissionThatIsNotRunIsNamedOnce(t *testing.T) {
 	const (
-		pod     = `{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}], %s}}`
-		claim   = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, %s}}`
-		ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: a}, spec: {defaultBackend: {service: {name: a, port: {number: 80}}}}}`
-		class   = `{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: main, annotations: {ingressclass.kubernetes.io/is-default-class: "%t"}}}`
-		limits  = `{apiVersion: v1, kind: LimitRange, metadata: {name: main, namespace: %s}, spec: {limits: [{type: Container, max: {cpu: 1}}]}}`
-		quota   = `{apiVersion: v1, kind: ResourceQuota, metadata: {name: main}, spec: {hard: {%s: 1}}}`
-		level   = `{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {pod-security.kubernetes.io/enforce: %s}}}`
 		rule    = `[{operations: [%s], apiGroups: ["*"], apiVersions: [v1], resources: [%s]}]`
 		webhook = `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: main}, webhooks: [{name: a, rules: ` + rule + `}]}`
 		policy  = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: main}, spec: {matchConstraints: {resourceRules: ` + rule + `}}}`
 		binding = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: a}, spec: {policyName: main}}`
 	)
 	of := fmt.Sprintf
-	plainPod, classed := of(pod, ""), of(claim, "storageClassName: fast")
 	tests := []struct {
 		reason, loaded, manifest, part string
 		want                           int
 	}{
-		{"every Pod meets the default plugins", "", plainPod, "service account", 1},
-		{"a template does not", "", web, "not run", 0},
-		{"a runtime class", "", of(pod, "runtimeClassName: kata"), `RuntimeClass "kata"`, 1},
-		{"an enforced security level", of(level, "baseline"), plainPod, "security level", 1},
-		{"a level that allows all", of(level, "privileged"), plainPod, "security level", 0},
-		{"a claim without a class", "", of(claim, ""), "default StorageClass", 1},
-		{"a claim that asks for no class", "", of(claim, `storageClassName: ""`), "not run", 0},
-		{"a default ingress class", of(class, true), ingress, "IngressClass main", 1},
-		{"another ingress class", of(class, false), ingress, "not run", 0},
-		{"a limit range", of(limits, "default"), plainPod, "LimitRange default/main", 1},
-		{"a limit range elsewhere", of(limits, "kube-system"), plainPod, "LimitRange", 0},
-		{"a limit range for containers and a claim", of(limits, "default"), classed, "not run", 0},
-		{"a quota on compute", of(quota, "limits.cpu"), plainPod, "ResourceQuota default/main", 1},
-		{"a quota on storage", of(quota, "requests.storage"), classed, "ResourceQuota", 1},
-		{"a quota on a count", of(quota, "count/deployments.apps"), web, "ResourceQuota", 1},
-		{"a quota on something else", of(quota, "limits.cpu"), settings, "not run", 0},
 		{"a webhook", of(webhook, "CREATE", "deployments"), web, "MutatingWebhookConfiguration main", 1},
 		{"a webhook for everything", of(webhook, `"*"`, `"*/*"`), web, "MutatingWebhookConfiguration main", 1},
 		{"a webhook for a subresource", of(webhook, `"*"`, "deployments/scale"), web, "not run", 0},

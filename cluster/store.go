@@ -32,6 +32,11 @@ type record struct {
 	newer []fieldAddress
 	// implied marks a namespace that is known only from a dump's objects inside it.
 	implied bool
+	// standIn marks a namespace that every cluster has, until it is written. Beside a dump, its
+	// labels are not the real cluster's.
+	standIn bool
+	// absent marks what the cluster that a dump is from does not have; see presence.go.
+	absent bool
 	// hiddenState is [rules.Write.HiddenState].
 	hiddenState string
 }
@@ -131,6 +136,9 @@ func (s *state) put(r *record, by inside.Writer) {
 	} else {
 		old, _ = s.records.Delete(r)
 		*s.deletionsOf(r.key)++
+		if s.fromDump {
+			s.markAbsent(r.key)
+		}
 	}
 	if old != nil {
 		change.Old = old.content

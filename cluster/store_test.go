@@ -47,7 +47,7 @@ func TestACommitChecksWhatWasRead(t *testing.T) {
 		{"what was taken is freed", func(r *reader) { r.reservedByOther("1", thing("x")) }, "a", "", true},
 		{"the second object of the commit changes", func(*reader) {}, "y", "2", true},
 		{"another object changes", func(r *reader) { r.get(thing("a")) }, "b", "2", false},
-		{"another kind's list is not touched", func(r *reader) { r.list(podKind, "") }, "b", "2", false},
+		{"another kind's list is not touched", func(r *reader) { r.list(namespaceKind, "") }, "b", "2", false},
 	} {
 		s := &New(Options{}).store
 		set(t, s, "a", "1")

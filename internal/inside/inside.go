@@ -14,6 +14,10 @@ type Cluster[C any] interface {
 	// LoadBorrowed is Load without a copy of the objects. They must not change while the cluster or
 	// a fork of it is in use.
 	LoadBorrowed(ctx context.Context, objects ...*unstructured.Unstructured) error
+	// KnowAbsent says that the cluster behind a dump lacks these objects, which would otherwise be
+	// taken to exist. An ID without a name says that the dump has all of a kind: in its namespace or,
+	// without one, everywhere.
+	KnowAbsent(ids ...object.ID)
 
 	// LogEnd is the position of the next change.
 	LogEnd() Position

@@ -1,0 +1,111 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// Operation is what a request does. A patch is an Update, and an apply is a Create or an Update.
+type Operation string
+
+// The operations.
+const (
+	Create Operation = "CREATE"
+	Update Operation = "UPDATE"
+	Delete Operation = "DELETE"
+)
+
+// Request is a write, as a plugin sees it.
+type Request struct {
+	Context   context.Context
+	Operation Operation
+	// Kind is the kind that the request addresses, at the request's version. For a scale, it is the
+	// kind that is scaled.
+	Kind        *schema.Kind
+	ID          object.ID
+	Subresource string
+	// Object is what would be stored, or its Scale, and nil for a Delete. It has been through the
+	// typed object. A mutating plugin changes it in place, and a validating one leaves it alone.
+	Object object.Map
+	// Old is what is stored, or its Scale, and nil for a Create. No plugin changes it.
+	Old     object.Map
+	Manager string
+	DryRun  bool
+	Now     time.Time
+	// Stock turns on the plugins that a bare server lacks.
+	Stock   bool
+	Catalog *openapi.Catalog
+	Server
+}
+
+// Server is what a plugin may ask of the cluster. The write is stored only if every answer still holds.
+type Server interface {
+	// Get returns an object, at gvk's version if that is served. It is nil unless it is Present, and
+	// must not be changed. The namespace is empty for a kind that has none.
+	Get(gvk runtimeschema.GroupVersionKind, namespace, name string) (object.Map, Presence)
+	// List returns the stored objects of a kind in order, as Get does. An empty namespace means all.
+	List(gvk runtimeschema.GroupVersionKind, namespace string) []object.Map
+	// HoldsAll reports whether List has all that the real cluster has, which a partial dump may not.
+	HoldsAll(kind runtimeschema.GroupKind, namespace string) bool
+
+	// Warn sends what the server would put in a Warning header.
+	Warn(text string)
+	// NotChecked says that the server's answer to this write depends on what cannot be known here.
+	// text is a whole clause, and names the object.
+	NotChecked(text string)
+	// WarnOnce says what is not modelled, once for the cluster. text names no written object.
+	WarnOnce(text string)
+}
+
+// Presence is the answer to a look-up.
+type Presence int
+
+const (
+	// Present means that the object is stored.
+	Present Presence = iota
+	// Absent means that the cluster is known not to have it.
+	Absent
+	// Unknown means that the store is a partial dump, which lacks it. A plugin takes the object to
+	// exist, and never refuses for want of it.
+	Unknown
+)
+
+// Namespace returns the namespace of a request for a namespaced kind.
+func (r *Request) Namespace() (object.Map, Presence) { return r.Get(namespaceKind, "", r.ID.Namespace) }
+
+// GroupResource returns the resource that the request addresses.
+func (r *Request) GroupResource() runtimeschema.GroupResource {
+	return runtimeschema.GroupResource{Group: r.ID.Group, Resource: r.Kind.Resource}
+}
+
+// creates reports whether the request makes a new object of a kind.
+func (r *Request) creates(kind runtimeschema.GroupVersionKind) bool {
+	return r.Operation == Create && r.ID.GroupKind == kind.GroupKind()
+}
+
+// writes reports whether the request creates or updates an object of a kind, and no subresource.
+func (r *Request) writes(kind runtimeschema.GroupVersionKind) bool {
+	return r.Operation != Delete && r.Subresource == "" && r.ID.GroupKind == kind.GroupKind()
+}
+
+func (r *Request) forbidden(format string, args ...any) error {
+	return apierrors.NewForbidden(r.GroupResource(), r.ID.Name, fmt.Errorf(format, args...))
+}
+
+func coreKind(kind string) runtimeschema.GroupVersionKind {
+	return runtimeschema.GroupVersionKind{Version: "v1", Kind: kind}
+}
+
+var (
+	namespaceKind = coreKind("Namespace")
+	podKind       = coreKind("Pod")
+	claimKind     = coreKind("PersistentVolumeClaim")
+)

@@ -1,0 +1,47 @@
+package cluster
+
+import (
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/cluster/internal/admission"
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// Once a dump is loaded, the store is a part of some cluster, and what it lacks may exist there all
+// the same. A record that is marked absent says otherwise: of one object, or, if its key has no
+// name, of all that is not stored of a kind in a namespace, or in all namespaces.
+
+// lookUp is get, and says what is known of the object.
+func (r *reader) lookUp(k object.ID) (*record, admission.Presence) {
+	switch stored := r.get(k); {
+	case stored.standIn && r.holdsDump(), stored.implied:
+		return stored, admission.Unknown
+	case stored.exists():
+		return stored, admission.Present
+	case stored.absent || r.holdsAll(k.GroupKind, k.Namespace):
+		return stored, admission.Absent
+	default:
+		return stored, admission.Unknown
+	}
+}
+
+// holdsAll reports whether the store has every object of a kind. An empty namespace means all.
+func (r *reader) holdsAll(kind runtimeschema.GroupKind, namespace string) bool {
+	return !r.holdsDump() || r.get(object.ID{GroupKind: kind}).absent || r.get(object.ID{GroupKind: kind, Namespace: namespace}).absent
+}
+
+// markAbsent leaves an object that is stored as it is.
+func (s *state) markAbsent(k object.ID) {
+	if !s.find(k).exists() {
+		s.records.ReplaceOrInsert(&record{key: k, absent: true})
+	}
+}
+
+func (c internals) KnowAbsent(ids ...object.ID) {
+	_ = c.store.update(func(s *state) error { // it cannot fail
+		for _, id := range ids {
+			s.markAbsent(id)
+		}
+		return nil
+	})
+}
