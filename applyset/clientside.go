@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/threeway"
 )
 
@@ -31,7 +32,7 @@ func (r *run) applyClientSide(ctx context.Context, t *task) (err error) {
 		t.Action = Configured
 		return nil
 	}
-	if _, found := object.Map(t.Before.Object).Map("metadata", "annotations")[threeway.LastAppliedAnnotation]; !found {
+	if _, found := object.Map(t.Before.Object).Map("metadata", "annotations")[wellknown.LastAppliedAnnotation]; !found {
 		Warn(ctx, "has no last-applied annotation, so this apply removes no field: it adds the annotation for the next one")
 	}
 	err = r.patchWithRetries(ctx, t)

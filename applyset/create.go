@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/threeway"
 )
 
@@ -58,7 +59,7 @@ func (r *run) replace(ctx context.Context, t *task) error {
 // withSavedConfig returns a copy of a manifest, with a fresh last-applied if it was asked for or
 // the manifest came with one.
 func (r *run) withSavedConfig(sent *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if r.SaveConfig || object.Map(sent.Object).String("metadata", "annotations", threeway.LastAppliedAnnotation) != "" {
+	if r.SaveConfig || object.Map(sent.Object).String("metadata", "annotations", wellknown.LastAppliedAnnotation) != "" {
 		return threeway.WithLastApplied(sent)
 	}
 	return &unstructured.Unstructured{Object: object.CopyMap(sent.Object)}, nil

@@ -17,7 +17,7 @@ func (r *run) checkLists() {
 		}
 		kind, err := r.catalog.Kind(t.GVK)
 		if err != nil {
-			continue // place reports it
+			continue // resolve reports it
 		}
 		if err = advice.CheckListItem(kind, t.Sent.Object); err == nil {
 			continue

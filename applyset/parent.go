@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -33,9 +34,8 @@ const (
 )
 
 const (
-	tool          = "kubectl"
-	toolVersion   = "v1.34.3"
-	parentManager = tool + "-applyset"
+	tool        = "kubectl"
+	toolVersion = "v1.34.3"
 )
 
 // parent is the object that records where an ApplySet's members are.
@@ -180,7 +180,7 @@ func (r *run) writeParent(ctx context.Context, p parent, s scope) error {
 	if r.DryRun == DryRunClient {
 		return nil
 	}
-	content := skeleton(p.kind.GroupVersionKind(), p.key)
+	content := emptyObject(p.kind.GroupVersionKind(), p.key)
 	content.Ensure("metadata", "labels")[idLabel] = p.id()
 	annotations := content.Ensure("metadata", "annotations")
 	annotations[toolingAnnotation] = tool + "/" + toolVersion
@@ -192,12 +192,12 @@ func (r *run) writeParent(ctx context.Context, p parent, s scope) error {
 	}
 	send := func(force bool) error {
 		options := r.forPatch()
-		options.FieldManager, options.Force = parentManager, &force
+		options.FieldManager, options.Force = wellknown.KubectlApplySet, &force
 		_, err := r.client.Patch(ctx, p.kind.GroupVersionKind(), p.key, types.ApplyPatchType, data, options)
 		return err
 	}
 	if err = send(false); apierrors.IsConflict(err) {
-		Warn(ctx, "another manager had set the ApplySet's annotations, and "+parentManager+" takes them by force")
+		Warn(ctx, "another manager had set the ApplySet's annotations, and "+wellknown.KubectlApplySet+" takes them by force")
 		err = send(true)
 	}
 	return err

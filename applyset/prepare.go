@@ -46,7 +46,7 @@ func (r *run) prepare(set *manifest.Set) {
 	}
 	for _, t := range r.tasks {
 		if t.Action == "" {
-			if err := r.place(t); err != nil {
+			if err := r.resolve(t); err != nil {
 				r.fail(t, err)
 			}
 		}
@@ -60,7 +60,7 @@ func (t *task) read(index int) error {
 	}
 	t.Sent = &unstructured.Unstructured{Object: content}
 	t.GVK = t.Sent.GroupVersionKind()
-	t.Key = types.NamespacedName{Namespace: t.Sent.GetNamespace(), Name: t.Sent.GetName()}
+	t.Key = object.Map(content).ID().Key()
 	for _, at := range [][]string{{"metadata"}, {"metadata", "labels"}, {"metadata", "annotations"}} {
 		if value := object.Map(content).Get(at...); value != nil && object.AsMap(value) == nil {
 			return advice.BadField("."+strings.Join(at, "."), "is %s, and must be a map", object.TypeName(value))
@@ -85,8 +85,8 @@ func (r *run) learnDefinitions() {
 	}
 }
 
-// place finds the object's kind and settles its namespace.
-func (r *run) place(t *task) (err error) {
+// resolve finds the object's kind and settles its namespace.
+func (r *run) resolve(t *task) (err error) {
 	if t.kind, err = advice.LookUp(r.catalog, t.GVK); err != nil {
 		return err
 	}
@@ -106,8 +106,8 @@ func (r *run) place(t *task) (err error) {
 	return nil
 }
 
-// skeleton is the least that names an object.
-func skeleton(gvk schema.GroupVersionKind, key types.NamespacedName) object.Map {
+// emptyObject has only what names an object.
+func emptyObject(gvk schema.GroupVersionKind, key types.NamespacedName) object.Map {
 	obj := &unstructured.Unstructured{}
 	obj.SetGroupVersionKind(gvk)
 	obj.SetName(key.Name)

@@ -7,8 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
@@ -24,9 +22,9 @@ func (r *run) applyAndPrune(ctx context.Context, set *manifest.Set) error {
 	if err != nil {
 		return aboutParent(err)
 	}
-	ctx = advice.Collect(ctx, manifest.Position{}, &unstructured.Unstructured{Object: skeleton(p.kind.GroupVersionKind(), p.key)}, &r.warnings)
+	ctx = advice.Collect(ctx, manifest.Position{}, &unstructured.Unstructured{Object: emptyObject(p.kind.GroupVersionKind(), p.key)}, &r.warnings)
 	r.prepare(set)
-	wanted, labelled := r.enrol(p.id())
+	wanted, labelled := r.labelMembers(p.id())
 	recorded, err := r.readParent(ctx, p)
 	if err != nil {
 		return aboutParent(err)
@@ -55,9 +53,9 @@ func (r *run) applyAndPrune(ctx context.Context, set *manifest.Set) error {
 	return nil
 }
 
-// enrol labels each object as a member, and returns their scope. It fails an object that comes with
-// the label, and then reports false.
-func (r *run) enrol(id string) (wanted scope, labelled bool) {
+// labelMembers labels each object as a member, and returns their scope. It fails an object that
+// comes with the label, and then reports false.
+func (r *run) labelMembers(id string) (wanted scope, labelled bool) {
 	wanted, labelled = newScope(), true
 	for _, t := range r.tasks {
 		if t.Action != "" {
@@ -88,12 +86,12 @@ func (r *run) prune(ctx context.Context, id string, recorded scope) error {
 	if err != nil {
 		return err
 	}
-	applied := sets.New[qualifiedName]()
+	applied := sets.New[object.ID]()
 	for _, t := range r.tasks {
-		applied.Insert(nameOf(t.GVK, t.Key))
+		applied.Insert(memberID(object.NewID(t.GVK.GroupKind(), t.Key)))
 	}
 	for _, member := range members {
-		if applied.Has(nameOf(member.GroupVersionKind(), keyOf(member))) {
+		if applied.Has(memberID(object.Map(member.Object).ID())) {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -132,7 +130,7 @@ func (r *run) listMembers(ctx context.Context, id string, recorded scope) (membe
 }
 
 func (r *run) remove(ctx context.Context, member *unstructured.Unstructured) Result {
-	result := Result{GVK: member.GroupVersionKind(), Key: keyOf(member), Action: Pruned, Before: member}
+	result := Result{GVK: member.GroupVersionKind(), Key: object.Map(member.Object).ID().Key(), Action: Pruned, Before: member}
 	if r.DryRun != DryRunClient {
 		if err := r.client.Delete(ctx, result.GVK, result.Key, r.forDelete()); err != nil {
 			result.Action, result.Err = Failed, advice.Error(manifest.Object{}, member, fmt.Errorf("pruning it: %w", err), "")
@@ -148,19 +146,10 @@ func (r *run) remove(ctx context.Context, member *unstructured.Unstructured) Res
 	return result
 }
 
-func keyOf(obj *unstructured.Unstructured) types.NamespacedName {
-	return types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}
-}
-
-// qualifiedName identifies an object at any version. kubectl goes by UID, which a dump may lack.
-type qualifiedName struct {
-	kind schema.GroupKind
-	key  types.NamespacedName
-}
-
-func nameOf(gvk schema.GroupVersionKind, key types.NamespacedName) qualifiedName {
-	if gvk.Group == "events.k8s.io" {
-		gvk.Group = "" // the one kind that two groups serve
+// memberID identifies an object at any version. kubectl goes by UID, which a dump may lack.
+func memberID(id object.ID) object.ID {
+	if id.Group == "events.k8s.io" {
+		id.Group = "" // the one kind that two groups serve
 	}
-	return qualifiedName{gvk.GroupKind(), key}
+	return id
 }

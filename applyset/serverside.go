@@ -13,13 +13,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/internal/takeover"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/threeway"
-)
-
-const (
-	serverSideManager = "kubectl"
-	// lastAppliedManager keeps the annotation alive, so that one can go back to client-side apply.
-	lastAppliedManager = "kubectl-last-applied"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 func (r *run) applyServerSide(ctx context.Context, t *task) error {
@@ -92,19 +86,19 @@ func (r *run) migrate(ctx context.Context, t *task) error {
 // keepLastApplied gives the annotation an applier of its own. The server keeps it up to date only
 // for the manager "kubectl", so for any other it is left to be dropped.
 func (r *run) keepLastApplied(ctx context.Context, t *task) error {
-	text, found := object.Map(t.After.Object).Map("metadata", "annotations")[threeway.LastAppliedAnnotation]
-	if !found || r.Manager != serverSideManager || len(lastAppliedOwners(t.After, fieldset.Apply)) > 0 {
+	text, found := object.Map(t.After.Object).Map("metadata", "annotations")[wellknown.LastAppliedAnnotation]
+	if !found || r.Manager != wellknown.KubectlServerSide || len(lastAppliedOwners(t.After, fieldset.Apply)) > 0 {
 		return nil
 	}
-	content := skeleton(t.kind.GroupVersionKind(), t.Key)
-	content.Ensure("metadata", "annotations")[threeway.LastAppliedAnnotation] = text
-	return r.sendApply(ctx, t, content, lastAppliedManager, false)
+	content := emptyObject(t.kind.GroupVersionKind(), t.Key)
+	content.Ensure("metadata", "annotations")[wellknown.LastAppliedAnnotation] = text
+	return r.sendApply(ctx, t, content, wellknown.KubectlLastApplied, false)
 }
 
 // lastAppliedOwners names the managers that own the annotation through an operation. Like kubectl,
 // it takes entries that it cannot read to own nothing.
 func lastAppliedOwners(obj *unstructured.Unstructured, operation fieldset.Operation) (managers []string) {
-	annotation := fieldset.Fields("metadata", "annotations", threeway.LastAppliedAnnotation)
+	annotation := fieldset.Fields("metadata", "annotations", wellknown.LastAppliedAnnotation)
 	entries, _ := fieldset.RawEntries(obj.Object)
 	for _, entry := range entries {
 		if entry.Operation == operation && entry.Fields.Has(annotation) {

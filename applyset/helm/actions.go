@@ -44,7 +44,7 @@ func (x *run) install(ctx context.Context, set *manifest.Set) error {
 	if len(x.release.History) > 0 {
 		return fmt.Errorf("the name is in use by revision %d, which is %s: upgrade or uninstall it", x.release.last().Number, x.release.last().Status)
 	}
-	next, targets, err := x.render(set)
+	next, targets, err := x.readChart(set)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (x *run) install(ctx context.Context, set *manifest.Set) error {
 	if err := x.runHooks(ctx, postInstall, next.Hooks, how.serverSide); err != nil {
 		return err
 	}
-	x.record(number, Deployed)
+	x.setStatus(number, Deployed)
 	return nil
 }
 
@@ -110,11 +110,11 @@ func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
 	case !found:
 		return errors.New("it has no deployed revision: install it first")
 	}
-	next, targets, err := x.render(set)
+	next, targets, err := x.readChart(set)
 	if err != nil {
 		return err
 	}
-	originals, err := x.restore(current)
+	originals, err := x.resourcesOf(current)
 	if err != nil {
 		return err
 	}
@@ -128,14 +128,14 @@ func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
 		return err
 	}
 	if err := x.update(ctx, slices.Concat(originals, adopted), targets, how); err != nil {
-		x.record(current.Number, current.Status)
+		x.setStatus(current.Number, current.Status)
 		return err
 	}
 	if err := x.runHooks(ctx, postUpgrade, next.Hooks, how.serverSide); err != nil {
 		return err
 	}
-	x.record(current.Number, Superseded)
-	x.record(number, Deployed)
+	x.setStatus(current.Number, Superseded)
+	x.setStatus(number, Deployed)
 	return nil
 }
 
@@ -149,11 +149,11 @@ func (x *run) rollback(ctx context.Context, to int) error {
 	}
 	how := writeMode{serverSide: x.release.Method(Rollback, to, x.Options).ServerSide, force: x.ForceConflicts, migrate: true}
 	number := x.release.add(wanted, PendingRollback, how.serverSide)
-	originals, err := x.restore(last)
+	originals, err := x.resourcesOf(last)
 	if err != nil {
 		return err
 	}
-	targets, err := x.restore(wanted)
+	targets, err := x.resourcesOf(wanted)
 	if err != nil {
 		return err
 	}
@@ -163,8 +163,8 @@ func (x *run) rollback(ctx context.Context, to int) error {
 		return err
 	}
 	if err := x.update(ctx, originals, targets, how); err != nil {
-		x.record(last.Number, Superseded)
-		x.record(number, Failed)
+		x.setStatus(last.Number, Superseded)
+		x.setStatus(number, Failed)
 		return err
 	}
 	if err := x.runHooks(ctx, postRollback, wanted.Hooks, how.serverSide); err != nil {
@@ -172,10 +172,10 @@ func (x *run) rollback(ctx context.Context, to int) error {
 	}
 	for _, revision := range x.release.History {
 		if revision.Status == Deployed {
-			x.record(revision.Number, Superseded)
+			x.setStatus(revision.Number, Superseded)
 		}
 	}
-	x.record(number, Deployed)
+	x.setStatus(number, Deployed)
 	return nil
 }
 
@@ -192,7 +192,7 @@ func (x *run) uninstall(ctx context.Context) error {
 	x.warnIfHooksUnknown(last)
 	err := x.runHooks(ctx, preDelete, last.Hooks, serverSide)
 	if err == nil || x.hookSent {
-		x.record(last.Number, Uninstalling)
+		x.setStatus(last.Number, Uninstalling)
 	}
 	if err != nil {
 		return err

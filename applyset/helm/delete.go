@@ -47,21 +47,21 @@ func (x *run) prune(ctx context.Context, dropped []*resource) error {
 // the object, although Helm reports only "keep".
 func (x *run) deleteAll(ctx context.Context, revision Revision) error {
 	entries := x.inOrder(revision.Manifest)
-	doomed := &manifest.Set{}
+	toDelete := &manifest.Set{}
 	for _, entry := range entries {
 		policy, found := annotation(entry, policyAnnotation)
 		if !found {
-			doomed.Objects = append(doomed.Objects, entry)
-		} else if res, err := x.place(entry); err == nil { // Helm does not look up the kind of what it keeps
+			toDelete.Objects = append(toDelete.Objects, entry)
+		} else if res, err := x.resolve(entry); err == nil { // Helm does not look up the kind of what it keeps
 			if live, _ := x.find(ctx, res); live != nil {
-				x.keep(x.about(ctx, res), res, applyset.Result{GVK: res.gvk, Key: res.key, Before: live}, policy)
+				x.keep(x.warningsAbout(ctx, res), res, applyset.Result{GVK: res.gvk, Key: res.key, Before: live}, policy)
 			}
 		}
 	}
 	if revision.Manifest != nil {
-		doomed.Errors = revision.Manifest.Errors
+		toDelete.Errors = revision.Manifest.Errors
 	}
-	resources, err := x.restore(Revision{Number: revision.Number, Manifest: doomed})
+	resources, err := x.resourcesOf(Revision{Number: revision.Number, Manifest: toDelete})
 	if err != nil {
 		return err
 	}

@@ -29,14 +29,14 @@ func (x *run) inOrder(set *manifest.Set) []manifest.Object {
 	if x.helm3() {
 		order = helm3Order
 	}
-	urgency := map[string]int{}
+	priority := map[string]int{}
 	for _, kind := range slices.Backward(strings.Fields(order)) {
-		urgency[kind] = len(urgency) + 1
+		priority[kind] = len(priority) + 1
 	}
 	entries := slices.Clone(set.Objects)
 	slices.SortStableFunc(entries, func(a, b manifest.Object) int {
 		first, second := documentKind(a), documentKind(b)
-		return cmp.Or(urgency[second]-urgency[first], strings.Compare(first, second))
+		return cmp.Or(priority[second]-priority[first], strings.Compare(first, second))
 	})
 	return entries
 }

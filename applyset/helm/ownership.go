@@ -68,15 +68,15 @@ func asStrings(values map[string]any) map[string]any {
 // earlier manifest. An object at a new API version counts as new.
 func (x *run) adopt(ctx context.Context, targets, originals []*resource) (adopted []*resource, err error) {
 	type versioned struct {
-		identity
+		object.ID
 		version string
 	}
 	known := make(map[versioned]bool, len(originals))
 	for _, original := range originals {
-		known[versioned{original.identity(), original.gvk.Version}] = true
+		known[versioned{original.id(), original.gvk.Version}] = true
 	}
 	err = x.each(ctx, targets, func(ctx context.Context, target *resource) bool {
-		if known[versioned{target.identity(), target.gvk.Version}] {
+		if known[versioned{target.id(), target.gvk.Version}] {
 			return true
 		}
 		result := target.result()
@@ -100,7 +100,7 @@ func (x *run) findAdoptable(ctx context.Context, target *resource) (*unstructure
 		return nil, nil
 	}
 	live, err := x.find(ctx, target)
-	if live == nil || x.TakeOwnership {
+	if err != nil || live == nil || x.TakeOwnership {
 		return live, err
 	}
 	var problems []string
@@ -125,12 +125,8 @@ func (x *run) find(ctx context.Context, res *resource) (*unstructured.Unstructur
 		return nil, err
 	}
 	live, err := x.client.Get(ctx, res.kind.GroupVersionKind(), res.key)
-	switch {
-	case apierrors.IsNotFound(err):
+	if apierrors.IsNotFound(err) {
 		return nil, nil
-	case err != nil:
-		return nil, err
-	default:
-		return live, nil
 	}
+	return live, err
 }

@@ -26,22 +26,16 @@ type resource struct {
 	key    types.NamespacedName
 }
 
-// identity is the same for an object at any API version.
-type identity struct {
-	kind schema.GroupKind
-	key  types.NamespacedName
-}
-
-func (res *resource) identity() identity { return identity{res.gvk.GroupKind(), res.key} }
+func (res *resource) id() object.ID { return object.NewID(res.gvk.GroupKind(), res.key) }
 
 // result starts the result for a resource that is being written.
 func (res *resource) result() applyset.Result {
 	return applyset.Result{GVK: res.gvk, Key: res.key, Manifest: res.source, Sent: res.object}
 }
 
-// render reads a chart's output. It returns a revision that has only its manifest and hooks, and
+// readChart reads a chart's output. It returns a revision that has only its manifest and hooks, and
 // the objects to send.
-func (x *run) render(set *manifest.Set) (Revision, []*resource, error) {
+func (x *run) readChart(set *manifest.Set) (Revision, []*resource, error) {
 	if set == nil {
 		return Revision{}, nil, errors.New("the set is nil")
 	}
@@ -56,7 +50,7 @@ func (x *run) render(set *manifest.Set) (Revision, []*resource, error) {
 		if isHook(entry) {
 			continue
 		}
-		res, err := x.place(entry)
+		res, err := x.resolve(entry)
 		if err == nil {
 			err = res.validate()
 		}
@@ -66,7 +60,7 @@ func (x *run) render(set *manifest.Set) (Revision, []*resource, error) {
 		targets = append(targets, res)
 	}
 	if len(x.report.Results) > 0 {
-		return Revision{}, nil, errObjects
+		return Revision{}, nil, errInResults
 	}
 	x.markAll(targets)
 	revision := newRevision(set)
@@ -82,8 +76,8 @@ func (res *resource) validate() error {
 	return advice.CheckListItem(res.kind, res.object.Object)
 }
 
-// restore reads the manifest of an earlier revision.
-func (x *run) restore(revision Revision) ([]*resource, error) {
+// resourcesOf reads the manifest of an earlier revision.
+func (x *run) resourcesOf(revision Revision) ([]*resource, error) {
 	if err := revision.Manifest.Err(); err != nil {
 		return nil, fmt.Errorf("the manifest of revision %d cannot be read: %w", revision.Number, err)
 	}
@@ -92,7 +86,7 @@ func (x *run) restore(revision Revision) ([]*resource, error) {
 		if isHook(entry) {
 			continue
 		}
-		res, err := x.place(entry)
+		res, err := x.resolve(entry)
 		if err != nil {
 			return nil, fmt.Errorf("the manifest of revision %d cannot be used, and only a change to its stored record helps if a kind is gone for good: %w",
 				revision.Number, advice.Error(entry, res.object, err, ""))
@@ -102,8 +96,8 @@ func (x *run) restore(revision Revision) ([]*resource, error) {
 	return resources, nil
 }
 
-// place finds an object's kind and settles its namespace. With an error, it returns as much as it knows.
-func (x *run) place(entry manifest.Object) (*resource, error) {
+// resolve finds an object's kind and settles its namespace. With an error, it returns as much as it knows.
+func (x *run) resolve(entry manifest.Object) (*resource, error) {
 	res := &resource{source: entry}
 	content, err := object.Content("manifest", entry.Unstructured)
 	if err != nil {
@@ -111,7 +105,7 @@ func (x *run) place(entry manifest.Object) (*resource, error) {
 	}
 	res.object = &unstructured.Unstructured{Object: content}
 	res.gvk = res.object.GroupVersionKind()
-	res.key = types.NamespacedName{Namespace: res.object.GetNamespace(), Name: res.object.GetName()}
+	res.key = object.Map(content).ID().Key()
 	if metadata := content["metadata"]; metadata != nil && object.AsMap(metadata) == nil {
 		return res, &openapi.FieldError{Path: ".metadata", Problem: "is " + object.TypeName(metadata) + ", and must be a map"}
 	}
@@ -154,7 +148,7 @@ func newRevision(set *manifest.Set) Revision {
 	}
 	revision.Manifest.Errors = slices.Clone(set.Errors)
 	for _, entry := range set.Objects {
-		// What cannot be copied is kept for place to refuse.
+		// What cannot be copied is kept for resolve to refuse.
 		if content, err := object.Content("manifest", entry.Unstructured); err == nil {
 			entry.Unstructured = &unstructured.Unstructured{Object: content}
 		}

@@ -27,8 +27,8 @@ type run struct {
 	hookSent bool
 }
 
-// errObjects stands for the failures that are in the report's results.
-var errObjects = errors.New("an object failed")
+// errInResults stands for the failures that are in the report's results.
+var errInResults = errors.New("an object failed")
 
 func (r *Release) execute(ctx context.Context, client applyset.Client, options Options, action func(*run) error) (*applyset.Report, error) {
 	if r == nil || ctx == nil || client == nil {
@@ -44,7 +44,7 @@ func (r *Release) execute(ctx context.Context, client applyset.Client, options O
 	for _, result := range x.report.Results {
 		errs = append(errs, result.Err)
 	}
-	if stopped != nil && !errors.Is(stopped, errObjects) {
+	if stopped != nil && !errors.Is(stopped, errInResults) {
 		errs = append(errs, fmt.Errorf("release %q: %w", r.Name, stopped))
 	}
 	return &x.report, errors.Join(errs...)
@@ -71,8 +71,8 @@ func (x *run) readCatalog(ctx context.Context) (err error) {
 	return nil
 }
 
-// record is Helm writing a revision's record again, with a status.
-func (x *run) record(number int, status Status) {
+// setStatus is Helm writing a revision's record again, with a status.
+func (x *run) setStatus(number int, status Status) {
 	if i := x.release.index(number); i >= 0 {
 		history := slices.Clone(x.release.History) // a caller may hold the old one
 		history[i].Status = status
@@ -81,8 +81,8 @@ func (x *run) record(number int, status Status) {
 	}
 }
 
-// about returns a context whose warnings go to the report, as being about res.
-func (x *run) about(ctx context.Context, res *resource) context.Context {
+// warningsAbout returns a context whose warnings go to the report, as being about res.
+func (x *run) warningsAbout(ctx context.Context, res *resource) context.Context {
 	return advice.Collect(ctx, res.source.Position, res.object, &x.report.Warnings)
 }
 
@@ -102,12 +102,12 @@ func (x *run) each(ctx context.Context, resources []*resource, write func(contex
 		if err := ctx.Err(); err != nil {
 			return fmt.Errorf("stopped after %d of %d objects: %w", i, len(resources), err)
 		}
-		if !write(x.about(ctx, res), res) {
+		if !write(x.warningsAbout(ctx, res), res) {
 			break
 		}
 	}
 	if slices.ContainsFunc(x.report.Results[earlier:], func(result applyset.Result) bool { return result.Err != nil }) {
-		return errObjects
+		return errInResults
 	}
 	return nil
 }
@@ -125,7 +125,7 @@ func (x *run) writeAll(ctx context.Context, targets []*resource, write func(cont
 			}
 		}
 		own := &run{Options: x.Options, release: x.release, client: client, catalog: x.catalog}
-		goOn := write(own.about(ctx, targets[i]), own, targets[i])
+		goOn := write(own.warningsAbout(ctx, targets[i]), own, targets[i])
 		return func() (*applyset.Result, bool) {
 			if reports[i] = own.report; x.Progress != nil {
 				x.Progress(i+1, len(targets))
@@ -138,7 +138,7 @@ func (x *run) writeAll(ctx context.Context, targets []*resource, write func(cont
 		x.report.Warnings = append(x.report.Warnings, report.Warnings...)
 	}
 	if cancelled == nil && slices.ContainsFunc(x.report.Results, func(result applyset.Result) bool { return result.Err != nil }) {
-		return errObjects
+		return errInResults
 	}
 	return cancelled
 }

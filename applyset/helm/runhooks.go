@@ -42,13 +42,13 @@ func (x *run) runHooks(ctx context.Context, at event, set *manifest.Set, serverS
 		own := x.decodeHook(h)
 		objects = append(objects, own...)
 		if !x.createHook(ctx, own, serverSide) {
-			return errObjects
+			return errInResults
 		}
 	}
 	for _, o := range slices.Backward(objects) {
 		if slices.Contains(o.hook.policies, afterSuccess) {
 			if o.err = x.deleteHook(ctx, o.resource); o.err != nil {
-				return errObjects
+				return errInResults
 			}
 			o.result.After = nil
 		}
@@ -66,7 +66,7 @@ func (x *run) decodeHook(h hook) (objects []*hookObject) {
 		if entry.Position = h.source.Position; entry.List == nil {
 			entry = h.source
 		}
-		res, err := x.place(entry)
+		res, err := x.resolve(entry)
 		o := &hookObject{resource: res, hook: h, result: res.result(), err: err}
 		if err == nil {
 			o.invalid = res.validate()
@@ -77,7 +77,7 @@ func (x *run) decodeHook(h hook) (objects []*hookObject) {
 }
 
 func (x *run) undecodableHook(h hook, faults []*manifest.Error) *hookObject {
-	res, err := x.place(h.source)
+	res, err := x.resolve(h.source)
 	o := &hookObject{resource: res, hook: h, result: res.result(), err: errors.New("has no items, which Helm refuses in a hook")}
 	if len(faults) > 0 {
 		o.err = advice.BadField(faults[0].Path, "%s", faults[0].Problem)
@@ -109,7 +109,7 @@ func (x *run) createHook(ctx context.Context, objects []*hookObject, serverSide 
 	}
 	x.hookSent = true
 	for _, o := range objects {
-		o.err = x.createHookObject(x.about(ctx, o.resource), o, serverSide)
+		o.err = x.createHookObject(x.warningsAbout(ctx, o.resource), o, serverSide)
 	}
 	return !slices.ContainsFunc(objects, failed)
 }
@@ -143,7 +143,7 @@ func (x *run) deleteHook(ctx context.Context, res *resource) error {
 	if err := advice.CheckAddress(res.key); err != nil {
 		return err
 	}
-	held, err := x.delete(x.about(ctx, res), res)
+	held, err := x.delete(x.warningsAbout(ctx, res), res)
 	if held != nil {
 		return errors.New("is a hook that Helm deletes, but finalizers or a grace period hold it: " +
 			"Helm waits for it to go, and fails if that takes longer than its --timeout; what follows the wait is not shown")

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -40,24 +41,24 @@ func (x *run) update(ctx context.Context, originals, targets []*resource, how wr
 	if how.force && !how.serverSide {
 		return errors.New("--force-conflicts needs server-side apply, and this revision is client-side: add --server-side=true")
 	}
-	earlier := make(map[identity]*resource, len(originals))
+	earlier := make(map[object.ID]*resource, len(originals))
 	for _, original := range slices.Backward(originals) {
-		earlier[original.identity()] = original
+		earlier[original.id()] = original
 	}
-	wanted := make(map[identity]bool, len(targets))
+	wanted := make(map[object.ID]bool, len(targets))
 	for _, target := range targets {
-		wanted[target.identity()] = true
+		wanted[target.id()] = true
 	}
 	err := x.writeAll(ctx, targets, func(ctx context.Context, x *run, target *resource) bool {
 		result := target.result()
-		goOn, err := x.updateOne(ctx, earlier[target.identity()], target, how, &result)
+		goOn, err := x.updateOne(ctx, earlier[target.id()], target, how, &result)
 		x.finish(target, result, err)
 		return goOn
 	})
 	if err != nil {
 		return err
 	}
-	return x.prune(ctx, slices.DeleteFunc(slices.Clone(originals), func(original *resource) bool { return wanted[original.identity()] }))
+	return x.prune(ctx, slices.DeleteFunc(slices.Clone(originals), func(original *resource) bool { return wanted[original.id()] }))
 }
 
 // updateOne writes one object, whose original may be nil. It reports whether Helm goes on to the next.

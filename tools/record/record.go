@@ -31,7 +31,7 @@ const (
 	maxCauseBytes   = 400
 )
 
-// recorder plays one scenario. Nothing of the library takes part but the reading of the scenario.
+// recorder plays one scenario. kubeapply only reads the scenario, and has no other part in it.
 type recorder struct {
 	tap *tap
 	// tapped makes the requests that are steps.
