@@ -1,6 +1,7 @@
 package applyset
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/typed"
+	"github.com/kubeapply/kubeapply/threeway"
 )
 
 // hint says what to do about a refusal whose own message does not. It may be empty.
@@ -36,10 +40,10 @@ func (r *run) hint(t *task, err error) string {
 		return "to change it, use apply or replace"
 	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && hasCause(status, annotationsTooLong):
 		return "last-applied holds the whole manifest: use --server-side"
-	case t.Patch != nil && apierrors.IsInvalid(err) && strings.Contains(err.Error(), "$setElementOrder/"):
+	case t.Patch != nil && hasCause(status, at("patch")) && t.leavesListDirective():
 		return "kubectl's patch edits a list in an item that someone removed from the live object: remove the live object's last-applied annotation, and apply again"
-	case !r.Force && r.verb == apply && hasCause(status, immutable):
-		return "a client-side apply with --force deletes the object and creates it anew"
+	case !r.Force && r.verb == apply && errors.Is(err, object.ErrImmutable):
+		return "a client-side apply with --force deletes the object and creates it again"
 	case r.verb == apply && t.Before != nil && hasCause(status, duplicate):
 		return "if the manifest has this value once, the merge has kept a live item that has it too, because the item is another manager's " +
 			"or is not in last-applied: remove that item with a patch"
@@ -71,5 +75,13 @@ func annotationsTooLong(cause metav1.StatusCause) bool {
 	return cause.Type == metav1.CauseTypeTooLong && cause.Field == "metadata.annotations"
 }
 
-// immutable has only the wording to go by, as the server has no type of cause for it.
-func immutable(cause metav1.StatusCause) bool { return strings.Contains(cause.Message, "immutable") }
+// leavesListDirective reports whether the patch puts an instruction about a list into the object as
+// if it were a field. That happens in a list item that the live object lacks, which is added unmerged.
+func (t *task) leavesListDirective() bool {
+	patched, err := threeway.Apply(t.kind, t.Before, *t.Patch)
+	if err != nil {
+		return false
+	}
+	_, unknown, _ := typed.Decode(schema.Of(t.kind), patched.Object)
+	return slices.ContainsFunc(unknown, func(path string) bool { return strings.Contains(path, ".$setElementOrder/") })
+}

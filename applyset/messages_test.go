@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
@@ -58,6 +59,21 @@ func TestErrorsSayWhereAndWhatToDo(t *testing.T) {
 		if !c.is(err) || !regexp.MustCompile(c.want).MatchString(err.Error()) {
 			t.Errorf("%s:\n got %v\nwant %s", c.reason, err, c.want)
 		}
+	}
+}
+
+func TestPatchOfAListInARemovedItem(t *testing.T) {
+	template := func(env string) string {
+		return "{apiVersion: v1, kind: PodTemplate, metadata: {name: a}, template: {spec: {containers: [{name: a, image: a}, {name: b, image: b, env: [" + env + "]}]}}}"
+	}
+	c := clusterWith(t, applyset.Options{}, template("{name: A}, {name: B}"))
+	gvk, key := schema.GroupVersionKind{Version: "v1", Kind: "PodTemplate"}, types.NamespacedName{Namespace: "default", Name: "a"}
+	if _, err := c.Patch(t.Context(), gvk, key, types.JSONPatchType, []byte(`[{"op": "remove", "path": "/template/spec/containers/1"}]`), metav1.PatchOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	_, err := applyset.Apply(t.Context(), c, read(t, template("{name: A}")), applyset.Options{})
+	if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), "an item that someone removed") {
+		t.Errorf("got %v", err)
 	}
 }
 

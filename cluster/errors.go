@@ -4,11 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/object"
 )
 
 // errStale makes a request start again from what is stored now.
@@ -83,6 +87,9 @@ func invalid(kind runtimeschema.GroupKind, name string, errs field.ErrorList) er
 			status.ErrStatus.Details.Causes = append(status.ErrStatus.Details.Causes,
 				metav1.StatusCause{Type: metav1.CauseType(err.Type), Message: err.ErrorBody(), Field: err.Field})
 		}
+	}
+	if slices.ContainsFunc(errs, rules.IsImmutable) {
+		return &refusal{status, object.ErrImmutable}
 	}
 	return status
 }

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -49,8 +51,17 @@ const recreateToChange = "is immutable; delete the object and create it again to
 func (n node) forbidChange(old any) {
 	if !n.equals(old) {
 		n.forbidden(recreateToChange + n.whereChanged(old))
+		n.markImmutable()
 	}
 }
+
+const immutableOrigin = "immutable"
+
+// markImmutable marks the fault that was just reported as one that creating the object again cures.
+func (n node) markImmutable() { (*n.errs)[len(*n.errs)-1].Origin = immutableOrigin }
+
+// IsImmutable reports whether a fault is a change that only a new object can have.
+func IsImmutable(err *field.Error) bool { return err.Origin == immutableOrigin }
 
 // raiseGeneration is for a kind whose count a Generation rule cannot express.
 func raiseGeneration(w *Write) {

@@ -138,6 +138,7 @@ func validateFrozen(w *Write, obj node, names ...string) {
 		defaulted := name == "data" && w.Kind.GVK.Kind == "ConfigMap" // to an empty map, in Old too
 		if !obj.at(name).equals(w.Old[name]) || !defaulted && differsExactly(w, name) {
 			obj.at(name).forbidden("cannot change once immutable is true; use a new name, or delete the object and create it again")
+			obj.markImmutable()
 		}
 	}
 }

@@ -185,6 +185,7 @@ func (n node) notNegative() {
 func (n node) immutable(old any) {
 	if !n.equals(old) {
 		n.invalid("is immutable%s; delete the object and create it again to change it", n.whereChanged(old))
+		n.markImmutable()
 	}
 }
 
