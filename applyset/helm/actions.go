@@ -24,7 +24,8 @@ func (r *Release) Install(ctx context.Context, client applyset.Client, set *mani
 }
 
 // Upgrade is helm upgrade. The report's results are in the order of the writes, and end with the
-// objects that left the release: pruned, or unchanged where a policy keeps them.
+// objects that left the release: pruned, or unchanged where a policy keeps them. Those of hooks
+// stand before and after.
 func (r *Release) Upgrade(ctx context.Context, client applyset.Client, set *manifest.Set, options Options) (*applyset.Report, error) {
 	return r.execute(ctx, client, options, func(x *run) error { return x.upgrade(ctx, set) })
 }

@@ -4,7 +4,7 @@
 //
 // The rules, in order:
 //
-//  1. Hooks and tests are left out, with a warning. The rest is sorted by kind.
+//  1. Hooks are set apart. The rest is sorted by kind.
 //  2. Every object is read and its kind looked up before the first write. One fault refuses all.
 //  3. Each object gets the label and the two annotations that mark it as the release's. One that
 //     is new to the release and exists already must have them, unless [Options.TakeOwnership] is set.
@@ -14,9 +14,11 @@
 //  5. An upgrade or rollback goes on past a refused change to an object, and stops at one that it
 //     cannot create. After either, the revision has failed and nothing is deleted.
 //  6. Objects that left the release are deleted, unless helm.sh/resource-policy keeps them.
+//  7. Hooks are created before and after all that, and deleted by their policies. Each is taken to
+//     succeed, and one that is refused ends the action. Tests never run.
 //
 // An upgrade starts from the last revision that was deployed; a rollback and an uninstall start
 // from the newest, even if it failed.
 //
-// Templates, hooks, a chart's crds folder and waiting are not modelled.
+// Templates, a chart's crds folder and waiting are not modelled.
 package helm
