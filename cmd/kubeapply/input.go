@@ -115,11 +115,11 @@ func (s stdinFS) Open(name string) (fs.File, error) {
 func (stdinFS) Stat() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
 func (stdinFS) Close() error               { return nil }
 
-// compacted has each object of a dump share memory with the one before it. Neighbours are of one
-// kind, and have much of their defaults and managedFields in common.
-func compacted(dump []*unstructured.Unstructured) []*unstructured.Unstructured {
-	for i := 1; i < len(dump); i++ {
-		dump[i].Object = object.Shared(dump[i].Object, dump[i-1].Object)
+// compacted has each object share memory with the one before it. Neighbours are mostly of one kind,
+// and have much in common. A smaller heap also saves the garbage collector much of its work.
+func compacted(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
+	for i := 1; i < len(objects); i++ {
+		objects[i].Object = object.Shared(objects[i].Object, objects[i-1].Object)
 	}
-	return dump
+	return objects
 }

@@ -119,6 +119,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	compacted(manifests.Unstructured())
 	if len(f.previous) > 0 {
 		if options.Previous, err = in.whole("--previous", f.previous, reading); err != nil {
 			return nil, err
