@@ -11,7 +11,6 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -28,11 +27,7 @@ func (c *Cluster) Patch(ctx context.Context, gvk runtimeschema.GroupVersionKind,
 	}
 	asked := call{gvk: gvk, name: key, subresources: subresource}
 	if patchType == types.ApplyPatchType {
-		body, err := parseApplied(data, options.FieldValidation == metav1.FieldValidationStrict)
-		if err != nil {
-			return nil, badRequest("%s %s: %w", gvk.Kind, key.Name, err)
-		}
-		return c.apply(ctx, asked, body, options)
+		return c.apply(ctx, asked, appliedBytes(data), options)
 	}
 	return c.patch(ctx, asked, patchType, options, func(r *request) (object.Map, error) {
 		return r.applyPatch(patchType, data)
@@ -41,13 +36,16 @@ func (c *Cluster) Patch(ctx context.Context, gvk runtimeschema.GroupVersionKind,
 
 // Apply is a server-side apply of obj, or of its "status" subresource. It creates the object if
 // there is none, and returns it as stored. A conflict is an ssa.ConflictError.
+//
+// The server reads an apply as YAML, so it refuses the control characters from U+007F up and a key of
+// more than 1,022 characters, and folds U+0085 as a line break. Other writes keep all of these.
 func (c *Cluster) Apply(ctx context.Context, obj *unstructured.Unstructured, options metav1.ApplyOptions, subresource ...string) (*unstructured.Unstructured, error) {
 	body, asked, err := bodyOf(obj)
 	if err != nil {
 		return nil, err
 	}
 	asked.subresources = subresource
-	return c.apply(ctx, asked, body, options.ToPatchOptions())
+	return c.apply(ctx, asked, appliedObject(body), options.ToPatchOptions())
 }
 
 func (c *Cluster) patch(ctx context.Context, asked call, patchType types.PatchType, options metav1.PatchOptions, handle func(*request) (object.Map, error)) (*unstructured.Unstructured, error) {
@@ -121,14 +119,20 @@ func (r *request) checkPatchType(patchType types.PatchType) error {
 	return refuse(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType, fmt.Errorf("%s: %s", r.key, problem))
 }
 
-func (c *Cluster) apply(ctx context.Context, asked call, body object.Map, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
+func (c *Cluster) apply(ctx context.Context, asked call, body appliedBody, options metav1.PatchOptions) (*unstructured.Unstructured, error) {
 	force := options.Force != nil && *options.Force
 	return c.patch(ctx, asked, types.ApplyPatchType, options, func(r *request) (object.Map, error) {
 		view := r.view()
 		return r.modify(true, func(current object.Map) (object.Map, error) {
-			merged, err := view.tracker.Apply(current, body, r.manager, force)
+			if body.refusal != nil {
+				return nil, badRequest("%s: %w", r.key, body.refusal)
+			}
+			merged, err := view.tracker.Apply(current, body.content, r.manager, force)
 			if err != nil {
 				return nil, unclassified(r.withRelease(err))
+			}
+			if err := r.checkReading(body); err != nil {
+				return nil, err
 			}
 			r.undecoded = merged
 			if r.changesNoValue = r.stored.exists() && changesOnlyOwners(current, merged); r.changesNoValue && view.kind.Custom != nil {
@@ -153,29 +157,4 @@ func changesOnlyOwners(live, merged object.Map) bool {
 	return equalExcept(live, merged, "metadata") && equalExcept(before, after, "managedFields", "annotations") &&
 		before.Has("annotations") == after.Has("annotations") &&
 		equalExcept(before.Map("annotations"), after.Map("annotations"), wellknown.LastAppliedAnnotation)
-}
-
-// parseApplied reads the body of an apply patch, which may be YAML.
-func parseApplied(data []byte, strict bool) (object.Map, error) {
-	value, err := object.ParseJSON(data)
-	if err != nil {
-		toJSON := yaml.YAMLToJSON
-		if strict {
-			toJSON = yaml.YAMLToJSONStrict
-		}
-		if data, err = toJSON(data); err != nil {
-			return nil, fmt.Errorf("the apply patch is neither JSON nor YAML: %w", err)
-		}
-		if value, err = object.ParseJSON(data); err != nil {
-			return nil, err
-		}
-	}
-	if value, err = object.Normalize(value); err != nil {
-		return nil, err
-	}
-	body := object.AsMap(value)
-	if body == nil {
-		return nil, fmt.Errorf("the apply patch must be an object, but is %s", object.TypeName(value))
-	}
-	return body, nil
 }
