@@ -93,6 +93,8 @@ func appliedValue(value any) appliedBody {
 	value, err := object.Normalize(value)
 	if err == nil && object.AsMap(value) == nil {
 		err = fmt.Errorf("the apply patch must be an object, but is %s", object.TypeName(value))
+	} else if err == nil {
+		err = object.CheckExtent(object.AsMap(value))
 	}
 	return appliedBody{content: object.AsMap(value), refusal: err}
 }

@@ -82,6 +82,9 @@ func readLastApplied(live object.Map) (map[string]any, error) {
 		return nil, fieldError("live", live, lastAppliedPath,
 			"is corrupt, as it is not a JSON object: remove the annotation from the live object, and apply again")
 	}
+	if err := object.CheckExtent(original); err != nil {
+		return nil, fieldError("live", live, lastAppliedPath, "%v", err)
+	}
 	return original, nil
 }
 

@@ -40,7 +40,7 @@ func (m Manager) forgive(conflict *ConflictError, live operand) error {
 func (m Manager) lastApplied(live operand) (last operand, usable bool) {
 	parsed, err := object.ParseJSON([]byte(object.Map(live.content).String("metadata", "annotations", wellknown.LastAppliedAnnotation)))
 	content := object.AsMap(parsed)
-	if err != nil || live.Duplicates || content.String("apiVersion") != m.apiVersion() || content.String("kind") != m.Kind.GVK.Kind {
+	if err != nil || live.Duplicates || m.Kind.CheckType(content) != nil || object.CheckExtent(content) != nil {
 		return operand{}, false
 	}
 	last, err = m.operand(content, fieldset.Strict)

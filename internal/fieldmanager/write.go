@@ -23,6 +23,9 @@ func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier 
 		last = r.entries[r.applier]
 	}
 	applier.Fields = fieldset.TreeOf(m.Kind.Root, applied.content)
+	if err := object.CheckEntryExtent(applied.content, applier.Fields); err != nil {
+		return nil, nil, err
+	}
 	for _, names := range r.unowned {
 		applier.Fields = applier.Fields.Without(fieldset.Fields(names...))
 	}

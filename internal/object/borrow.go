@@ -15,7 +15,7 @@ func Borrow(role string, obj *unstructured.Unstructured) (map[string]any, error)
 	}
 	content := maps.Clone(obj.Object)
 	content["metadata"] = map[string]any(maps.Clone(AsMap(content["metadata"])))
-	return content, nil
+	return withinLimits(role, content)
 }
 
 func isNormal(value any, depth int) bool {

@@ -27,6 +27,13 @@ func Content(role string, obj *unstructured.Unstructured) (map[string]any, error
 		failure.Object = Name(obj.Object)
 		return nil, fmt.Errorf("%s: %w", role, failure)
 	}
+	return withinLimits(role, content)
+}
+
+func withinLimits(role string, content map[string]any) (map[string]any, error) {
+	if err := CheckExtent(content); err != nil {
+		return nil, fmt.Errorf("%s: %w", role, err)
+	}
 	return content, nil
 }
 

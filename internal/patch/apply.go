@@ -139,6 +139,9 @@ func parse(data []byte, role string) (map[string]any, *fault) {
 	case !isMap:
 		return nil, faultf(http.StatusBadRequest, "", "%s is %s, and must be a JSON object", role, object.TypeName(value))
 	}
+	if err := object.CheckExtent(content); err != nil {
+		return nil, faultf(http.StatusBadRequest, "", "%s: %v", role, err)
+	}
 	return content, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch"
@@ -46,6 +47,9 @@ func applyOperations(document, data []byte) ([]byte, *fault) {
 	}
 	if len(p.raw) > maxOperations {
 		return nil, faultf(http.StatusRequestEntityTooLarge, "", "the JSON patch has %d operations, and the limit is %d", len(p.raw), maxOperations)
+	}
+	if _, failure := parse(slices.Concat([]byte(`{"operations":`), data, []byte("}")), "the patch"); failure != nil {
+		return nil, failure
 	}
 	copied, read := 0, 0
 	for start := 0; start < len(p.raw); {
