@@ -23,7 +23,11 @@ const (
 	nameAlphabet   = "bcdfghjklmnpqrstvwxz2456789"
 )
 
-// clearSystemFields drops what only the server may set on a new object. A server-side apply is spared it.
+// everyCreateClearsSince is the first minor release that calls [clearSystemFields] for an apply or an
+// update that creates, too.
+const everyCreateClearsSince = 37
+
+// clearSystemFields drops what only the server may set on a new object.
 func clearSystemFields(obj object.Map) {
 	for _, name := range []string{"uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"} {
 		obj.Remove("metadata", name)

@@ -142,9 +142,6 @@ func (c *Cluster) apply(ctx context.Context, asked call, body appliedBody, optio
 			if err != nil {
 				return nil, unclassified(err)
 			}
-			if uid := next.String("metadata", "uid"); uid != "" && !r.stored.exists() {
-				return nil, r.conflict("the manifest has uid %s and there is no such object; remove metadata.uid to create it", uid)
-			}
 			return next, r.checkAddress(next)
 		})
 	})

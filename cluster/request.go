@@ -64,8 +64,8 @@ type request struct {
 	}
 	now      time.Time
 	warnings []warning.Warning
-	// untracked is why managedFields were wiped. It matters only if the write is accepted.
-	untracked error
+	// untracked warns that the write is not in managedFields. It matters only if the write is accepted.
+	untracked string
 	// undecoded is the content that the request last gave to be decoded.
 	undecoded object.Map
 	// changesNoValue marks an apply that changes no value.
@@ -91,8 +91,8 @@ func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (
 		if err != nil {
 			return nil, err
 		}
-		if r.untracked != nil {
-			warning.Add(ctx, "%s loses all its managedFields, as it does on the server, because the write cannot be tracked: %v", r.key, r.untracked)
+		if r.untracked != "" {
+			warning.Add(ctx, "%s", r.untracked)
 		}
 		return r.served(content), nil
 	}

@@ -3,13 +3,13 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/openapi"
 )
 
 // maxUnknownFields is how many of a body's unknown fields are reported, as on the server.
@@ -56,7 +56,10 @@ func (r *request) hint(kind *schema.Kind, body map[string]any, path string) stri
 // withRelease adds, to an apply's error about a field that this release lacks, one that has it.
 func (r *request) withRelease(err error) error {
 	var fault *object.FieldError
-	if !errors.As(err, &fault) || !strings.HasPrefix(fault.Problem, fieldset.UnknownField) {
+	if !errors.As(err, &fault) {
+		return err
+	}
+	if _, lacking := (*openapi.Kind)(schema.NewHandle(r.kind)).Field(fault.Path); lacking == nil {
 		return err
 	}
 	if release, found := r.catalog.ReleaseWithField(r.kind.GVK, fault.Path); found {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -11,7 +12,6 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
-	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -90,9 +90,6 @@ func (c *Cluster) replace(ctx context.Context, asked call, body object.Map, opti
 		if err := r.checkUID(next.String("metadata", "uid")); err != nil {
 			return nil, err
 		}
-		if !r.stored.exists() {
-			clearSystemFields(next)
-		}
 		r.dropRepeatedOwners(next)
 		return r.modify(r.model.rules().CreateOnUpdate, func(current object.Map) (object.Map, error) {
 			return r.track(current, next), nil
@@ -130,10 +127,16 @@ func (r *request) track(current, next object.Map) object.Map {
 	if r.kind.Custom == nil && r.stored.exists() && r.subresource != scaleSubresource {
 		compared = typed.AsCompared(r.kind, next, r.undecoded)
 	}
-	tracked, err := r.view().tracker.Update(current, compared, r.manager)
+	tracker := r.view().tracker
+	tracked, err := tracker.Update(current, compared, r.manager)
 	if err != nil {
-		r.untracked = err
-		return fieldset.WithEntries(next, nil)
+		untracked, keepsEntries := tracker.Untracked(current, next)
+		outcome := "loses all its managedFields"
+		if keepsEntries {
+			outcome = "keeps its old managedFields"
+		}
+		r.untracked = fmt.Sprintf("%s %s, as it does on the server, because the write cannot be tracked: %v", r.key, outcome, err)
+		return untracked
 	}
 	result := maps.Clone(next)
 	result["metadata"] = tracked["metadata"]
@@ -150,6 +153,12 @@ func (r *request) modify(mayCreate bool, apply change) (object.Map, error) {
 		next, err := apply(fieldmanager.Empty(r.kind))
 		if err != nil {
 			return nil, err
+		}
+		if uid := next.String("metadata", "uid"); uid != "" {
+			return nil, r.conflict("the manifest has uid %s and there is no such object; remove metadata.uid to create it", uid)
+		}
+		if r.kind.Minor >= everyCreateClearsSince {
+			clearSystemFields(next)
 		}
 		return r.create(next, ignoreResourceVersion)
 	}

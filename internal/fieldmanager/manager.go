@@ -129,6 +129,19 @@ func (m Manager) Update(live, next map[string]any, manager string) (map[string]a
 	return fieldset.WithEntries(right.content, entries), nil
 }
 
+// keepsEntriesSince is the first minor release that keeps the owners after a write that it cannot track.
+const keepsEntriesSince = 37
+
+// Untracked returns next as the server goes on with it where [Manager.Update] fails, and whether it
+// then has live's managedFields. If not, it has none.
+func (m Manager) Untracked(live, next map[string]any) (_ map[string]any, keepsEntries bool) {
+	var entries []fieldset.Entry
+	if keepsEntries = m.Kind.Minor >= keepsEntriesSince; keepsEntries {
+		entries, _ = fieldset.RawEntries(live) // what was stored has decoded before
+	}
+	return fieldset.WithEntries(next, entries), keepsEntries
+}
+
 func (m Manager) startingEntries(live, next object.Map) []fieldset.Entry {
 	given := next.List("metadata", "managedFields")
 	if m.Subresource == "" && given != nil {

@@ -17,25 +17,29 @@ type resets struct {
 	unowned [][]string
 }
 
+// resetsMendedSince is the first minor release in which the two lists agree for custom resources,
+// their definitions and ServiceCIDRs.
+const resetsMendedSince = 36
+
 // resetsOf divides a kind's fields between a write to the object and a write to its status.
 func resetsOf(kind *schema.Kind, subresource string) resets {
-	if !kind.HasSubresource("status") {
-		return resets{}
-	}
-	if subresource == "status" {
+	switch {
+	case subresource == "status":
 		return statusResets(kind)
-	}
-	switch builtinName(kind) {
-	case "ServiceCIDR":
+	case statusGoesWithObject(kind):
 		return resets{}
-	case "CertificateSigningRequest":
+	case builtinName(kind) == "CertificateSigningRequest":
 		return keptAndUnowned("spec", "status")
 	}
 	return keptAndUnowned("status")
 }
 
 func statusResets(kind *schema.Kind) resets {
+	mended := kind.Minor >= resetsMendedSince
 	if kind.Custom != nil { // Restore keeps all but the status
+		if mended {
+			return resets{unowned: paths("spec", "metadata")}
+		}
 		return resets{unowned: paths("spec")}
 	}
 	specAndMetadata := paths("spec", "metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences")
@@ -47,7 +51,9 @@ func statusResets(kind *schema.Kind) resets {
 	case "CertificateSigningRequest":
 		return resets{paths("spec"), paths("spec", "status.conditions")}
 	case "CustomResourceDefinition":
-		return keptAndUnowned("spec", "metadata")
+		if !mended {
+			return resets{paths("spec"), paths("spec", "metadata")}
+		}
 	case "APIService", "ValidatingAdmissionPolicy", "VolumeAttachment":
 		return resets{specAndMetadata, paths("spec", "metadata")}
 	case "FlowSchema", "PriorityLevelConfiguration":
@@ -55,6 +61,9 @@ func statusResets(kind *schema.Kind) resets {
 	case "ResourceClaim":
 		return resets{specAndMetadata, paths("spec")}
 	case "ServiceCIDR":
+		if mended {
+			return resets{specAndMetadata, paths("spec", "metadata")}
+		}
 		return resets{kept: specAndMetadata}
 	}
 	return keptAndUnowned("spec")
@@ -62,8 +71,12 @@ func statusResets(kind *schema.Kind) resets {
 
 // createsStatus reports whether a new object has the status that it was sent with.
 func createsStatus(kind *schema.Kind) bool {
-	name := builtinName(kind)
-	return !kind.HasSubresource("status") || name == "Node" || name == "ServiceCIDR"
+	return statusGoesWithObject(kind) || builtinName(kind) == "Node"
+}
+
+// statusGoesWithObject reports whether any write to the object itself can set its status.
+func statusGoesWithObject(kind *schema.Kind) bool {
+	return !kind.HasSubresource("status") || builtinName(kind) == "ServiceCIDR" && kind.Minor < resetsMendedSince
 }
 
 // Restore undoes, in next, what a write to the subresource cannot change. live is nil for a create,
