@@ -15,6 +15,7 @@
 //     an item may be named by its index or by enough of its keys.
 //   - A kind tells which lists and maps are atomic. Where a function allows a nil kind, it goes by
 //     the entries alone, and takes a field that is owned with nothing below it for atomic.
+//   - With a kind, an object may lack apiVersion and kind, as one from a typed client does.
 //   - An entry at another API version than the object's has that version's paths. They are shown
 //     as they are and never converted.
 //   - Corrupt entries and bad paths are an [*openapi.FieldError].

@@ -23,7 +23,9 @@ type ExtractOptions struct {
 // no value when it is applied. The manifest always has the object's apiVersion, kind, name and
 // namespace, and each list item has its keys.
 //
-// An entry of the manager's at another API version is an error: read the object at that version.
+// An object without managedFields is [ErrUntracked]: its manifest would be empty, and to apply that
+// would remove all that the manager owns. An entry of the manager's at another API version is an
+// error too: read the object at that version.
 func Extract(kind *openapi.Kind, obj *unstructured.Unstructured, options ExtractOptions) (*unstructured.Unstructured, error) {
 	if schema.Of(kind) == nil {
 		return nil, errors.New("no kind given: take one from an openapi.Catalog")
@@ -32,12 +34,19 @@ func Extract(kind *openapi.Kind, obj *unstructured.Unstructured, options Extract
 	if err != nil {
 		return nil, err
 	}
+	if len(subject.entries) == 0 {
+		return nil, object.Tag(&object.FieldError{
+			Object: object.Name(subject.content), Path: ".metadata.managedFields",
+			Problem: "is missing, so nothing says what the manager owns: read the object with its managedFields, " +
+				"which a cache may strip and kubectl shows only with --show-managed-fields",
+		}, ErrUntracked)
+	}
 	var owned fieldset.Tree
 	for i, entry := range subject.entries {
 		if entry.Manager != options.Manager || entry.Subresource != options.Subresource {
 			continue
 		}
-		if entry.APIVersion != obj.GetAPIVersion() {
+		if entry.APIVersion != subject.content.String("apiVersion") {
 			return nil, fieldset.Corrupt(subject.content, i, "apiVersion",
 				fmt.Sprintf("%q owns fields at %q: read the object at that version", entry.Manager, entry.APIVersion))
 		}

@@ -13,6 +13,8 @@ import (
 
 // Owners returns who owns the field at path, a field below it, or the atomic list or map that holds
 // it. A field that nobody owns, such as a default, has none. kind may be nil.
+//
+// A path that the object lacks is an error. With a kind, it is [ErrUnset] unless the kind lacks it too.
 func Owners(kind *openapi.Kind, obj *unstructured.Unstructured, path string) ([]Owner, error) {
 	subject, err := read(kind, obj)
 	if err != nil {
@@ -92,7 +94,7 @@ type node struct {
 	path       fieldset.Path
 	t          *schema.Type
 	value      any
-	owned     []ownedFields
+	owned      []ownedFields
 	schemaless bool
 }
 

@@ -13,13 +13,14 @@ import (
 
 // subject is a private copy of the object that a call is about.
 type subject struct {
+	kind    *openapi.Kind
 	root    *schema.Type // nil without a kind
 	content object.Map
 	entries []fieldset.Entry
 }
 
 func read(kind *openapi.Kind, obj *unstructured.Unstructured) (*subject, error) {
-	s := &subject{}
+	s := &subject{kind: kind}
 	var err error
 	if compiled := schema.Of(kind); compiled != nil {
 		s.root = compiled.Root
@@ -48,10 +49,23 @@ func (s *subject) resolve(text string) (fieldset.Path, error) {
 	}
 	path, err := fieldset.Parse(text, s.root, map[string]any(s.content), trees...)
 	var fault *object.FieldError
-	if errors.As(err, &fault) {
-		return nil, s.fault(fault.Path, fault.Problem)
+	if !errors.As(err, &fault) {
+		return path, err
 	}
-	return path, err
+	fault.Object = object.Name(s.content)
+	if s.root == nil || !errors.Is(err, fieldset.ErrNoField) {
+		return nil, fault
+	}
+	var typo *object.FieldError
+	if _, err := s.kind.Field(text); errors.As(err, &typo) {
+		fault.Problem += ", in the object or in its kind: " + typo.Problem
+		return nil, fault
+	}
+	fault.Problem = "is not set, so it has no owner: the kind allows this path"
+	if len(path) > 0 {
+		fault.Problem += ", and the object has it as far as " + path.String()
+	}
+	return nil, object.Tag(fault, ErrUnset)
 }
 
 // unit returns the path, or the atomic value that holds it: the least that can have an owner.

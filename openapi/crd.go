@@ -16,7 +16,8 @@ import (
 
 // WithCRDs returns a catalog that also serves the custom resources of some
 // CustomResourceDefinitions (apiextensions.k8s.io/v1). A definition takes the place of an earlier
-// one of the same group and kind. c is not changed.
+// one of the same group and kind. It may lack apiVersion and kind, as one from a typed client does.
+// c is not changed.
 //
 // A definition from which no schema can be made is a [*FieldError]. That is less than the server
 // checks: apply it to a cluster to see whether it would be accepted.
@@ -27,6 +28,7 @@ func (c *Catalog) WithCRDs(crds ...*unstructured.Unstructured) (*Catalog, error)
 		if err != nil {
 			return nil, err
 		}
+		object.Map(content).FillType(runtimeschema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
 		if failure := checkCRD(content); failure != nil {
 			failure.Object = object.Name(content)
 			return nil, failure

@@ -31,5 +31,7 @@
 // A live object may have fields that the kind's schema lacks, as one from a later release does. They
 // are kept, with their owners. In a manifest such a field is an error.
 //
+// An object may lack apiVersion and kind, as one from a typed client does. The result has them.
+//
 // Inputs are never changed, and results share no memory with them.
 package ssa

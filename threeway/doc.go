@@ -10,6 +10,8 @@
 //  4. In a built-in kind, a list with a patch strategy merges by its one merge key, such as a
 //     container's name. Other lists are replaced whole, and so is every list of a custom resource.
 //
+// Where the kind is given, an object may lack apiVersion and kind, as one from a typed client does.
+//
 // Nothing here defaults, validates or tracks ownership; package cluster does that. Inputs are never
 // changed, and results share no memory with them. An input that cannot be used gives an
 // [openapi.FieldError], which names the field and quotes no value.

@@ -1,6 +1,7 @@
 package fieldset
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,6 +10,9 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
+
+// ErrNoField tags the error of a path that leads nowhere.
+var ErrNoField = errors.New("no such field")
 
 // Parse resolves a path, spelled as conflicts spell it, against content of type t and against any
 // trees, which may own fields that content lacks.
@@ -25,11 +29,11 @@ func Parse(text string, t *schema.Type, content any, trees ...Tree) (Path, error
 	case 1:
 		return r.found[0], nil
 	case 0:
-		problem := "no such field"
+		problem := ErrNoField.Error()
 		if len(r.longest) > 0 {
 			problem += " under " + r.longest.String()
 		}
-		return r.longest, &object.FieldError{Path: text, Problem: problem}
+		return r.longest, object.Tag(&object.FieldError{Path: text, Problem: problem}, ErrNoField)
 	default:
 		return r.longest, &object.FieldError{
 			Path:    text,

@@ -39,6 +39,16 @@ func (e *FieldError) under(step string) *FieldError {
 	return e
 }
 
+// Tag returns an error that reads as fault does, and for which errors.Is finds the sentinel.
+func Tag(fault *FieldError, sentinel error) error { return tagged{fault, sentinel} }
+
+type tagged struct {
+	*FieldError
+	sentinel error
+}
+
+func (t tagged) Unwrap() []error { return []error{t.FieldError, t.sentinel} }
+
 // Name names an object for a person: "Deployment default/web", or as much of that as it has.
 func Name(content Map) string {
 	name := content.String("metadata", "name")

@@ -25,6 +25,15 @@ func (m Map) ID() ID {
 	return ID{GroupKind: kind, Namespace: m.String("metadata", "namespace"), Name: m.String("metadata", "name")}
 }
 
+// FillType gives m the apiVersion and the kind that it lacks. A typed client leaves both empty.
+func (m Map) FillType(gvk schema.GroupVersionKind) {
+	for name, value := range map[string]string{"apiVersion": gvk.GroupVersion().String(), "kind": gvk.Kind} {
+		if m[name] == nil || m[name] == "" {
+			m[name] = value
+		}
+	}
+}
+
 // Key returns the namespace and the name.
 func (id ID) Key() types.NamespacedName {
 	return types.NamespacedName{Namespace: id.Namespace, Name: id.Name}

@@ -93,13 +93,14 @@ func (k *Kind) CheckType(content object.Map) error {
 	return nil
 }
 
-// Content returns a normal copy of a caller's object, which must be of the kind. role says which
-// argument obj is, for errors.
+// Content returns a normal copy of a caller's object, which must be of the kind or, like one from a
+// typed client, not say what it is. role says which argument obj is, for errors.
 func (k *Kind) Content(role string, obj *unstructured.Unstructured) (object.Map, error) {
 	content, err := object.Content(role, obj)
 	if err != nil {
 		return nil, err
 	}
+	object.Map(content).FillType(k.GVK)
 	if err := k.CheckType(content); err != nil {
 		return nil, fmt.Errorf("%s: %w", role, err)
 	}
