@@ -35,6 +35,9 @@ type ConflictError struct {
 	// paths and spellings run beside Fields.
 	paths     []fieldset.Path
 	spellings []string
+	// text is the message for textFields. It can be megabytes, and each errors.Is asks for it again.
+	text       string
+	textFields []Conflict
 }
 
 // PathsOf returns the path of each of the error's Fields.
@@ -52,6 +55,11 @@ func (r *run) conflictError(conflicts merge.Conflicts) *ConflictError {
 		e.add(Conflict{path.String(), owner.Manager, owner.Operation, owner.APIVersion, owner.Subresource},
 			path, fieldset.ServerSpelling(conflict.Path))
 	}
+	return e.withText()
+}
+
+func (e *ConflictError) withText() *ConflictError {
+	e.text, e.textFields = e.Error(), slices.Clone(e.Fields)
 	return e
 }
 
@@ -69,17 +77,22 @@ func sortKey(entry fieldset.Entry) string {
 }
 
 func (e *ConflictError) Error() string {
+	if e.text != "" && slices.Equal(e.Fields, e.textFields) {
+		return e.text
+	}
 	if len(e.Fields) == 1 {
 		return "Apply failed with 1 conflict: conflict with " + e.Fields[0].owner() + ": " + e.spelling(0)
 	}
-	var lines []string
+	parts := []string{fmt.Sprintf("Apply failed with %d conflicts: ", len(e.Fields))}
 	for i, field := range e.Fields {
-		if i == 0 || field.owner() != e.Fields[i-1].owner() {
-			lines = append(lines, "conflicts with "+field.owner()+":")
+		if i == 0 {
+			parts = append(parts, "conflicts with ", field.owner(), ":")
+		} else if field.owner() != e.Fields[i-1].owner() {
+			parts = append(parts, "\nconflicts with ", field.owner(), ":")
 		}
-		lines = append(lines, "- "+e.spelling(i))
+		parts = append(parts, "\n- ", e.spelling(i))
 	}
-	return fmt.Sprintf("Apply failed with %d conflicts: %s", len(e.Fields), strings.Join(lines, "\n"))
+	return strings.Join(parts, "")
 }
 
 // Status is what the server would answer.

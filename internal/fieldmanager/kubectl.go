@@ -34,7 +34,7 @@ func (m Manager) forgive(conflict *ConflictError, live operand) error {
 	if len(remaining.Fields) == 0 {
 		return nil
 	}
-	return remaining
+	return remaining.withText()
 }
 
 func (m Manager) lastApplied(live operand) (last operand, usable bool) {
