@@ -56,6 +56,9 @@ func measureGrowth(ctx context.Context, s settings, out *report) error {
 			}
 		}
 	}
+	if err := measureLongPaths(ctx, s, out); err != nil {
+		return err
+	}
 	if err := measureTinyMaps(s, out); err != nil {
 		return err
 	}
