@@ -28,7 +28,7 @@ const maxArgumentBytes = 100_000
 // actionsFor lists what may help against a finding, the most lasting first.
 func actionsFor(v verdict) []RemedyAction {
 	switch {
-	case !v.surprising && (v.cause != LeftBehind || v.harmless) || v.reorders || v.folds > 0:
+	case !v.surprising && (v.cause != LeftBehind || v.harmless) || v.reorders:
 		return nil
 	case v.cause == Conflict:
 		return []RemedyAction{DropField, HandOver, MatchLive, Force}

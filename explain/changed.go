@@ -172,9 +172,9 @@ func (w *walker) undeclared(f *field, s scope) verdict {
 	case s.dropped != nil && f.after.filled():
 		return verdict{cause: Defaulted, reason: "the server sets it anew"}
 	case s.dropped != nil && !w.dropped(s.dropped):
-		return verdict{cause: Declared, reason: "the manifest sets " + s.dropped.label() + " to null"}
+		return verdict{cause: Declared, reason: "the manifest sets " + s.dropped.String() + " to null"}
 	case s.dropped != nil:
-		return verdict{cause: Removed, reason: "it goes with " + s.dropped.label() + ", which was dropped from the manifest"}
+		return verdict{cause: Removed, reason: "it goes with " + s.dropped.String() + ", which was dropped from the manifest"}
 	case foreign || f.ownedBy(byAbsorbed) || s.lostWithParent != "":
 		return w.lost(f, s)
 	default:
@@ -203,9 +203,9 @@ func (w *walker) lost(f *field, s scope) verdict {
 	case f.ambiguousKey != "" && w.engine == StrategicMerge:
 		v.reason = sameMergeKeyReason(f)
 	case s.dropped != nil && s.dropped.sent.null():
-		v.reason = "the manifest sets " + s.dropped.label() + " to null, which deletes it whole"
+		v.reason = "the manifest sets " + s.dropped.String() + " to null, which deletes it whole"
 	case s.dropped != nil:
-		v.reason = s.dropped.label() + " was dropped from the manifest, which deletes it whole"
+		v.reason = s.dropped.String() + " was dropped from the manifest, which deletes it whole"
 	case s.lostWithParent != "":
 		v.reason = s.lostWithParent
 		v.surprising = f.sent.present || s.rule != RetainKeys || f.ownedBy(byOthers)

@@ -8,8 +8,7 @@
 //
 //   - Every leaf that changes is covered by exactly one [Finding]. A leaf is a single value, an
 //     empty map or list, or a list whose items have no keys. Bookkeeping gets none: managedFields,
-//     last-applied, resourceVersion, generation, uid and timestamps. Only where thousands of leaves
-//     are below one path of over 1 KiB do they share a finding for each cause.
+//     last-applied, resourceVersion, generation, uid and timestamps.
 //   - What does not happen is found too: a field that is left behind, ignored or sent for ever.
 //   - A finding has the first [Cause] that fits. That follows from the live object, its owners, the
 //     manifest, the last manifest and the result, and never from a field's name.

@@ -63,7 +63,6 @@ type field struct {
 	ambiguousKey string
 
 	// The rest is worked out when it is first needed.
-	length      int
 	pathText    string
 	shares      []share
 	sharesKnown bool

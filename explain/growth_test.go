@@ -182,30 +182,6 @@ func TestOneReplayHelpsThousandsOfFindings(t *testing.T) {
 	}
 }
 
-func TestFieldsBelowAHugeKeyShareFindings(t *testing.T) {
-	const leaves = 2000
-	key := strings.Repeat("k", 20_000)
-	object := func(first string) string {
-		entries := []string{fmt.Sprintf(`"a":%q`, first)}
-		for i := range leaves {
-			entries = append(entries, fmt.Sprintf(`"b%d":%q`, i, first))
-		}
-		return `{"apiVersion":"example.com/v1","kind":"Blob","metadata":{"name":"x"},"spec":{"` + key + `":{` + strings.Join(entries, ",") + `}}}`
-	}
-	w := newWorld(t)
-	w.play(clientSide(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: blobs.example.com},
-  spec: {group: example.com, scope: Namespaced, names: {kind: Blob, plural: blobs}, versions: [{name: v1, served: true, storage: true,
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`), clientSide(object("1")))
-	w.play(fixtures.Step{Op: fixtures.Patch, Target: fixtures.Target{APIVersion: "example.com/v1", Kind: "Blob", Name: "x"},
-		PatchType: "merge", Patch: `{"spec":{"` + key + `":{"a":"theirs"}}}`})
-
-	findings := w.plan(clientSide(strings.Replace(object("2"), `"a":"2"`, `"a":"1"`, 1))).Findings()
-	if len(findings) != 2 || findings[0].Cause != explain.Reverted || !findings[0].Surprising ||
-		findings[1].Path != ".spec."+key || !strings.Contains(findings[1].Reason, fmt.Sprint(leaves)) {
-		t.Errorf("want the one revert and one finding for the rest, and got %d findings", len(findings))
-	}
-}
-
 func BenchmarkGrowth(b *testing.B) {
 	run := func(name string, build func(*testing.B) load) {
 		b.Run(name, func(b *testing.B) {

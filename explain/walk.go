@@ -27,8 +27,6 @@ type verdict struct {
 	mayBeDefault bool
 	// reorders is set for a list whose items only changed places.
 	reorders bool
-	// folds counts the verdicts inside the field that this one stands for.
-	folds int
 }
 
 // scope is what a field inherits from its parents.
@@ -120,7 +118,6 @@ func (w *walker) visit(f *field, s scope, disputed *disputes) {
 		w.leaf(f, s)
 	}
 	w.visitUnstoredConflicts(f, s, disputed)
-	w.fold(f, s, first)
 }
 
 func (w *walker) visitAll(children []field, s scope, disputed *disputes) {
@@ -208,7 +205,7 @@ func (w *walker) leaf(f *field, s scope) {
 // no leaf may be covered twice.
 func (w *walker) reorder(f *field, list *schema.Type, s scope, first int) {
 	if len(w.verdicts) > first {
-		w.reordered = append(w.reordered, f.label())
+		w.reordered = append(w.reordered, f.String())
 		return
 	}
 	f.owners()
@@ -239,7 +236,7 @@ func (w *walker) enter(f *field, s scope) scope {
 			s.rule = rule
 		}
 		if loss != "" && s.lostWithParent == "" && f.sent.filled() {
-			s.lostWithParent = f.label() + loss
+			s.lostWithParent = f.String() + loss
 		}
 	}
 	if f.ambiguousKey != "" && w.engine == StrategicMerge {
@@ -269,7 +266,7 @@ func (w *walker) ruleOf(f *field) (rule Rule, loss string) {
 }
 
 func sameMergeKeyReason(item *field) string {
-	return "two items of " + item.parent.label() + " have the same " + item.ambiguousKey + ", by which the patch merges them"
+	return "two items of " + item.parent.String() + " have the same " + item.ambiguousKey + ", by which the patch merges them"
 }
 
 // dropped reports whether the applier declared the field last time, and does not now.

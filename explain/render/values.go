@@ -61,7 +61,7 @@ func diff(found []difference, at string, a, b any) []difference {
 			both := maps.Clone(a)
 			maps.Copy(both, b)
 			for _, key := range slices.Sorted(maps.Keys(both)) {
-				found = diff(found, at+"."+cut(key), a[key], b[key])
+				found = diff(found, at+"."+key, a[key], b[key])
 			}
 			return found
 		}
