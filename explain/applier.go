@@ -39,8 +39,8 @@ type applier interface {
 
 	// withOwnRecords adds the objects that the tool writes for itself, which are in no manifest.
 	withOwnRecords(ctx context.Context, p *planner, explanations []*explanation) []*explanation
-	// doubts returns the signs that the inputs are not what a plan for this tool needs.
-	doubts(objects []Object) []string
+	// doubts comes last, and returns the signs that the inputs are not what a plan for this tool needs.
+	doubts() []string
 }
 
 var errNoManifests = errors.New("the manifests are nil")

@@ -14,12 +14,12 @@ import (
 const wholeObject = "."
 
 // explained returns the object's part of the report, and the verdict behind each of its findings.
-func (w *write) explained(showSecrets bool) (Object, []verdict) {
-	o := w.outline(showSecrets)
+func (w *write) explained(options *Options) (Object, []verdict) {
+	o := w.outline(options)
 	walked := w.walk()
 	o.Findings = make([]Finding, len(walked.verdicts))
 	for i, v := range walked.verdicts {
-		o.Findings[i] = w.finding(v, showSecrets)
+		o.Findings[i] = w.finding(v, options.ShowSecrets)
 	}
 	if o.Outcome != Refused {
 		o.Notes = w.notes(o, walked)
@@ -30,10 +30,10 @@ func (w *write) explained(showSecrets bool) (Object, []verdict) {
 }
 
 // outline is what can be said of the object without a look at its fields.
-func (w *write) outline(showSecrets bool) Object {
+func (w *write) outline(options *Options) Object {
 	o := Object{
 		Ref: w.ref, Outcome: Unchanged, Written: w.written(), Position: w.source.Position,
-		Engine: w.engine, Manager: w.manager, LastFrom: w.lastFrom, Patch: bytes.Clone(w.patch),
+		Engine: w.engine, Manager: w.manager, LastFrom: w.lastFrom,
 	}
 	switch {
 	case w.refused:
@@ -47,8 +47,11 @@ func (w *write) outline(showSecrets bool) Object {
 	case o.Written:
 		o.Outcome = Configured
 	}
-	masked := w.secret && !showSecrets
-	if masked && w.patch != nil {
+	if options.SkipObjects {
+		return o
+	}
+	masked := w.secret && !options.ShowSecrets
+	if o.Patch = bytes.Clone(w.patch); masked && w.patch != nil {
 		o.Patch = display.MaskPatch(w.patch)
 	}
 	if o.Written && w.after != nil {
@@ -139,8 +142,8 @@ func (w *write) notes(o Object, walked *walker) (notes []string) {
 }
 
 // departed returns the report on an object that is no longer among the manifests.
-func (w *write) departed(kept, showSecrets bool) Object {
-	o := w.outline(showSecrets)
+func (w *write) departed(kept bool, options *Options) Object {
+	o := w.outline(options)
 	root := w.root()
 	finding := Finding{
 		Object: w.ref, Path: wholeObject, Cause: Removed, Managers: root.managers(byAnyone), Others: union(root.managers(byOthers), nil),

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset"
@@ -179,6 +180,20 @@ func TestOneReplayHelpsThousandsOfFindings(t *testing.T) {
 				t.Errorf("%s: %v", remedy.Action, err)
 			}
 		}
+	}
+}
+
+func TestSkipObjectsLeavesOutNothingElse(t *testing.T) {
+	l := loadOf(t, explain.Options{}, release(8, 1), release(8, 2), scaled(1)...)
+	want := l.plan(t)
+	if first := want.Objects[0]; first.After == nil || first.Patch == nil {
+		t.Fatalf("the whole report lacks the object or its patch: %+v", first)
+	}
+	for i := range want.Objects {
+		want.Objects[i].After, want.Objects[i].Patch = nil, nil
+	}
+	if diff := cmp.Diff(want, l.under(explain.Options{SkipObjects: true}).plan(t)); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -162,7 +162,7 @@ func (h *helmApplier) withOwnRecords(_ context.Context, _ *planner, explanations
 	return explanations
 }
 
-func (h *helmApplier) doubts([]Object) []string {
+func (h *helmApplier) doubts() []string {
 	warnings := slices.Clone(h.aboutRecords)
 	if strays := h.strays(); len(strays) > 0 {
 		warnings = append(warnings, display.Text(fmt.Sprintf("neither the last manifest nor the new one has %s, which the dump shows in the release; "+

@@ -26,6 +26,9 @@ type kubectlApplier struct {
 	flags     applyset.Options
 	manifests *manifest.Set
 	dump      []*unstructured.Unstructured
+	// newParent and newID are the ApplySet's, if the run creates its parent.
+	newParent Ref
+	newID     string
 }
 
 func newKubectlApplier(manifests *manifest.Set, options Options) (applier, error) {
@@ -124,7 +127,10 @@ func (k *kubectlApplier) withOwnRecords(ctx context.Context, p *planner, explana
 	if w == nil || !w.written() {
 		return explanations
 	}
-	parent, _ := w.explained(p.ShowSecrets)
+	parent, _ := w.explained(&p.Options)
+	if w.before == nil {
+		k.newParent, k.newID = parent.Ref, w.after.String("metadata", "labels", "applyset.kubernetes.io/id")
+	}
 	for i := range parent.Findings {
 		f := &parent.Findings[i]
 		f.Surprising, f.Uncertain, f.Reason = false, false, "kubectl keeps the ApplySet's record here"
@@ -170,16 +176,11 @@ func (k *kubectlApplier) writeToParent(ctx context.Context, p *planner) *write {
 }
 
 // doubts catches a dump of an ApplySet that was made from its manifests alone.
-func (k *kubectlApplier) doubts(objects []Object) []string {
-	if k.flags.ApplySet == "" || len(objects) == 0 || objects[0].Outcome != Created || objects[0].Manager != wellknown.KubectlApplySet {
-		return nil
-	}
-	parent, _ := object.ParseJSON(objects[0].After)
-	id := object.AsMap(parent).String("metadata", "labels", "applyset.kubernetes.io/id")
+func (k *kubectlApplier) doubts() []string {
 	for _, obj := range k.dump {
-		if id != "" && contentOf(obj).String("metadata", "labels", "applyset.kubernetes.io/part-of") == id {
+		if k.newID != "" && contentOf(obj).String("metadata", "labels", "applyset.kubernetes.io/part-of") == k.newID {
 			return []string{display.Text(fmt.Sprintf("the dump has members of the ApplySet and lacks its parent, %s, so the plan misses what is pruned; "+
-				"dump the parent and all objects with the label applyset.kubernetes.io/part-of=%s", objects[0].Ref, id))}
+				"dump the parent and all objects with the label applyset.kubernetes.io/part-of=%s", k.newParent, k.newID))}
 		}
 	}
 	return nil

@@ -36,6 +36,8 @@ type Options struct {
 
 	// SkipRemedies saves the replays that remedies need.
 	SkipRemedies bool
+	// SkipObjects leaves each object's After and Patch out of the report. Only JSON shows them.
+	SkipObjects bool
 	// ShowSecrets leaves a Secret's values unmasked.
 	ShowSecrets bool
 	// Progress, if set, is called after each object, by one goroutine at a time.

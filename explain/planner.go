@@ -45,7 +45,7 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	for _, e := range explanations {
 		report.Objects, report.Untried = append(report.Objects, e.Object), report.Untried+e.untried
 	}
-	report.Warnings = slices.Concat(tool.doubts(report.Objects), applied.Warnings)
+	report.Warnings = slices.Concat(tool.doubts(), applied.Warnings)
 	for _, text := range gaps() {
 		report.Warnings = append(report.Warnings, display.Text(text))
 	}

@@ -40,10 +40,10 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 			e.Outcome = Deleted
 		}
 	case w.sent == nil && !w.refused:
-		e.Object = w.departed(result.Action != applyset.Pruned, p.ShowSecrets)
+		e.Object = w.departed(result.Action != applyset.Pruned, &p.Options)
 	default:
 		p.findDisputes(ctx, w, result.Err)
-		e.Object, verdicts = w.explained(p.ShowSecrets)
+		e.Object, verdicts = w.explained(&p.Options)
 	}
 	if result.Err != nil {
 		e.Error = result.Err.Error()

@@ -34,10 +34,17 @@ type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// softMemoryLimit has the collector work harder before a large plan reaches 1 GiB. It refuses nothing.
-const softMemoryLimit = 900 << 20
+// A plan makes much short-lived garbage. So the collector runs seldom while memory is cheap, and works
+// harder before a large plan reaches 1 GiB. The limit refuses nothing.
+const (
+	gcPercent       = 300
+	softMemoryLimit = 900 << 20
+)
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}

@@ -131,6 +131,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	progress := newProgress(command.ErrOrStderr())
 	defer progress.clear()
 	options.ShowSecrets, options.SkipRemedies, options.Progress = f.showSecrets, f.noRemedies, progress.update
+	options.SkipObjects = f.output.value != jsonFormat
 	return explain.Plan(command.Context(), live, manifests, options)
 }
 
