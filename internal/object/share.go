@@ -8,12 +8,35 @@ import (
 // Shared returns content equal to fresh that saves memory: wherever like has the same map or list at
 // the same place, it is like's. Its root and its metadata are its own, and the rest must not be changed.
 func Shared(fresh, like Map) Map {
-	value, _ := shared(map[string]any(fresh), map[string]any(like))
+	value, _ := shared(map[string]any(fresh), map[string]any(withManagersOf(fresh, like)))
 	content := maps.Clone(AsMap(value))
 	if metadata := content.Map("metadata"); metadata != nil {
 		content["metadata"] = map[string]any(maps.Clone(metadata))
 	}
 	return content
+}
+
+// withManagersOf returns like with each managedFields entry where fresh has that manager's, since a
+// write moves its own entry to the end.
+func withManagersOf(fresh, like Map) Map {
+	entries := fresh.Maps("metadata", "managedFields")
+	if len(entries) < 2 || like.Map("metadata") == nil {
+		return like
+	}
+	identity := func(entry Map) [3]string {
+		return [3]string{entry.String("manager"), entry.String("operation"), entry.String("subresource")}
+	}
+	earlier := map[[3]string]map[string]any{}
+	for _, entry := range like.Maps("metadata", "managedFields") {
+		earlier[identity(entry)] = entry
+	}
+	aligned := make([]any, len(entries))
+	for i, entry := range entries {
+		aligned[i] = earlier[identity(entry)]
+	}
+	like, metadata := maps.Clone(like), maps.Clone(like.Map("metadata"))
+	like["metadata"], metadata["managedFields"] = map[string]any(metadata), aligned
+	return like
 }
 
 // overlap is how much of a value is taken from another.

@@ -38,3 +38,22 @@ func TestSharedTakesWhatIsTheSame(t *testing.T) {
 		t.Errorf("the root or the metadata is shared: %v", like)
 	}
 }
+
+func TestSharedFollowsAManagerThatMoves(t *testing.T) {
+	content := func(managers ...string) object.Map {
+		var entries []any
+		for _, name := range managers {
+			entries = append(entries, map[string]any{"manager": name, "fieldsV1": map[string]any{"f:" + name: map[string]any{}}})
+		}
+		return object.Map{"metadata": map[string]any{"managedFields": entries}}
+	}
+	like := content("a", "b")
+	got := object.Shared(content("b", "new", "a"), like)
+	if !object.Equal(got, content("b", "new", "a")) || !object.Equal(like, content("a", "b")) {
+		t.Fatalf("got %v, and like became %v", got, like)
+	}
+	like.Maps("metadata", "managedFields")[0]["mark"] = true
+	if !got.Maps("metadata", "managedFields")[2].Has("mark") {
+		t.Error("the entry that moved is not shared")
+	}
+}
