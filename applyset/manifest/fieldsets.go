@@ -32,7 +32,7 @@ func (f *fieldSets) parseDocument(s source) *yaml.Node {
 	for text, line := s.text, 1; ; {
 		before, after, found := bytes.Cut(text, []byte(" "+fieldSetKey+":\n"))
 		if !found {
-			s.text = append(rest, text...)
+			rest = append(rest, text...)
 			break
 		}
 		column := len(before) - bytes.LastIndexByte(before, '\n')
@@ -45,6 +45,7 @@ func (f *fieldSets) parseDocument(s source) *yaml.Node {
 		rest = append(rest, bytes.Repeat([]byte{'\n'}, countLines(block))...)
 		text, line = after[len(block):], line+1+countLines(block)
 	}
+	s.text = rest
 	root, unread, err := parseYAML(s)
 	if err != nil || unread != nil {
 		return nil
