@@ -76,8 +76,10 @@ func readAsYAML(data []byte, asJSON any) appliedBody {
 		value, err = object.ParseJSON(converted)
 	}
 	if err != nil {
-		if fault := cmp.Or(findText(asJSON, refusedAsYAML), findText(asJSON, foldedAsYAML)); fault != nil {
+		if fault := findText(asJSON, refusedAsYAML); fault != nil {
 			return appliedBody{refusal: fault}
+		} else if fault = findText(asJSON, foldedAsYAML); fault != nil {
+			err = fmt.Errorf("%w; %w", err, fault)
 		}
 		return appliedBody{refusal: fmt.Errorf("the server reads an apply as YAML, even one in JSON, and cannot read this one: %w", err)}
 	}
