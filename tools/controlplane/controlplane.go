@@ -1,5 +1,6 @@
-// Package controlplane runs a real etcd and kube-apiserver on loopback, with no controllers and
-// no nodes. The programs come from the folder that KUBEBUILDER_ASSETS names.
+// Package controlplane runs a real etcd and kube-apiserver on loopback, with no nodes. A bare plane
+// has no controllers, and a stock one has three. The programs come from the folder that
+// KUBEBUILDER_ASSETS names.
 //
 // Admission webhooks are off and aggregation goes by endpoints, so the server calls nobody.
 // Give it no APIService and no CRD with a conversion webhook: it would try to call those.
@@ -13,7 +14,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -27,19 +27,21 @@ const (
 	pollInterval = 200 * time.Millisecond
 )
 
-// disabledPlugins either call out, or write to objects on their own, which is a cluster's policy
-// and no part of apply.
-var disabledPlugins = []string{
-	"MutatingAdmissionWebhook", "ValidatingAdmissionWebhook",
-	"ServiceAccount", "Priority", "DefaultTolerationSeconds", "StorageObjectInUseProtection",
-	"TaintNodesByCondition", "DefaultStorageClass", "DefaultIngressClass",
-}
+const (
+	// webhookPlugins are always off, because they call out.
+	webhookPlugins = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
+	// stockPlugins write to objects on their own, which is a cluster's policy and no part of apply.
+	stockPlugins = "ServiceAccount,Priority,DefaultTolerationSeconds,StorageObjectInUseProtection," +
+		"TaintNodesByCondition,DefaultStorageClass,DefaultIngressClass"
+	stockControllers = "garbage-collector-controller,namespace-controller,serviceaccount-controller"
+)
 
 // ControlPlane is a running server. Stop it when done.
 type ControlPlane struct {
 	dir       string
 	url       string
 	token     string
+	stock     bool
 	processes []*process
 }
 
@@ -60,12 +62,18 @@ func Program(name string) (string, error) {
 }
 
 // Start returns once the server is ready and has its first namespaces. ctx bounds only the start.
-func Start(ctx context.Context) (*ControlPlane, error) {
+func Start(ctx context.Context) (*ControlPlane, error) { return startPlane(ctx, false) }
+
+// StartStock is [Start] with the admission plugins that are on by default, and with the garbage
+// collector, the namespace controller and the controller that makes default accounts.
+func StartStock(ctx context.Context) (*ControlPlane, error) { return startPlane(ctx, true) }
+
+func startPlane(ctx context.Context, stock bool) (*ControlPlane, error) {
 	dir, err := os.MkdirTemp("", "kubeapply-controlplane-")
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{dir: dir, token: rand.Text()}
+	c := &ControlPlane{dir: dir, token: rand.Text(), stock: stock}
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start a control plane: %w", err), c.Stop())
 	}
@@ -113,6 +121,10 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	disabled := webhookPlugins
+	if !c.stock {
+		disabled += "," + stockPlugins
+	}
 	err = c.launch("kube-apiserver",
 		"--etcd-servers="+etcd, "--cert-dir="+c.path("certs"),
 		"--bind-address="+loopback, "--advertise-address="+loopback, "--secure-port="+ports[2],
@@ -120,11 +132,22 @@ func (c *ControlPlane) start(ctx context.Context) error {
 		"--token-auth-file="+c.path(tokenFile), "--authorization-mode=AlwaysAllow", "--allow-privileged",
 		"--service-account-key-file="+c.path(keyFile), "--service-account-signing-key-file="+c.path(keyFile),
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--disable-admission-plugins="+strings.Join(disabledPlugins, ","))
+		"--disable-admission-plugins="+disabled)
 	if err != nil {
 		return err
 	}
-	return c.awaitReady(ctx)
+	err = c.await(ctx, "kube-apiserver", "/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system")
+	if err != nil || !c.stock {
+		return err
+	}
+	// Port 0 means that it listens nowhere.
+	err = c.launch("kube-controller-manager",
+		"--kubeconfig="+c.Kubeconfig(), "--controllers="+stockControllers, "--leader-elect=false",
+		"--bind-address="+loopback, "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000")
+	if err != nil {
+		return err
+	}
+	return c.await(ctx, "kube-controller-manager", "/api/v1/namespaces/default/serviceaccounts/default")
 }
 
 func (c *ControlPlane) launch(name string, args ...string) error {
@@ -140,10 +163,11 @@ func (c *ControlPlane) launch(name string, args ...string) error {
 	return nil
 }
 
-func (c *ControlPlane) awaitReady(ctx context.Context) error {
+// await returns once the paths answer, which shows that a program is ready.
+func (c *ControlPlane) await(ctx context.Context, program string, paths ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for !c.answers(ctx, "/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system") {
+	for !c.answers(ctx, paths...) {
 		for _, p := range c.processes {
 			if err := p.failure(); err != nil {
 				return err
@@ -151,7 +175,7 @@ func (c *ControlPlane) awaitReady(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("kube-apiserver is not ready: %w", ctx.Err())
+			return fmt.Errorf("%s is not ready: %w", program, ctx.Err())
 		case <-time.After(pollInterval):
 		}
 	}
