@@ -34,13 +34,15 @@ type Admission struct {
 	Subresource string
 	Manager     string
 	DryRun      bool
+	// Cluster is the one that the request is made of. After a Fork, and in a plan, it is the fork.
+	Cluster *Cluster
 }
 
 // Hook stands in for an admission webhook or plugin. An error refuses the request: as it is if it
 // has an API status, and as Forbidden otherwise.
 //
-// A hook may call the cluster, but must not write the object that it is asked about. When another
-// write changes what the request has read, that object above all, the hooks may run again.
+// A hook may call [Admission.Cluster], but must not write the object that it is asked about. When
+// another write changes what the request has read, that object above all, the hooks may run again.
 type Hook func(ctx context.Context, admission *Admission) error
 
 // mutate runs the mutating plugins and hooks. The server decodes and defaults what each hook returns.
@@ -102,7 +104,7 @@ func (r *request) admit(operation Operation, obj, live object.Map) error {
 func (r *request) ask(hook Hook, operation Operation, obj, live object.Map) (*Admission, error) {
 	admission := &Admission{
 		Operation: operation, Object: copyOut(obj), Old: copyOut(live),
-		Subresource: r.subresource, Manager: r.manager, DryRun: r.dryRun,
+		Subresource: r.subresource, Manager: r.manager, DryRun: r.dryRun, Cluster: r.cluster,
 	}
 	if hook == nil {
 		return admission, nil

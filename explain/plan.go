@@ -33,6 +33,10 @@ type Options struct {
 	// Nil means openapi.Builtin(). Both are for [Plan] only: a cluster has its own.
 	Catalog *openapi.Catalog
 	CRDs    []*unstructured.Unstructured
+	// Mutating and Validating stand in for the cluster's webhooks, as in [cluster.Options]. They are
+	// for Plan only, too. Hooks also see the replays that explain a write, and with any of them the
+	// plan takes one object at a time.
+	Mutating, Validating []cluster.Hook
 
 	// SkipRemedies saves the replays that remedies need.
 	SkipRemedies bool
@@ -48,6 +52,9 @@ type Options struct {
 // come from kubectl get -o yaml --show-managed-fields. An object that they lack does not exist.
 // A namespace that they lack does, since few dumps have those, unless the manifests create it.
 //
+// The cluster is a stock one; see [cluster.Options]. What an object needs there and the live objects
+// lack, such as its ServiceAccount or its owner, is taken to exist, unless the plan deletes it.
+//
 // A refusal is part of the report. The error is for live objects or options that cannot be used,
 // and for a context that ends.
 func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *manifest.Set, options Options) (*Report, error) {
@@ -62,7 +69,10 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		}
 	}
 	now := afterLastWrite(live)
-	c := cluster.New(cluster.Options{Catalog: catalog, Now: func() time.Time { return now }})
+	c := cluster.New(cluster.Options{
+		Catalog: catalog, Stock: true, Mutating: options.Mutating, Validating: options.Validating,
+		Now: func() time.Time { return now },
+	})
 	var warnings []string
 	// The cluster changes nothing that it stores, and ends with this call, so it needs no copy of the dump.
 	loading := cluster.WithWarnings(ctx, func(text string) { warnings = append(warnings, text) })
@@ -93,8 +103,8 @@ func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, op
 	if err != nil {
 		return nil, err
 	}
-	if options.Catalog != nil || len(options.CRDs) > 0 {
-		return nil, errors.New("the options Catalog and CRDs are for Plan: give them to the cluster")
+	if options.Catalog != nil || len(options.CRDs)+len(options.Mutating)+len(options.Validating) > 0 {
+		return nil, errors.New("the options Catalog, CRDs, Mutating and Validating are for Plan: give them to the cluster")
 	}
 	return plan(ctx, c, tool, options, 1)
 }
