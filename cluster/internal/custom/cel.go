@@ -2,9 +2,7 @@ package custom
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
@@ -38,6 +36,14 @@ func CheckRules(kind *schema.Kind, obj, old object.Map, earlier field.ErrorList)
 		return Verdict{Faults: field.ErrorList{field.Invalid(nil, field.OmitValueType{}, "the server runs the CEL rules only once these faults are mended")}}
 	}
 	rules := rulesOf(kind)
+	budget := int64(precheckBudget)
+	if rules.precheck != nil && rules.precheck.passes(map[string]any(obj), storedValue{map[string]any(old), old != nil}, &budget) {
+		return Verdict{}
+	}
+	return rules.runnable().run(obj, old)
+}
+
+func (rules runnableRules) run(obj, old object.Map) Verdict {
 	var verdict Verdict
 	var options []cel.Option
 	if old != nil {
@@ -77,6 +83,14 @@ func (s *sparedRules) AddWarning(_, text string) { *s = append(*s, text) }
 
 // compiledRules holds the rules of one version of a definition.
 type compiledRules struct {
+	// precheck is nil if it could overlook a rule. One that does not compile makes it fail.
+	precheck *precheck
+	// runnable sorts out the rules that do not compile, once a write has failed the precheck.
+	runnable func() runnableRules
+}
+
+// runnableRules holds a validator for the rules that compile, and lists the others.
+type runnableRules struct {
 	schema     *structuralschema.Structural
 	validator  *cel.Validator
 	uncompiled []uncompiledRule
@@ -85,84 +99,26 @@ type compiledRules struct {
 // rulesOf compiles a kind's rules on first use. Forks share their kinds, and so the result.
 func rulesOf(kind *schema.Kind) *compiledRules {
 	return schema.Derived(kind, func(kind *schema.Kind) func() *compiledRules {
-		return sync.OnceValue(func() *compiledRules {
-			rules := &compiledRules{schema: structural(kind.Custom.Schema)}
-			for _, l := range levelsWithRules(rules.schema, nil, kind.Minor) {
-				for _, rule := range l.uncompiledRules(cel.StoredExpressionsEnvLoader()) {
-					if !rule.isMessage { // without its messageExpression, a rule still gives the right answer
-						l.schema.XValidations[rule.index].Rule = "" // the validator skips it
-						rules.uncompiled = append(rules.uncompiled, rule)
-					}
-				}
-			}
-			rules.validator = cel.NewValidator(rules.schema, true, celconfig.PerCallLimit)
-			return rules
-		})
+		return sync.OnceValue(func() *compiledRules { return compileRules(kind.Custom.Schema, kind.Minor) })
 	})()
 }
 
-// uncompiledRule is a rule, or its messageExpression, that does not compile here.
-type uncompiledRule struct {
-	steps      []step
-	index      int
-	isMessage  bool
-	expression string
-	problem    string
-}
-
-func (l level) uncompiledRules(env cel.EnvLoader) []uncompiledRule {
-	var uncompiled []uncompiledRule
-	results, err := l.compile(env)
-	for i, rule := range l.schema.XValidations {
-		switch {
-		case err != nil:
-			uncompiled = append(uncompiled, uncompiledRule{l.steps, i, false, rule.Rule, err.Error()})
-		case results[i].Error != nil:
-			uncompiled = append(uncompiled, uncompiledRule{l.steps, i, false, rule.Rule, results[i].Error.Detail})
-		case results[i].MessageExpressionError != nil:
-			uncompiled = append(uncompiled, uncompiledRule{l.steps, i, true, rule.MessageExpression, results[i].MessageExpressionError.Detail})
+func compileRules(s node, minor int) *compiledRules {
+	all := newRunnableRules(structural(s), nil)
+	rules := &compiledRules{runnable: sync.OnceValue(func() runnableRules {
+		root := structural(s)
+		if uncompiled := setAsideUncompiled(root, minor); len(uncompiled) > 0 {
+			return newRunnableRules(root, uncompiled)
 		}
+		return all
+	})}
+	// The validator skips, without a word, the rules of a field that has no type.
+	if !slices.ContainsFunc(levelsWithRules(all.schema, nil, minor), func(l level) bool { return l.selfType == nil }) {
+		rules.precheck = newPrecheck(s, all.validator)
 	}
-	return uncompiled
+	return rules
 }
 
-func (r uncompiledRule) String() string {
-	return fmt.Sprintf("the CEL rule %.200q on %s, because it does not compile here (%s)", r.expression, describe(r.steps), firstLine(r.problem))
-}
-
-func describe(steps []step) string {
-	if len(steps) == 0 {
-		return "the whole object"
-	}
-	var text strings.Builder
-	for _, next := range steps {
-		if next.every {
-			text.WriteString("[*]")
-		} else {
-			text.WriteString("." + next.field)
-		}
-	}
-	return text.String()
-}
-
-// firstLine leaves out the drawing that follows a compiler's complaint, and its further complaints.
-func firstLine(problem string) string {
-	line, _, _ := strings.Cut(problem, "\n")
-	return line
-}
-
-func hasValueAt(value any, steps []step) bool {
-	if value == nil || len(steps) == 0 {
-		return value != nil
-	}
-	if !steps[0].every {
-		return hasValueAt(object.AsMap(value)[steps[0].field], steps[1:])
-	}
-	for _, entry := range object.AsMap(value) {
-		if hasValueAt(entry, steps[1:]) {
-			return true
-		}
-	}
-	items, _ := value.([]any)
-	return slices.ContainsFunc(items, func(item any) bool { return hasValueAt(item, steps[1:]) })
+func newRunnableRules(root *structuralschema.Structural, uncompiled []uncompiledRule) runnableRules {
+	return runnableRules{root, cel.NewValidator(root, true, celconfig.PerCallLimit), uncompiled}
 }

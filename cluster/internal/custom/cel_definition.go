@@ -141,7 +141,7 @@ func (c *ruleCheck) invalid(path *field.Path, value any, detail string) {
 func (c *ruleCheck) checkCost(path *field.Path, cost uint64) {
 	c.costs = append(c.costs, expressionCost{path, cost})
 	if cost > expressionCostLimit {
-		c.faults = append(c.faults, field.Forbidden(path, overBudget("its estimated cost", cost, expressionCostLimit)))
+		c.faults = append(c.faults, field.Forbidden(path, overBudget("estimated cost", cost, expressionCostLimit)))
 	}
 }
 
@@ -157,13 +157,13 @@ func (c *ruleCheck) checkTotalCost(root *field.Path) {
 	slices.SortStableFunc(c.costs, func(a, b expressionCost) int { return cmp.Compare(b.cost, a.cost) })
 	for _, expression := range c.costs[:min(len(c.costs), 4)] {
 		if expression.cost >= schemaCostLimit/100 {
-			c.faults = append(c.faults, field.Forbidden(expression.path, "is among the dearest rules of a schema that costs too much"))
+			c.faults = append(c.faults, field.Forbidden(expression.path, "is among the costliest rules of a schema that costs too much"))
 		}
 	}
-	c.faults = append(c.faults, field.Forbidden(root, overBudget("the estimated cost of all its rules", total, schemaCostLimit)))
+	c.faults = append(c.faults, field.Forbidden(root, overBudget("estimated cost of all rules together", total, schemaCostLimit)))
 }
 
 func overBudget(what string, cost, limit uint64) string {
-	return fmt.Sprintf("%s exceeds the budget: it is %d, and may be %d; simplify the rule, or bound what it reads with maxItems, maxProperties and maxLength",
+	return fmt.Sprintf("%s exceeds budget: it is %d, and may be %d; simplify the rule, or bound what it reads with maxItems, maxProperties and maxLength",
 		what, cost, limit)
 }
