@@ -48,7 +48,7 @@ type Hook func(ctx context.Context, admission *Admission) error
 // mutate runs the mutating plugins and hooks. The server decodes and defaults what each hook returns.
 func (r *request) mutate(operation Operation, obj, live object.Map) (object.Map, error) {
 	if err := admission.Mutate(r.forPlugins(operation, obj, live)); err != nil {
-		return nil, err
+		return nil, unclassified(err)
 	}
 	for _, hook := range r.cluster.options.Mutating {
 		answer, err := r.ask(hook, operation, obj, live)
@@ -98,7 +98,7 @@ func (r *request) admit(operation Operation, obj, live object.Map) error {
 			return err
 		}
 	}
-	return nil
+	return r.chargeQuotas(operation, obj, live)
 }
 
 func (r *request) ask(hook Hook, operation Operation, obj, live object.Map) (*Admission, error) {

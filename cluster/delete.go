@@ -160,6 +160,9 @@ func (r *request) remove() error {
 	if r.dryRun {
 		return nil
 	}
+	if err := r.creditQuotas(nil); err != nil {
+		return err
+	}
 	removal := r.writeOf(r.stored, &record{key: r.key})
 	return r.reads.commit(append([]write{removal}, r.releaseDefinition()...)...)
 }

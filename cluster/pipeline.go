@@ -110,7 +110,6 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, HiddenState: r.stored.hiddenState,
 		Now: r.now, DryRun: r.dryRun, Warn: r.warn, NotChecked: r.notChecked, ReservedByOther: r.reservedByOther,
 	}
-	w.FromDump = r.reads.holdsDump()
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail
 		if r.changesNoValue && equalExcept(next, live, "metadata") {
@@ -132,11 +131,6 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		return nil, invalid(r.key.GroupKind, r.key.Name, errs)
 	}
 	r.hiddenState = w.HiddenState
-	if admit := r.model.rules().Admit; admit != nil && w.Subresource == "" {
-		if err := admit(w); err != nil {
-			return nil, err
-		}
-	}
 	next, _, err := r.model.convert(w.Object, r.kind.GVK.GroupVersion().String())
 	if err != nil {
 		return nil, unclassified(err)

@@ -39,6 +39,9 @@ func (s pluginServer) List(gvk runtimeschema.GroupVersionKind, namespace string)
 // contentAt returns a stored object with its defaults, which a dump written by hand may lack. Where
 // the catalog cannot give it at gvk, it is as it was stored.
 func (s pluginServer) contentAt(gvk runtimeschema.GroupVersionKind, stored *record) object.Map {
+	if stored = s.reads.withStaged(stored); stored.loadedAs == nil && gvk.Group == "" { // it has one version, so no schema is needed
+		return stored.content
+	}
 	kind, err := s.catalog.Kind(gvk)
 	if err != nil {
 		return stored.content

@@ -17,6 +17,8 @@ type reader struct {
 	reads []step
 	// reservations are the reads that must hold even after a hook; see [reader.forgetChanged].
 	reservations []step
+	// staged are writes to other objects, which the next commit makes first.
+	staged []write
 }
 
 func (s *store) reader() *reader { return &reader{store: s} }
@@ -98,10 +100,35 @@ func (r *reader) forgetChanged() {
 // commit makes all the writes or none, each to another object. It fails with errStale if the store
 // has changed under them.
 func (r *reader) commit(writes ...write) error {
+	writes, r.staged = append(r.staged, writes...), nil
 	return r.store.update(func(s *state) error {
 		if !allHold(r.reads, s) || !allHold(r.reservations, s) {
 			return errStale
 		}
 		return s.apply(writes)
 	})
+}
+
+// stage adds a write to the next commit, in place of any to the same object.
+func (r *reader) stage(w write) {
+	r.staged = append(slices.DeleteFunc(r.staged, func(other write) bool { return other.next.key == w.next.key }), w)
+}
+
+// withStaged returns a record as the next commit will leave it.
+func (r *reader) withStaged(stored *record) *record {
+	for _, w := range r.staged {
+		if w.old == stored {
+			return w.next
+		}
+	}
+	return stored
+}
+
+// commitStaged makes the staged writes of a request that stored nothing itself. That is how the
+// server comes to charge a quota for a create that then fails.
+func (r *reader) commitStaged() error {
+	if len(r.staged) == 0 {
+		return nil
+	}
+	return r.commit()
 }

@@ -82,7 +82,7 @@ func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (
 			return nil, err
 		}
 		content, err := handle(r)
-		if errors.Is(err, errStale) {
+		if errors.Is(err, errStale) || errors.Is(r.reads.commitStaged(), errStale) {
 			continue
 		}
 		for _, w := range r.warnings {

@@ -61,6 +61,8 @@ type state struct {
 	deletions [256]uint32
 	// fromDump is set once objects were loaded, so that the store is only a part of some cluster.
 	fromDump bool
+	// creditsQuotas gives back what is deleted; see [inside.Cluster].
+	creditsQuotas bool
 	// gaps are the warnings that were given about what is not modelled.
 	gaps *btree.BTreeG[string]
 	// collectsGaps keeps those from the requests; see [inside.Cluster].

@@ -18,6 +18,9 @@ type Cluster[C any] interface {
 	// taken to exist. An ID without a name says that the dump has all of a kind: in its namespace or,
 	// without one, everywhere.
 	KnowAbsent(ids ...object.ID)
+	// CreditQuotas makes this cluster and its later forks do as the quota controller does: what a
+	// write deletes or shrinks is taken off the status of the quotas that counted it.
+	CreditQuotas()
 
 	// LogEnd is the position of the next change.
 	LogEnd() Position

@@ -1,7 +1,7 @@
 // Package admission holds the API server's admission plugins, one a file, and their order.
 //
-// The pipeline calls [Mutate], then the mutating hooks, the kind's own rules, [Validate] and the
-// validating hooks.
+// The pipeline calls [Mutate], then the mutating hooks, the kind's own rules, [Validate], the
+// validating hooks and [Charge].
 package admission
 
 // plugin returns an API status to refuse the request.
@@ -10,6 +10,15 @@ type plugin func(*Request) error
 // Mutate runs the plugins that change the object, in the server's order.
 func Mutate(r *Request) error {
 	return run(r,
+		defaultLimits,
+		applyAccount,
+		taintNewNode,
+		applyPriority,
+		defaultTolerations,
+		defaultStorageClass,
+		protectStorage,
+		applyRuntimeClass,
+		defaultIngressClass,
 		noteMutatingPolicies,
 		noteWebhooks,
 	)
@@ -18,6 +27,12 @@ func Mutate(r *Request) error {
 // Validate runs the plugins that judge a valid object, in the server's order.
 func Validate(r *Request) error {
 	return run(r,
+		enforceLimits,
+		enforceAccount,
+		enforcePodSecurity,
+		enforceOneDefaultPriority,
+		enforceExpansion,
+		enforceRuntimeClass,
 		validatePolicies,
 	)
 }

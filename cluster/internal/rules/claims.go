@@ -1,12 +1,9 @@
 package rules
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -23,7 +20,7 @@ const classAnnotation = "volume.beta.kubernetes.io/storage-class"
 func volumeClaims() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
-			{Kind: "PersistentVolumeClaim"}: {Prepare: prepareClaim, Validate: validateClaim, Admit: admitExpansion},
+			{Kind: "PersistentVolumeClaim"}: {Prepare: prepareClaim, Validate: validateClaim},
 		},
 		staticDefaults:  map[string]fields{"core.v1.PersistentVolumeClaimStatus": {"phase": "Pending"}},
 		derivedDefaults: map[string]func(object.Map){"core.v1.PersistentVolumeClaimStatus": roundResources("capacity", "allocatedResources")},
@@ -188,33 +185,6 @@ func validateClaimSize(w *Write, obj node) {
 	if size.quantity().Cmp(before) < 0 && size.quantity().Cmp(capacity) <= 0 {
 		size.forbidden(fmt.Sprintf("cannot shrink to the volume's capacity of %s or below", &capacity))
 	}
-}
-
-func expansionFact(class string, allowed bool) string {
-	return fmt.Sprintf("storage class %s expands: %t", class, allowed)
-}
-
-func storageClassReservations(class object.Map) []string {
-	return []string{expansionFact(class.String("metadata", "name"), class.Bool("allowVolumeExpansion"))}
-}
-
-// admitExpansion lets a claim grow only if its class allows that, as far as the class is known.
-func admitExpansion(w *Write) error {
-	size, _ := quantityOf(w.Object.Get("spec", "resources", "requests", "storage"))
-	before, _ := quantityOf(w.Old.Get("spec", "resources", "requests", "storage"))
-	if w.Old == nil || size.Cmp(before) <= 0 {
-		return nil
-	}
-	class := cmp.Or(w.Old.String("metadata", "annotations", classAnnotation), w.Old.String("spec", "storageClassName"))
-	if w.ReservedByOther(expansionFact(class, true)) {
-		return nil
-	}
-	if class == "" || !w.FromDump || w.ReservedByOther(expansionFact(class, false)) {
-		return apierrors.NewForbidden(runtimeschema.GroupResource{Resource: w.Kind.Resource}, w.Object.String("metadata", "name"),
-			errors.New("spec.resources.requests.storage can only grow if the claim has a StorageClass with allowVolumeExpansion: true"))
-	}
-	w.Warn(fmt.Sprintf("the server lets this claim grow only if StorageClass %q exists and has allowVolumeExpansion: true; load it to have that checked", class))
-	return nil
 }
 
 // validateClaimTemplateMetadata checks the metadata of a template for a claim.

@@ -1,9 +1,7 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -48,26 +46,7 @@ func prepareNamespace(w *Write) {
 	}
 }
 
-// validateSecurityLabels is the part of Pod security admission that looks at a namespace.
-func validateSecurityLabels(labels node) {
-	for _, mode := range []string{"enforce", "audit", "warn"} {
-		name := "pod-security.kubernetes.io/" + mode
-		if level := labels.key(name); level.present() && !slices.Contains([]string{"privileged", "baseline", "restricted"}, level.text()) {
-			level.grandfathered(name+"="+level.text(), func() { level.invalid("has to be privileged, baseline or restricted") })
-		}
-		if version := labels.key(name + "-version"); version.present() && !isSecurityVersion(version.text()) {
-			version.grandfathered(name+"@"+version.text(), func() { version.invalid("has to be latest or a release such as v1.34") })
-		}
-	}
-}
-
-func isSecurityVersion(text string) bool {
-	minor, err := strconv.ParseUint(strings.TrimPrefix(text, "v1."), 10, 31)
-	return text == "latest" || err == nil && text == fmt.Sprint("v1.", minor)
-}
-
 func validateNamespace(w *Write, obj node) {
-	validateSecurityLabels(obj.at("metadata", "labels"))
 	if w.Old != nil {
 		return
 	}

@@ -104,7 +104,7 @@ func preparePod(w *Write) {
 	if w.Old != nil {
 		return
 	}
-	status := object.Map{"phase": "Pending", "qosClass": cmp.Or(w.Object.String("status", "qosClass"), qosClass(spec))}
+	status := object.Map{"phase": "Pending", "qosClass": cmp.Or(w.Object.String("status", "qosClass"), QOSClass(spec))}
 	if spec.Has("schedulingGates") {
 		status["conditions"] = []any{map[string]any{
 			"type": "PodScheduled", "status": "False", "reason": "SchedulingGated",

@@ -20,8 +20,8 @@ func isStandardResource(name string) bool {
 	return isCompute(name) || isHugePages(name) || name == "ephemeral-storage"
 }
 
-// isExtendedResource reports whether a resource is a third party's, such as a GPU.
-func isExtendedResource(name string) bool {
+// IsExtendedResource reports whether a resource is a third party's, such as a GPU.
+func IsExtendedResource(name string) bool {
 	return isForeignResource(name) && !strings.HasPrefix(name, "requests.") && len(validation.IsQualifiedName("requests."+name)) == 0
 }
 
@@ -37,7 +37,7 @@ func containerResourceName(name node) {
 		return
 	}
 	name.qualifiedName()
-	if !strings.Contains(text, "/") && !isStandardResource(text) || isForeignResource(text) && !isExtendedResource(text) {
+	if !strings.Contains(text, "/") && !isStandardResource(text) || isForeignResource(text) && !IsExtendedResource(text) {
 		name.invalid("is no resource of a container; use cpu, memory, ephemeral-storage, hugepages-SIZE or a name such as example.com/gpu")
 	}
 }
@@ -96,7 +96,7 @@ func validateResourceAmount(name string, amount node) {
 	if quantity.Sign() < 0 {
 		amount.invalid("cannot be negative")
 	}
-	if isExtendedResource(name) && quantity.MilliValue()%1000 != 0 {
+	if IsExtendedResource(name) && quantity.MilliValue()%1000 != 0 {
 		amount.invalid("has to be a whole number")
 	}
 	if size, found := strings.CutPrefix(name, "hugepages-"); found {
@@ -138,7 +138,7 @@ func (p *podCheck) validatePodResources(resources node) {
 	resources.forbidAll("only a container can use claims", "claims")
 	p.validateResources(resources, podResourceName)
 	for _, list := range []string{"requests", "limits"} {
-		own, needs := resources.at(list), containersTotal(p.spec.fields(), list)
+		own, needs := resources.at(list), ContainersTotal(p.spec.fields(), list)
 		for _, name := range own.keys() {
 			if need := needs[name]; (list == "requests" || isHugePages(name)) && need.Cmp(*own.key(name).quantity()) > 0 {
 				own.key(name).invalid("is below the %s that the containers add up to", need.String())
@@ -157,61 +157,13 @@ func (p *podCheck) validatePodResources(resources node) {
 	}
 }
 
-// amounts is a resource list that can be added up.
-type amounts map[string]resource.Quantity
-
-func amountsOf(list object.Map) amounts {
-	parsed := amounts{}
-	for name, value := range list {
-		parsed[name], _ = quantityOf(value)
-	}
-	return parsed
-}
-
-func (a amounts) add(other amounts) {
-	for name, quantity := range other {
-		sum := a[name].DeepCopy()
-		sum.Add(quantity)
-		a[name] = sum
-	}
-}
-
-func (a amounts) raiseTo(other amounts) {
-	for name, quantity := range other {
-		if current, found := a[name]; !found || quantity.Cmp(current) > 0 {
-			a[name] = quantity
-		}
-	}
-}
-
-// containersTotal is the most that a pod's containers request, or are limited to, at one time.
-func containersTotal(spec object.Map, list string) amounts {
-	total, sidecars, peak := amounts{}, amounts{}, amounts{}
-	for _, container := range spec.Maps("containers") {
-		total.add(amountsOf(container.Map("resources", list)))
-	}
-	for _, container := range spec.Maps("initContainers") {
-		own := amountsOf(container.Map("resources", list))
-		if isSidecar(container) {
-			total.add(own)
-			sidecars.add(own)
-			peak.raiseTo(sidecars)
-		} else {
-			own.add(sidecars)
-			peak.raiseTo(own)
-		}
-	}
-	total.raiseTo(peak)
-	return total
-}
-
 // defaultPodResources completes a Pod's own resources from its containers'.
 func defaultPodResources(spec object.Map) {
 	resources := spec.Map("resources")
 	if !resources.Has("limits") && !resources.Has("requests") {
 		return
 	}
-	for name, total := range containersTotal(spec, "limits") {
+	for name, total := range ContainersTotal(spec, "limits") {
 		if isHugePages(name) && !resources.Has("requests", name) {
 			fillMissing(resources.Ensure("limits"), fields{name: total.String()})
 		}
@@ -219,7 +171,7 @@ func defaultPodResources(spec object.Map) {
 	if !resources.Has("limits") {
 		return
 	}
-	for name, total := range containersTotal(spec, "requests") {
+	for name, total := range ContainersTotal(spec, "requests") {
 		if isCompute(name) {
 			fillMissing(resources.Ensure("requests"), fields{name: total.String()})
 		}
@@ -231,17 +183,18 @@ func defaultPodResources(spec object.Map) {
 	}
 }
 
-func qosClass(spec object.Map) string {
+// QOSClass is the class of a Pod with this spec.
+func QOSClass(spec object.Map) string {
 	holders := slices.Concat(spec.Maps("containers"), spec.Maps("initContainers"))
 	if spec.Has("resources") {
 		holders = []object.Map{spec}
 	}
-	requests, limits, allLimited := amounts{}, amounts{}, true
+	requests, limits, allLimited := Amounts{}, Amounts{}, true
 	for _, holder := range holders {
 		own := computeAmounts(holder.Map("resources", "limits"))
 		allLimited = allLimited && len(own) == 2
-		limits.add(own)
-		requests.add(computeAmounts(holder.Map("resources", "requests")))
+		limits.Add(own)
+		requests.Add(computeAmounts(holder.Map("resources", "requests")))
 	}
 	switch {
 	case len(requests)+len(limits) == 0:
@@ -254,8 +207,8 @@ func qosClass(spec object.Map) string {
 }
 
 // computeAmounts keeps what counts for the QoS class: cpu and memory above zero.
-func computeAmounts(list object.Map) amounts {
-	parsed := amountsOf(list)
+func computeAmounts(list object.Map) Amounts {
+	parsed := AmountsOf(list)
 	maps.DeleteFunc(parsed, func(name string, quantity resource.Quantity) bool { return !isCompute(name) || quantity.Sign() <= 0 })
 	return parsed
 }

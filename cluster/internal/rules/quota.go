@@ -134,7 +134,7 @@ func validateQuota(w *Write, obj node) {
 	for _, name := range spec.at("hard").keys() {
 		amount := spec.at("hard").key(name)
 		amount.resourceKey(name, isQuotaResource)
-		whole := isObjectCount(name) || isExtendedResource(name)
+		whole := isObjectCount(name) || IsExtendedResource(name)
 		if amount.quantity().Sign() < 0 {
 			amount.invalid("cannot be negative")
 		} else if whole && amount.quantity().MilliValue()%1000 != 0 {

@@ -34,8 +34,6 @@ type Write struct {
 	DryRun      bool
 	// ReservedByOther reports whether another object has a reservation; see [Kind.Reservations].
 	ReservedByOther func(reservation string) bool
-	// FromDump is set once a dump was loaded: an object that is not stored may then exist all the same.
-	FromDump bool
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
 	Warn func(text string)
 	// NotChecked tells the caller of a check that bears on this write and cannot be made here.
@@ -81,8 +79,6 @@ type Kind struct {
 	// ValidateStatus runs in place of Validate for a write to status.
 	ValidateStatus func(w *Write, obj node)
 
-	// Admit runs after validation has passed. Its error is an API status.
-	Admit func(w *Write) error
 	// AnyFinalizer lets a finalizer go without a domain.
 	AnyFinalizer bool
 

@@ -19,8 +19,16 @@ func scheduling() group {
 	}
 }
 
+// highestPriority bounds the classes that users make.
+const highestPriority = 1_000_000_000
+
+// SystemPriority gives the value of a PriorityClass that every cluster has.
+func SystemPriority(class string) (value int64, builtIn bool) {
+	value, builtIn = map[string]int64{"system-cluster-critical": 2 * highestPriority, "system-node-critical": 2*highestPriority + 1000}[class]
+	return value, builtIn
+}
+
 func validatePriorityClass(w *Write, obj node) {
-	const highest = 1_000_000_000
 	name, value := obj.at("metadata", "name"), obj.at("value")
 	if w.Old != nil {
 		value.forbidChange(w.Old["value"])
@@ -28,12 +36,11 @@ func validatePriorityClass(w *Write, obj node) {
 		return
 	}
 	obj.at("preemptionPolicy").needOneOf("Never", "PreemptLowerPriority")
-	system := map[string]int64{"system-cluster-critical": 2 * highest, "system-node-critical": 2*highest + 1000}
-	switch reserved, known := system[name.text()]; {
+	switch reserved, known := SystemPriority(name.text()); {
 	case known && value.number() == reserved && !obj.flag("globalDefault"):
 	case strings.HasPrefix(name.text(), "system-"):
 		name.forbidden("names that start with system- are kept for the classes that Kubernetes makes")
-	case value.number() > highest:
+	case value.number() > highestPriority:
 		value.forbidden("cannot be above 1000000000")
 	}
 }

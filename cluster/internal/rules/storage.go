@@ -16,7 +16,7 @@ func storage() group {
 	const name = "storage.k8s.io"
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
-			{Group: name, Kind: "StorageClass"}:          {Reservations: storageClassReservations, Validate: validateStorageClass},
+			{Group: name, Kind: "StorageClass"}:          {Validate: validateStorageClass},
 			{Group: name, Kind: "VolumeAttributesClass"}: {Validate: validateAttributesClass},
 			{Group: name, Kind: "CSIDriver"}:             {NeedsResourceVersion: true, Prepare: countDriverChange, Validate: validateCSIDriver},
 			{Group: name, Kind: "CSINode"}:               {NeedsResourceVersion: true, Validate: validateCSINode},
