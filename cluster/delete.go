@@ -23,7 +23,7 @@ func (c *Cluster) Delete(ctx context.Context, gvk runtimeschema.GroupVersionKind
 	if err := invalidOptions("DeleteOptions", metavalidation.ValidateDeleteOptions(&options)); err != nil {
 		return err
 	}
-	_, err := c.serve(ctx, call{gvk: gvk, name: key, verb: inside.Delete, dryRun: len(options.DryRun) > 0}, func(r *request) (object.Map, error) {
+	_, err := c.serve(ctx, call{gvk: gvk, name: key, verb: inside.Delete, dryRun: len(options.DryRun) > 0, deleteOptions: &options}, func(r *request) (object.Map, error) {
 		live, err := r.existing()
 		if err != nil {
 			return nil, err

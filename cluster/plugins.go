@@ -1,6 +1,10 @@
 package cluster
 
 import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/admission"
@@ -55,6 +59,45 @@ func (s pluginServer) contentAt(gvk runtimeschema.GroupVersionKind, stored *reco
 
 func (s pluginServer) HoldsAll(kind runtimeschema.GroupKind, namespace string) bool {
 	return s.reads.holdsAll(kind, namespace)
+}
+
+func (s pluginServer) HoldsDump() bool { return s.reads.holdsDump() }
+
+func (s pluginServer) Registrations(gvk runtimeschema.GroupVersionKind) (registrations []*admission.Registration) {
+	for _, stored := range s.reads.list(gvk.GroupKind(), "") {
+		if stored.registration.Load() == nil {
+			stored.registration.CompareAndSwap(nil, admission.NewRegistration(s.contentAt(gvk, stored), s.kind.Minor))
+		}
+		registrations = append(registrations, stored.registration.Load())
+	}
+	return registrations
+}
+
+func (s pluginServer) Convert(obj object.Map, version runtimeschema.GroupVersion) (object.Map, error) {
+	converted, _, err := s.model.convert(obj, version.String())
+	return converted, err
+}
+
+func (s pluginServer) Options(operation admission.Operation) object.Map {
+	var dryRun []string
+	if s.dryRun {
+		dryRun = []string{metav1.DryRunAll}
+	}
+	manager := s.manager
+	if manager == defaultManager {
+		manager = ""
+	}
+	kind, options := "UpdateOptions", runtime.Object(&metav1.UpdateOptions{DryRun: dryRun, FieldManager: manager, FieldValidation: s.validation})
+	switch operation {
+	case admission.Create: // with the same fields
+		kind = "CreateOptions"
+	case admission.Delete:
+		kind, options = "DeleteOptions", cmp.Or(s.deleteOptions, &metav1.DeleteOptions{})
+	case admission.Update:
+	}
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(options) // it cannot fail for these types
+	content["apiVersion"], content["kind"] = metav1.SchemeGroupVersion.String(), kind
+	return content
 }
 
 func (s pluginServer) Warn(text string)       { s.warn(text) }

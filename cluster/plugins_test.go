@@ -1,7 +1,6 @@
 package cluster_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -11,41 +10,6 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/openapi"
 )
-
-func TestAdmissionThatIsNotRunIsNamedOnce(t *testing.T) {
-	const (
-		rule    = `[{operations: [%s], apiGroups: ["*"], apiVersions: [v1], resources: [%s]}]`
-		webhook = `{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: main}, webhooks: [{name: a, rules: ` + rule + `}]}`
-		policy  = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: main}, spec: {matchConstraints: {resourceRules: ` + rule + `}}}`
-		binding = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: a}, spec: {policyName: main}}`
-	)
-	of := fmt.Sprintf
-	tests := []struct {
-		reason, loaded, manifest, part string
-		want                           int
-	}{
-		{"a webhook", of(webhook, "CREATE", "deployments"), web, "MutatingWebhookConfiguration main", 1},
-		{"a webhook for everything", of(webhook, `"*"`, `"*/*"`), web, "MutatingWebhookConfiguration main", 1},
-		{"a webhook for a subresource", of(webhook, `"*"`, "deployments/scale"), web, "not run", 0},
-		{"a webhook for another verb", of(webhook, "DELETE", "deployments"), web, "not run", 0},
-		{"a bound policy", of(policy, "UPDATE", "configmaps") + "\n" + binding, settings, "ValidatingAdmissionPolicy main", 1},
-		{"a policy that nothing binds", of(policy, "UPDATE", "configmaps"), settings, "not run", 0},
-	}
-	for _, test := range tests {
-		t.Run(test.reason, func(t *testing.T) {
-			h := start(t, cluster.Options{})
-			for line := range strings.Lines(test.loaded) {
-				h.check(h.Load(t.Context(), parse(line)))
-			}
-			h.apply(parse(test.manifest))
-			h.apply(parse(test.manifest))
-			h.apply(with(test.manifest, "second", "metadata", "name"))
-			if got := h.warningsWith(test.part); got != test.want {
-				t.Errorf("%d warnings have %q, want %d: %q", got, test.part, test.want, h.warnings)
-			}
-		})
-	}
-}
 
 func TestACatalogWithoutNamespacesOrDefinitions(t *testing.T) {
 	catalog, err := openapi.FromDocuments([]byte(`{"openapi": "3.0.0",

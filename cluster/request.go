@@ -43,6 +43,8 @@ type call struct {
 	manager      string
 	dryRun       bool
 	validation   string
+	// deleteOptions are for admission policies to read.
+	deleteOptions *metav1.DeleteOptions
 }
 
 // request is one attempt at a call, on one state of the store.

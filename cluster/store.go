@@ -6,9 +6,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/btree"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/admission"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -39,6 +41,8 @@ type record struct {
 	absent bool
 	// hiddenState is [rules.Write.HiddenState].
 	hiddenState string
+	// registration is made from a policy, a binding or a webhook configuration when it is first needed.
+	registration atomic.Pointer[admission.Registration]
 }
 
 func (r *record) exists() bool { return r != nil && r.content != nil }

@@ -102,6 +102,7 @@ func (d *definition) compile(resource schema.Resource, version object.Map) *sche
 		HasWebhook: d.spec.String("conversion", "strategy") == "Webhook",
 	}
 	for _, other := range d.spec.Maps("versions") {
+		kind.Custom.VersionNames = append(kind.Custom.VersionNames, other.String("name"))
 		if other.Bool("storage") {
 			kind.Custom.StorageVersion = other.String("name")
 		}

@@ -48,6 +48,8 @@ type Custom struct {
 	Schema map[string]any
 	// StorageVersion is the version that objects are stored at, as in "v1".
 	StorageVersion string
+	// VersionNames lists the versions in the definition, served or not. It is nil without a definition.
+	VersionNames []string
 	// Version returns the kind at any version that the definition lists, served or not, or nil.
 	Version func(name string) *Kind
 	// Scale is nil without that subresource.

@@ -20,7 +20,7 @@ func Mutate(r *Request) error {
 		applyRuntimeClass,
 		defaultIngressClass,
 		noteMutatingPolicies,
-		noteWebhooks,
+		noteMutatingWebhooks,
 	)
 }
 
@@ -34,6 +34,7 @@ func Validate(r *Request) error {
 		enforceExpansion,
 		enforceRuntimeClass,
 		validatePolicies,
+		noteValidatingWebhooks,
 	)
 }
 

@@ -55,6 +55,15 @@ type Server interface {
 	List(gvk runtimeschema.GroupVersionKind, namespace string) []object.Map
 	// HoldsAll reports whether List has all that the real cluster has, which a partial dump may not.
 	HoldsAll(kind runtimeschema.GroupKind, namespace string) bool
+	// HoldsDump reports whether the cluster stands for a real one, whose users are not known.
+	HoldsDump() bool
+	// Registrations is List for policies, their bindings and webhook configurations.
+	Registrations(gvk runtimeschema.GroupVersionKind) []*Registration
+
+	// Convert returns an object of the request's kind at another version of its group.
+	Convert(obj object.Map, version runtimeschema.GroupVersion) (object.Map, error)
+	// Options returns the request's CreateOptions, UpdateOptions or DeleteOptions.
+	Options(operation Operation) object.Map
 
 	// Warn sends what the server would put in a Warning header.
 	Warn(text string)

@@ -3,68 +3,60 @@ package admission
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-const registrationGroup = "admissionregistration.k8s.io"
-
-func registrationKind(kind string) runtimeschema.GroupVersionKind {
-	return runtimeschema.GroupVersionKind{Group: registrationGroup, Version: "v1", Kind: kind}
+// webhookCall is a webhook that a server would call for a request.
+type webhookCall struct {
+	configuration object.ID
+	webhook       object.Map
+	match
+	// conditionsErr is an error in a match condition, for which a server refuses and does not call.
+	conditionsErr error
 }
 
-// noteWebhooks names the webhooks that a server would call.
-func noteWebhooks(r *Request) error {
+// webhookCalls returns the webhooks of a kind of configuration that match, in the server's order.
+func (r *Request) webhookCalls(kind string) (calls []webhookCall) {
 	if r.ID.Group == registrationGroup { // exempt, so that a broken webhook can be removed
 		return nil
 	}
-	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
-		for _, configuration := range r.List(registrationKind(kind), "") {
-			if slices.ContainsFunc(configuration.Maps("webhooks"), func(webhook object.Map) bool {
-				return r.mayMatch(webhook.Maps("rules"))
-			}) {
-				r.notRun(configuration)
+	for _, configuration := range r.registered(kind) {
+		for _, webhook := range configuration.parts {
+			matched, matches := r.match(webhook.criteria)
+			if !matches {
+				continue
 			}
+			conditions := r.matchConditions(webhook, matched.version, nil)
+			if conditions.Excluded || conditions.Err != nil && webhook.spec.String("failurePolicy") == "Ignore" {
+				continue
+			}
+			matched.doubts = slices.Concat(matched.doubts, conditions.Unknown)
+			calls = append(calls, webhookCall{configuration.id, webhook.spec, matched, conditions.Err})
 		}
 	}
+	return calls
+}
+
+func noteMutatingWebhooks(r *Request) error {
+	r.noteWebhooks(mutatingWebhooks, "change or refuse")
 	return nil
 }
 
-func noteMutatingPolicies(r *Request) error { return notePolicies(r, "MutatingAdmissionPolicy") }
-
-func notePolicies(r *Request, kind string) error {
-	if r.ID.Group == registrationGroup && strings.Contains(r.ID.Kind, "AdmissionPolicy") { // exempt likewise
-		return nil
-	}
-	for _, binding := range r.List(registrationKind(kind+"Binding"), "") {
-		policy, _ := r.Get(registrationKind(kind), "", binding.String("spec", "policyName"))
-		if r.mayMatch(policy.Maps("spec", "matchConstraints", "resourceRules")) {
-			r.notRun(policy)
-		}
-	}
+func noteValidatingWebhooks(r *Request) error {
+	r.noteWebhooks(validatingWebhooks, "refuse")
 	return nil
 }
 
-func (r *Request) notRun(configuration object.Map) {
-	r.WarnOnce(fmt.Sprintf("%s has a rule for %s, so a server may change or refuse this request; that admission is not run here",
-		configuration.ID(), r.GroupResource()))
-}
-
-// mayMatch reads the operations, groups and resources of admission rules. Selectors and conditions
-// are not read, so a request may match here that the server would let by.
-func (r *Request) mayMatch(admissionRules []object.Map) bool {
-	fits := func(pattern, value string) bool { return pattern == "*" || pattern == value }
-	return slices.ContainsFunc(admissionRules, func(rule object.Map) bool {
-		lists := func(name, value string) bool {
-			return slices.ContainsFunc(rule.Strings(name), func(pattern string) bool { return fits(pattern, value) })
+func (r *Request) noteWebhooks(kind, effect string) {
+	for _, call := range r.webhookCalls(kind) {
+		text := fmt.Sprintf("the webhook %s of %s, because webhooks are not called", call.webhook.String("name"), call.configuration)
+		if call.conditionsErr != nil {
+			text += fmt.Sprintf("; its match conditions fail, which is a refusal too: %v", call.conditionsErr)
 		}
-		return lists("operations", string(r.Operation)) && lists("apiGroups", r.ID.Group) &&
-			slices.ContainsFunc(rule.Strings("resources"), func(pattern string) bool {
-				resource, subresource, _ := strings.Cut(pattern, "/")
-				return fits(resource, r.Kind.Resource) && fits(subresource, r.Subresource)
-			})
-	})
+		if len(call.doubts) > 0 {
+			text += "; it may not apply, since " + listDoubts(call.doubts)
+		}
+		r.serverMay(effect, text)
+	}
 }

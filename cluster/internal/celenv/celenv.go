@@ -6,6 +6,7 @@ package celenv
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common/ast"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -54,4 +55,10 @@ func Lacks(minor int, expression string) bool {
 		}
 	}
 	return false
+}
+
+// Complaint leaves out the drawing that follows a compiler's complaint, and its further complaints.
+func Complaint(problem string) string {
+	line, _, _ := strings.Cut(problem, "\n")
+	return line
 }

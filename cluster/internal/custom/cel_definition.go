@@ -119,10 +119,10 @@ func (c *ruleCheck) checkLevel(l level) {
 		c.checkCost(path.Child("rule"), product(result.MaxCost, count))
 		c.checkCost(path.Child("messageExpression"), result.MessageExpressionMaxCost)
 		if result.Error != nil {
-			c.invalid(path.Child("rule"), rule.Rule, firstLine(result.Error.Detail))
+			c.invalid(path.Child("rule"), rule.Rule, celenv.Complaint(result.Error.Detail))
 		}
 		if result.MessageExpressionError != nil {
-			c.invalid(path.Child("messageExpression"), rule.MessageExpression, firstLine(result.MessageExpressionError.Detail))
+			c.invalid(path.Child("messageExpression"), rule.MessageExpression, celenv.Complaint(result.MessageExpressionError.Detail))
 		}
 		if result.UsesOldSelf && l.unpairedList != nil {
 			c.invalid(path.Child("rule"), rule.Rule,

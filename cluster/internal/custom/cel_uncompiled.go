@@ -8,6 +8,7 @@ import (
 	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/celenv"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -51,7 +52,7 @@ func (l level) uncompiledRules(env cel.EnvLoader) []uncompiledRule {
 }
 
 func (r uncompiledRule) String() string {
-	return fmt.Sprintf("the CEL rule %.200q on %s, because it does not compile here (%s)", r.expression, describe(r.steps), firstLine(r.problem))
+	return fmt.Sprintf("the CEL rule %.200q on %s, because it does not compile here (%s)", r.expression, describe(r.steps), celenv.Complaint(r.problem))
 }
 
 func describe(steps []step) string {
@@ -67,12 +68,6 @@ func describe(steps []step) string {
 		}
 	}
 	return text.String()
-}
-
-// firstLine leaves out the drawing that follows a compiler's complaint, and its further complaints.
-func firstLine(problem string) string {
-	line, _, _ := strings.Cut(problem, "\n")
-	return line
 }
 
 func hasValueAt(value any, steps []step) bool {

@@ -57,7 +57,7 @@ func countWebhookChange(w *Write) {
 	w.HiddenState = emptyBundles
 }
 
-func validateWebhooks(_ *Write, obj node) {
+func validateWebhooks(w *Write, obj node) {
 	names := sets.New[string]()
 	obj.each("webhooks", func(hook node) {
 		name := hook.at("name")
@@ -74,6 +74,7 @@ func validateWebhooks(_ *Write, obj node) {
 		validateReviewVersions(hook.at("admissionReviewVersions"))
 		validateClientConfig(hook.at("clientConfig"))
 		validateMatchConditions(hook)
+		validateExpressions(w, hook, w.Old.Maps("webhooks")...)
 	})
 }
 
