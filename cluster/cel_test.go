@@ -1,6 +1,8 @@
 package cluster_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -8,6 +10,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/warning"
@@ -155,6 +158,18 @@ func TestASparedValueIsWarnedOf(t *testing.T) {
 	h.must(h.merge(parse(widget), `{"metadata": {"labels": {"a": "b"}}}`))
 	if h.warningsWith("too small") != 1 {
 		t.Errorf("warned %q", h.warnings)
+	}
+}
+
+func TestEndingTheContextEndsARule(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	c := cluster.New(cluster.Options{NewUID: func() types.UID { cancel(); return "a" }}) // after the request has begun
+	definition := widgetsWith(`odd: {type: array, items: {type: integer}, x-kubernetes-validations: [{rule: "self.all(x, x > 0)"}]}`)
+	if err := c.Load(t.Context(), definition); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Create(ctx, widgetOf("odd: [1"+strings.Repeat(", 1", 1000)+"]"), metav1.CreateOptions{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"context"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/rules"
@@ -24,7 +26,7 @@ type model interface {
 	// prepare may leave w at another version of the kind.
 	prepare(w *rules.Write) error
 	// validate adds to the faults that were found in the metadata.
-	validate(w *rules.Write, errs field.ErrorList) field.ErrorList
+	validate(ctx context.Context, w *rules.Write, errs field.ErrorList) field.ErrorList
 	// storable returns a fresh object in the form that the store holds.
 	storable(obj object.Map) (object.Map, error)
 	// read returns a stored object at the request's version. It may share memory with the record.

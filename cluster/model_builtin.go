@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
@@ -136,7 +137,7 @@ func raiseGeneration(w *rules.Write) {
 	w.Object.Map("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
 }
 
-func (m builtinModel) validate(w *rules.Write, errs field.ErrorList) field.ErrorList {
+func (m builtinModel) validate(_ context.Context, w *rules.Write, errs field.ErrorList) field.ErrorList {
 	errs = append(errs, m.kindRules.Check(w)...)
 	// Of the writes to status, those of the core group are checked for this.
 	checked := !m.kindRules.AnyFinalizer && (w.Subresource == "" || m.kind.GVK.Group == "")

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -54,7 +55,7 @@ func (m customModel) prepare(w *rules.Write) error {
 	return nil
 }
 
-func (m customModel) validate(w *rules.Write, errs field.ErrorList) field.ErrorList {
+func (m customModel) validate(ctx context.Context, w *rules.Write, errs field.ErrorList) field.ErrorList {
 	if text := m.kind.Custom.DeprecationWarning; text != "" {
 		w.Warn(text)
 	}
@@ -63,7 +64,7 @@ func (m customModel) validate(w *rules.Write, errs field.ErrorList) field.ErrorL
 	} else {
 		errs = append(errs, custom.Validate(m.kind, w.Object, w.Old)...)
 	}
-	verdict := custom.CheckRules(m.kind, w.Object, w.Old, errs)
+	verdict := custom.CheckRules(ctx, m.kind, w.Object, w.Old, errs)
 	for _, fault := range verdict.Spared {
 		w.Warn(fmt.Sprintf("%s breaks a CEL rule, which the server lets pass while the value stays the same: %s", w.Object.ID(), fault))
 	}

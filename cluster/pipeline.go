@@ -127,7 +127,10 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	if err := r.model.prepare(w); err != nil {
 		return nil, unclassified(err)
 	}
-	if errs := r.model.validate(w, r.validateMetadata(w.Object, w.Old)); len(errs) > 0 {
+	if errs := r.model.validate(r.ctx, w, r.validateMetadata(w.Object, w.Old)); len(errs) > 0 {
+		if err := r.ctx.Err(); err != nil { // a CEL rule that was interrupted looks like a fault
+			return nil, err
+		}
 		return nil, invalid(r.key.GroupKind, r.key.Name, errs)
 	}
 	r.hiddenState = w.HiddenState

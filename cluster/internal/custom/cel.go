@@ -28,7 +28,8 @@ type Verdict struct {
 
 // CheckRules runs a kind's x-kubernetes-validations. old is nil on create. earlier holds the faults
 // that the rest of validation found, some of which keep the server from running any rule.
-func CheckRules(kind *schema.Kind, obj, old object.Map, earlier field.ErrorList) Verdict {
+// Once ctx has ended, the verdict means nothing.
+func CheckRules(ctx context.Context, kind *schema.Kind, obj, old object.Map, earlier field.ErrorList) Verdict {
 	if !kind.Custom.HasRules {
 		return Verdict{}
 	}
@@ -36,21 +37,20 @@ func CheckRules(kind *schema.Kind, obj, old object.Map, earlier field.ErrorList)
 		return Verdict{Faults: field.ErrorList{field.Invalid(nil, field.OmitValueType{}, "the server runs the CEL rules only once these faults are mended")}}
 	}
 	rules := rulesOf(kind)
-	budget := int64(precheckBudget)
-	if rules.precheck != nil && rules.precheck.passes(map[string]any(obj), storedValue{map[string]any(old), old != nil}, &budget) {
+	budget := int64(celconfig.RuntimeCELCostBudget)
+	if rules.precheck != nil && rules.precheck.passes(ctx, map[string]any(obj), storedValue{map[string]any(old), old != nil}, &budget) {
 		return Verdict{}
 	}
-	return rules.runnable().run(obj, old)
+	return rules.runnable().run(ctx, obj, old)
 }
 
-func (rules runnableRules) run(obj, old object.Map) Verdict {
+func (rules runnableRules) run(ctx context.Context, obj, old object.Map) Verdict {
 	var verdict Verdict
 	var options []cel.Option
 	if old != nil {
 		options = append(options, cel.WithRatcheting(common.NewCorrelatedObject(map[string]any(obj), map[string]any(old), &model.Structural{Structural: rules.schema})))
 	}
-	// The cost limits bound the time that this takes, so nothing needs to cancel it.
-	ctx := serverwarning.WithWarningRecorder(context.Background(), (*sparedRules)(&verdict.Spared))
+	ctx = serverwarning.WithWarningRecorder(ctx, (*sparedRules)(&verdict.Spared))
 	faults, _ := rules.validator.Validate(ctx, nil, rules.schema, map[string]any(obj), map[string]any(old), celconfig.RuntimeCELCostBudget, options...)
 	verdict.Faults = inOrder(withoutValues(faults))
 	slices.Sort(verdict.Spared)

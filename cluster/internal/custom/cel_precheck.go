@@ -17,12 +17,8 @@ import (
 // stored object, or in a similar one. A precheck finds that out without running those rules again.
 // It can only say that all is well. Any other answer comes from a run of the whole validator.
 
-const (
-	// precheckBudget is far below the server's, so that a rule which runs away does not do so twice.
-	precheckBudget = 200_000
-	// mostRemembered bounds the memory of one level of a schema.
-	mostRemembered = 1024
-)
+// mostRemembered bounds the memory of one level of a schema.
+const mostRemembered = 1024
 
 // precheck covers one level of a schema and those below it. It is nil where there is no rule.
 type precheck struct {
@@ -63,31 +59,31 @@ func newPrecheck(s node, whole *cel.Validator) *precheck {
 }
 
 // passes reports whether value passes every rule within the budget, from which it takes their cost.
-func (p *precheck) passes(value any, old storedValue, budget *int64) bool {
+func (p *precheck) passes(ctx context.Context, value any, old storedValue, budget *int64) bool {
 	if p == nil || value == nil {
 		return true
 	}
-	if p.own != nil && !p.passesOwnRules(value, old, budget) {
+	if p.own != nil && !p.passesOwnRules(ctx, value, old, budget) {
 		return false
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		for key, child := range value {
 			before := old.field(p.schema, key)
-			if !p.properties[key].passes(child, before, budget) || !p.values.passes(child, before, budget) {
+			if !p.properties[key].passes(ctx, child, before, budget) || !p.values.passes(ctx, child, before, budget) {
 				return false
 			}
 		}
 	case []any:
 		if p.items != nil {
 			itemBefore := old.items(p.schema)
-			return !slices.ContainsFunc(value, func(item any) bool { return !p.items.passes(item, itemBefore(item), budget) })
+			return !slices.ContainsFunc(value, func(item any) bool { return !p.items.passes(ctx, item, itemBefore(item), budget) })
 		}
 	}
 	return true
 }
 
-func (p *precheck) passesOwnRules(value any, old storedValue, budget *int64) bool {
+func (p *precheck) passesOwnRules(ctx context.Context, value any, old storedValue, budget *int64) bool {
 	var digest [sha256.Size]byte
 	if p.repeatable {
 		digest = sha256.Sum256(appendExactly(nil, value))
@@ -96,7 +92,7 @@ func (p *precheck) passesOwnRules(value any, old storedValue, budget *int64) boo
 			return *budget > 0
 		}
 	}
-	faults, left := p.own.Validate(context.Background(), nil, nil, value, old.value, *budget)
+	faults, left := p.own.Validate(ctx, nil, nil, value, old.value, *budget)
 	if len(faults) > 0 {
 		return false
 	}

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -57,9 +58,9 @@ func TestThePrecheckPassesWhatTheValidatorFindsNothingIn(t *testing.T) {
 		if random.IntN(4) == 0 {
 			old = nil
 		}
-		budget := int64(precheckBudget)
-		passes := rules.precheck.passes(obj, storedValue{old, old != nil}, &budget)
-		verdict := rules.runnable().run(object.Map(obj), object.Map(old))
+		budget := int64(celconfig.RuntimeCELCostBudget)
+		passes := rules.precheck.passes(t.Context(), obj, storedValue{old, old != nil}, &budget)
+		verdict := rules.runnable().run(t.Context(), object.Map(obj), object.Map(old))
 		if passes != (len(verdict.Faults)+len(verdict.Spared) == 0) {
 			t.Fatalf("from %v to %v: the precheck says %t, and the validator %v", old, obj, passes, verdict)
 		}
