@@ -39,7 +39,10 @@ func measurePeers(ctx context.Context, s settings, out *report) error {
 		{"cluster-client-go", "client-go's fake", 0, clientGoContest},
 	}
 	if os.Getenv(controlplane.AssetsVariable) != "" {
-		contests = append(contests, contest{"cluster-real-server", "a real server's dry run", 0, realServerContest})
+		contests = append(contests,
+			contest{"cluster-real-server", "a real server's dry run", 0, realServerContest},
+			contest{"route-with-rules", "a real server's dry run", 3, routeContest(routeWithNewWeight)},
+			contest{"route-all-new", "a real server's dry run", 0, routeContest(routeWithAllNew)})
 	}
 	out.line("name\tours\tallocations\tpeer\tallocations\tratio\tat least\t\tthe peer")
 	for _, c := range contests {
