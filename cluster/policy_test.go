@@ -229,7 +229,7 @@ func TestForksShareACompiledPolicy(t *testing.T) {
 		}()
 	}
 	writers.Wait()
-	if allocations := testing.AllocsPerRun(5, write); allocations > 2000 { // compiling takes tens of thousands
+	if allocations := testing.AllocsPerRun(5, write); allocations > 2000 { // compiling takes over ten thousand
 		t.Errorf("a write on a new fork made %.0f allocations", allocations)
 	}
 }
