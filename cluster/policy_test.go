@@ -1,6 +1,8 @@
 package cluster_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -231,5 +233,23 @@ func TestForksShareACompiledPolicy(t *testing.T) {
 	writers.Wait()
 	if allocations := testing.AllocsPerRun(5, write); allocations > 2000 { // compiling takes over ten thousand
 		t.Errorf("a write on a new fork made %.0f allocations", allocations)
+	}
+}
+
+func TestAnEndedContextIsNoErrorForAPolicyToIgnore(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	ending := false
+	h := start(t, cluster.Options{Mutating: []cluster.Hook{func(context.Context, *cluster.Admission) error {
+		if ending {
+			cancel()
+		}
+		return nil
+	}}})
+	h.apply(parse(policyWith("object.data.a.split('').all(letter, letter == 'x')", "failurePolicy: Ignore")))
+	h.apply(parse(bindingWith("Deny")))
+	ending = true
+	if _, err := h.Create(ctx, with(settings, strings.Repeat("x", 1000)+"y", "data", "a"), metav1.CreateOptions{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

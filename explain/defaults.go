@@ -55,7 +55,7 @@ func (p *planner) createAlone(ctx context.Context, namespace string, manifest ob
 	}
 	ctx = cluster.WithWarnings(ctx, nil)
 	empty := cluster.New(cluster.Options{Catalog: catalog})
-	content := object.Map(withoutMetadata(manifest, "resourceVersion", "uid"))
+	content := object.Map(object.WithoutMetadata(manifest, "resourceVersion", "uid"))
 	if namespace != "" {
 		content.Ensure("metadata")["namespace"] = namespace
 		_, _ = empty.Create(ctx, namespaceNamed(namespace), metav1.CreateOptions{}) // it may be there already

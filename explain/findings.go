@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/object"
 )
 
 // wholeObject is the path of a finding about all of an object.
@@ -55,7 +56,7 @@ func (w *write) outline(options *Options) Object {
 		o.Patch = display.MaskPatch(w.patch)
 	}
 	if o.Written && w.after != nil {
-		after := withoutMetadata(w.after, "resourceVersion")
+		after := object.WithoutMetadata(w.after, "resourceVersion")
 		if masked {
 			after = display.Mask(after)
 		}

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
@@ -76,16 +75,7 @@ func (w *write) written() bool {
 }
 
 func withoutBookkeeping(content object.Map) map[string]any {
-	return withoutMetadata(content, "resourceVersion", "managedFields")
-}
-
-func withoutMetadata(content object.Map, names ...string) map[string]any {
-	out, metadata := maps.Clone(content), maps.Clone(content.Map("metadata"))
-	for _, name := range names {
-		delete(metadata, name)
-	}
-	out["metadata"] = map[string]any(metadata)
-	return out
+	return object.WithoutMetadata(content, "resourceVersion", "managedFields")
 }
 
 func sameOwners(a, b object.Map) bool {

@@ -1,6 +1,9 @@
 package object
 
-import "reflect"
+import (
+	"maps"
+	"reflect"
+)
 
 // Copy returns a deep copy of normal content.
 func Copy(value any) any {
@@ -102,4 +105,14 @@ func IsEmpty(value any) bool {
 // IsZero reports whether value is empty, false, 0 or "".
 func IsZero(value any) bool {
 	return IsEmpty(value) || value == false || value == "" || value == int64(0) || value == float64(0)
+}
+
+// WithoutMetadata returns a shallow copy of an object that lacks the named fields of its metadata.
+func WithoutMetadata(content Map, names ...string) map[string]any {
+	out, metadata := maps.Clone(content), maps.Clone(content.Map("metadata"))
+	for _, name := range names {
+		delete(metadata, name)
+	}
+	out["metadata"] = map[string]any(metadata)
+	return out
 }

@@ -103,10 +103,10 @@ func validatePolicies(r *Request) error {
 			refusal = cmp.Or(refusal, r.deny(b, expressions.ErrorFailure(b.misconfigured), b.doubts))
 		}
 		for _, params := range b.params {
-			if err := r.Context.Err(); err != nil {
+			refusal = cmp.Or(refusal, r.validateWith(b, params))
+			if err := r.Context.Err(); err != nil { // which a failurePolicy must not ignore
 				return err
 			}
-			refusal = cmp.Or(refusal, r.validateWith(b, params))
 		}
 	}
 	return refusal
@@ -125,7 +125,7 @@ func (r *Request) validateWith(b boundPolicy, params any) (refusal error) {
 	default:
 		input := r.inputAt(b.version, params)
 		input.Namespace = r.namespaceObject()
-		failures = policy.compiled().Validate(input)
+		failures = policy.compiled().Validate(r.Context, input)
 	}
 	for _, failure := range failures {
 		doubts := slices.Concat(b.doubts, conditions.Unknown, failure.Unknown)

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"fmt"
-	"maps"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -17,7 +16,11 @@ func (r *Request) matchConditions(p part, version runtimeschema.GroupVersion, pa
 	}
 	input := r.inputAt(version, params)
 	input.Request["resource"] = input.Request["requestResource"] // unlike its kind, the server leaves this unconverted here
-	return p.compiled().Match(input)
+	conditions := p.compiled().Match(r.Context, input)
+	if r.Context.Err() != nil {
+		return expressions.Match{Unknown: []string{"the request ended while its match conditions ran"}}
+	}
+	return conditions
 }
 
 // inputAt returns what expressions see of the request, apart from its namespace.
@@ -75,7 +78,7 @@ func (r *Request) namespaceObject() any {
 	}
 	namespace, presence := r.Namespace()
 	if presence == Present {
-		shown := withoutMetadata(namespace, "managedFields", "ownerReferences")
+		shown := object.WithoutMetadata(namespace, "managedFields", "ownerReferences")
 		delete(shown, "apiVersion")
 		delete(shown, "kind")
 		return shown
@@ -89,14 +92,4 @@ func (r *Request) namespaceObject() any {
 		metadata[field] = unknown
 	}
 	return expressions.Partial{"metadata": metadata, "spec": unknown, "status": unknown}
-}
-
-// withoutMetadata returns a shallow copy of obj.
-func withoutMetadata(obj object.Map, fields ...string) map[string]any {
-	shown, metadata := maps.Clone(obj), maps.Clone(obj.Map("metadata"))
-	for _, field := range fields {
-		delete(metadata, field)
-	}
-	shown["metadata"] = map[string]any(metadata)
-	return shown
 }

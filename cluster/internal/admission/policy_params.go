@@ -113,7 +113,7 @@ func (k paramKind) shown(obj object.Map) any {
 	case obj.String("apiVersion") != k.gvk.GroupVersion().String():
 		return expressions.Unknown(fmt.Sprintf("it reads %s as %s, which the dump does not give", obj.ID(), k.gvk.GroupVersion()))
 	case k.served != nil && k.served.Custom == nil: // the server's cache of built-in kinds drops them
-		return withoutMetadata(obj, "managedFields")
+		return object.WithoutMetadata(obj, "managedFields")
 	default:
 		return map[string]any(obj)
 	}

@@ -2,6 +2,7 @@ package expressions
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/google/cel-go/common/types"
@@ -21,10 +22,10 @@ type Match struct {
 	Unknown []string
 }
 
-// Match runs the match conditions.
-func (s *Set) Match(input Input) Match {
+// Match runs the match conditions. If ctx ends meanwhile, the result means nothing.
+func (s *Set) Match(ctx context.Context, input Input) Match {
 	input.Namespace = nil // declared, but the server does not give it to them
-	results, err := (&run{set: s, input: input, budget: celconfig.RuntimeCELCostBudgetMatchConditions}).all(s.conditions, true)
+	results, err := (&run{ctx: ctx, set: s, input: input, budget: celconfig.RuntimeCELCostBudgetMatchConditions}).all(s.conditions, true)
 	if err != nil {
 		return Match{Err: err}
 	}
@@ -56,8 +57,9 @@ type Failure struct {
 func ErrorFailure(err error) Failure { return Failure{Message: err.Error(), IsError: true} }
 
 // Validate runs the validations and the audit annotations, and returns their failures in order.
-func (s *Set) Validate(input Input) (failures []Failure) {
-	validating := &run{set: s, input: input, budget: celconfig.RuntimeCELCostBudget}
+// If ctx ends meanwhile, they mean nothing.
+func (s *Set) Validate(ctx context.Context, input Input) (failures []Failure) {
+	validating := &run{ctx: ctx, set: s, input: input, budget: celconfig.RuntimeCELCostBudget}
 	results, err := validating.all(s.validations, true)
 	if err != nil {
 		return []Failure{ErrorFailure(err)}
@@ -76,7 +78,7 @@ func (s *Set) Validate(input Input) (failures []Failure) {
 		}
 	}
 
-	annotations, err := (&run{set: s, input: input, budget: celconfig.RuntimeCELCostBudget}).all(s.annotations, false)
+	annotations, err := (&run{ctx: ctx, set: s, input: input, budget: celconfig.RuntimeCELCostBudget}).all(s.annotations, false)
 	if err != nil {
 		return []Failure{ErrorFailure(err)}
 	}

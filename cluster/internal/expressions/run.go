@@ -1,6 +1,7 @@
 package expressions
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,6 +30,7 @@ type result struct {
 // is left after such a read is an unknown result. CEL's own unknown values would not do: has()
 // takes them for present.
 type run struct {
+	ctx           context.Context
 	set           *Set
 	input         Input
 	budget, spent uint64
@@ -70,7 +72,7 @@ func (r *run) evaluate(expression Expression) result {
 	if expression.program == nil { // the cluster has compiled it, with libraries that may be newer
 		return result{unknown: []string{fmt.Sprintf("its expression %.200q does not compile here (%s)", expression.Text, expression.Problem)}}
 	}
-	value, details, err := expression.program.Eval(r)
+	value, details, err := expression.program.ContextEval(r.ctx, r)
 	if cost := details.ActualCost(); cost != nil {
 		r.spent += min(*cost, r.budget+1)
 	}
