@@ -135,7 +135,7 @@ func checkResources(s node, value any, path *field.Path) field.ErrorList {
 func checkResource(resource object.Map, path *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	check := func(name string, wellFormed func(string) bool) {
-		if !resource.Has(name) {
+		if _, found := resource[name]; !found {
 			errs = append(errs, field.Required(path.Child(name), "an embedded resource needs it"))
 		} else if text := resource.String(name); text == "" || !wellFormed(text) {
 			errs = append(errs, field.Invalid(path.Child(name), text, "is not a valid "+name))

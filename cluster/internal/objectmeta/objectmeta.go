@@ -16,6 +16,7 @@ import (
 // Validate checks the metadata at path.
 func Validate(metadata object.Map, namespaced bool, validName apivalidation.ValidateNameFunc, path *field.Path) field.ErrorList {
 	errs := apivalidation.ValidateObjectMeta(asObjectMeta(metadata), namespaced, validName, path)
+	errs = append(errs, validateOperations(metadata.Maps("managedFields"), path.Child("managedFields"))...)
 	return append(errs, validateOwners(metadata.Maps("ownerReferences"), path.Child("ownerReferences"))...)
 }
 
@@ -50,6 +51,17 @@ func validateOwners(owners []object.Map, path *field.Path) field.ErrorList {
 	return errs
 }
 
+// validateOperations does not use apimachinery, for the same reason.
+func validateOperations(entries []object.Map, path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	for i, entry := range entries {
+		if operation := entry.String("operation"); operation != "Apply" && operation != "Update" {
+			errs = append(errs, field.Invalid(path.Index(i).Child("operation"), operation, "must be Apply or Update"))
+		}
+	}
+	return errs
+}
+
 // asObjectMeta returns what validation reads of decoded metadata. Field sets are left out: they are
 // large, and the field manager has decoded them already.
 func asObjectMeta(m object.Map) *metav1.ObjectMeta {
@@ -67,7 +79,7 @@ func asObjectMeta(m object.Map) *metav1.ObjectMeta {
 	}
 	for _, entry := range m.Maps("managedFields") {
 		metadata.ManagedFields = append(metadata.ManagedFields, metav1.ManagedFieldsEntry{
-			Manager: entry.String("manager"), Operation: metav1.ManagedFieldsOperationType(entry.String("operation")),
+			Manager: entry.String("manager"), Operation: metav1.ManagedFieldsOperationUpdate, // see validateOperations
 			FieldsType: entry.String("fieldsType"), Subresource: entry.String("subresource"),
 		})
 	}
