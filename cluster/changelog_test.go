@@ -16,7 +16,7 @@ import (
 func logOf(c *cluster.Cluster, from inside.Position) (lines []string) {
 	changes, _ := inside.Of(c).Changes(from)
 	for _, change := range changes {
-		lines = append(lines, fmt.Sprintf("%d %v %s: %q to %q", change.Revision, change.Writer, change.ID,
+		lines = append(lines, fmt.Sprintf("%d {%s %s %s} %s: %q to %q", change.Revision, change.Verb, change.Manager, change.Subresource, change.ID,
 			change.Old.String("metadata", "resourceVersion"), change.New.String("metadata", "resourceVersion")))
 	}
 	return lines

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/warning"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -23,7 +23,9 @@ type Options struct {
 	NewUID func() types.UID
 	// Stock adds what a cluster has out of the box and a bare server lacks: the admission plugins
 	// that fill in service accounts, priorities, tolerations, default classes, protection finalizers
-	// and node taints. docs/admission.md describes them.
+	// and node taints, and the controllers that collect garbage, empty a deleted Namespace and make
+	// default accounts. Those have finished when a call returns. docs/admission.md and
+	// docs/deletion.md describe them.
 	Stock bool
 	// Mutating hooks run in order, and may change the object.
 	Mutating []Hook
@@ -54,8 +56,12 @@ func New(options Options) *Cluster {
 	options.Validating = slices.Clone(options.Validating)
 
 	start := newState(options.Catalog)
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, "kube-node-lease"} {
+	start.stock = options.Stock
+	for _, name := range systemNamespaces() {
 		start.put(systemNamespace(name, options.Now()), inside.Writer{Verb: inside.Create, Manager: serverManager})
+		if options.Stock && len(options.Catalog.Versions(accountKind)) > 0 {
+			start.put(systemAccount(name, options.Now()), inside.Writer{Verb: inside.Create, Manager: wellknown.ControllerManager})
+		}
 	}
 	return newCluster(options, start)
 }

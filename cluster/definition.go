@@ -79,9 +79,10 @@ func (r *request) deleteDefined(definition object.Map) (held bool, err error) {
 		switch {
 		case r.dryRun:
 		case len(versions) == 0:
-			err = r.reads.commit(r.writeOf(stored, &record{key: stored.key}))
+			err = r.reads.commit(write{stored, &record{key: stored.key}, inside.Writer{Verb: inside.Delete, Manager: serverManager, Cause: r.key}})
 		default:
 			asked := call{gvk: kind.WithVersion(versions[0]), name: stored.key.Key(), verb: inside.Delete, manager: serverManager}
+			asked.cause, asked.controllers = r.key, r.controllers
 			_, err = r.cluster.serve(r.ctx, asked, func(r *request) (object.Map, error) {
 				if !r.stored.exists() {
 					return nil, nil
@@ -122,5 +123,5 @@ func (r *request) releaseDefinition() []write {
 		next.content = object.CopyMap(stored.content)
 		setFinalizer(next.content, cleanupFinalizer, false)
 	}
-	return []write{{stored, next, inside.Writer{Verb: inside.Update, Manager: serverManager}}}
+	return []write{{stored, next, inside.Writer{Verb: inside.Update, Manager: serverManager, Cause: stored.key}}}
 }

@@ -17,29 +17,34 @@ import (
 // Delete removes an object. One that has finalizers, or a Pod on a node, only gets a
 // deletionTimestamp; the write that removes the last finalizer removes the object.
 //
-// Nothing collects garbage, so dependents stay, and so do the finalizers that the Orphan and
-// Foreground policies add. Deleting a CustomResourceDefinition deletes its objects.
+// Deleting a CustomResourceDefinition deletes its objects. A stock cluster also collects dependents
+// and empties a Namespace. On any other they stay, and so do the finalizers that the Orphan and
+// Foreground policies add.
 func (c *Cluster) Delete(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) error {
 	if err := invalidOptions("DeleteOptions", metavalidation.ValidateDeleteOptions(&options)); err != nil {
 		return err
 	}
 	_, err := c.serve(ctx, call{gvk: gvk, name: key, verb: inside.Delete, dryRun: len(options.DryRun) > 0, deleteOptions: &options}, func(r *request) (object.Map, error) {
-		live, err := r.existing()
-		if err != nil {
-			return nil, err
-		}
-		if _, err := r.mutate(Delete, nil, live); err != nil {
-			return nil, err
-		}
-		if err := r.checkPreconditions(options.Preconditions, live); err != nil {
-			return nil, err
-		}
-		if err := r.admit(Delete, nil, live); err != nil {
-			return nil, err
-		}
-		return nil, r.finish(live, options)
+		return nil, r.delete(options)
 	})
 	return err
+}
+
+func (r *request) delete(options metav1.DeleteOptions) error {
+	live, err := r.existing()
+	if err != nil {
+		return err
+	}
+	if _, err := r.mutate(Delete, nil, live); err != nil {
+		return err
+	}
+	if err := r.checkPreconditions(options.Preconditions, live); err != nil {
+		return err
+	}
+	if err := r.admit(Delete, nil, live); err != nil {
+		return err
+	}
+	return r.finish(live, options)
 }
 
 func (r *request) checkPreconditions(want *metav1.Preconditions, live object.Map) error {
@@ -58,21 +63,24 @@ func (r *request) checkPreconditions(want *metav1.Preconditions, live object.Map
 // finish removes an admitted object, or marks it if something holds it.
 func (r *request) finish(live object.Map, options metav1.DeleteOptions) error {
 	next := object.Map(object.CopyMap(live))
-	r.setCollectorFinalizers(next, options)
 	grace := r.gracePeriod(live, options)
-	switch r.key.GroupKind {
-	case namespaceKind:
+	switch kind, first := r.key.GroupKind, !isBeingDeleted(live); {
+	case kind == namespaceKind && first:
+		r.setCollectorFinalizers(next, options)
 		if err := r.terminate(next); err != nil {
 			return err
 		}
-	case definitionKind:
+	case kind == namespaceKind && len(live.List("spec", "finalizers")) > 0:
+		// Nothing more happens until it is empty.
+	case kind == definitionKind && first: // this ignores the policy
 		held, err := r.deleteDefined(live)
 		if err != nil {
 			return err
 		}
 		setFinalizer(next, cleanupFinalizer, held)
-		r.markDeleted(next, grace)
+		next.Map("metadata")["deletionTimestamp"] = timestamp(r.now)
 	default:
+		r.setCollectorFinalizers(next, options)
 		r.markDeleted(next, grace)
 	}
 	if grace == 0 && !r.isHeld(next) {
@@ -84,6 +92,9 @@ func (r *request) finish(live object.Map, options metav1.DeleteOptions) error {
 
 // setCollectorFinalizers records the propagation policy for a garbage collector to act on.
 func (r *request) setCollectorFinalizers(obj object.Map, options metav1.DeleteOptions) {
+	if isEvent(r.key) { // no collector would take them off
+		return
+	}
 	policy := metav1.DeletePropagationBackground
 	finalizers := obj.Strings("metadata", "finalizers")
 	orphan := options.OrphanDependents //nolint:staticcheck // deprecated, and still honoured by the server

@@ -20,6 +20,10 @@ var namespaceKind = runtimeschema.GroupKind{Kind: "Namespace"}
 
 func namespaceKey(name string) object.ID { return object.ID{GroupKind: namespaceKind, Name: name} }
 
+func systemNamespaces() []string {
+	return []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, "kube-node-lease"}
+}
+
 // systemNamespace is written out, and not sent down the pipeline, so that New runs no hook and
 // loads no schema.
 func systemNamespace(name string, created time.Time) *record {
@@ -75,10 +79,10 @@ func (r *request) terminate(namespace object.Map) error {
 	if slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, r.key.Name) {
 		return apierrors.NewForbidden(r.groupResource(), r.key.Name, errors.New("the cluster needs this namespace"))
 	}
-	if !namespace.Has("metadata", "deletionTimestamp") {
-		namespace.Map("metadata")["deletionTimestamp"] = timestamp(r.now)
-		namespace.Ensure("status")["phase"] = "Terminating"
+	namespace.Map("metadata")["deletionTimestamp"] = timestamp(r.now)
+	namespace.Ensure("status")["phase"] = "Terminating"
+	if !r.cluster.options.Stock {
+		r.warn(fmt.Sprintf("%s stays Terminating here; in a real cluster a controller then deletes it with everything in it", r.key))
 	}
-	r.warn(fmt.Sprintf("%s stays Terminating here; in a real cluster a controller then deletes it with everything in it", r.key))
 	return nil
 }

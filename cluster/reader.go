@@ -6,6 +6,7 @@ import (
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -19,6 +20,8 @@ type reader struct {
 	reservations []step
 	// staged are writes to other objects, which the next commit makes first.
 	staged []write
+	// committed has the entries that its commits have added to the change log.
+	committed []inside.Change
 }
 
 func (s *store) reader() *reader { return &reader{store: s} }
@@ -78,6 +81,28 @@ func (r *reader) scan(from object.ID, within func(object.ID) bool) []*record {
 	}, slices.Equal)
 }
 
+// kindsIn returns the kinds that have records in a namespace. It leaps from one kind to the next.
+func (r *reader) kindsIn(namespace string) []runtimeschema.GroupKind {
+	return ask(r.store, &r.reads, func(s *state) (kinds []runtimeschema.GroupKind) {
+		first := func(from object.ID) (found *record) {
+			s.records.AscendGreaterOrEqual(&record{key: from}, func(stored *record) bool {
+				found = stored
+				return false
+			})
+			return found
+		}
+		for next := first(object.ID{}); next != nil; {
+			kind := next.key.GroupKind
+			if in := first(object.ID{GroupKind: kind, Namespace: namespace}); in != nil && in.key.GroupKind == kind && in.key.Namespace == namespace {
+				kinds = append(kinds, kind)
+			}
+			kind.Group += "\x00" // the least that sorts after this kind
+			next = first(object.ID{GroupKind: kind})
+		}
+		return kinds
+	}, slices.Equal)
+}
+
 // reservedByOther reports whether an object other than asker holds what.
 func (r *reader) reservedByOther(what string, asker object.ID) bool {
 	return ask(r.store, &r.reservations, func(s *state) (found bool) {
@@ -101,12 +126,16 @@ func (r *reader) forgetChanged() {
 // has changed under them.
 func (r *reader) commit(writes ...write) error {
 	writes, r.staged = append(r.staged, writes...), nil
-	return r.store.update(func(s *state) error {
+	var logged []inside.Change
+	err := r.store.update(func(s *state) (err error) {
 		if !allHold(r.reads, s) || !allHold(r.reservations, s) {
 			return errStale
 		}
-		return s.apply(writes)
+		logged, err = s.apply(writes)
+		return err
 	})
+	r.committed = append(r.committed, logged...)
+	return err
 }
 
 // stage adds a write to the next commit, in place of any to the same object.

@@ -45,6 +45,10 @@ type call struct {
 	validation   string
 	// deleteOptions are for admission policies to read.
 	deleteOptions *metav1.DeleteOptions
+	// cause is set for a call that the cluster makes by itself; see [inside.Writer].
+	cause object.ID
+	// controllers follow the call up on a stock cluster.
+	controllers *controllers
 }
 
 // request is one attempt at a call, on one state of the store.
@@ -76,19 +80,33 @@ type request struct {
 	hiddenState string
 }
 
-// serve runs handle until it has worked on a state that no other request changed meanwhile.
+// serve answers a call, and on a stock cluster returns once the controllers have done their part.
 func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (object.Map, error)) (*unstructured.Unstructured, error) {
+	if c == nil || !c.options.Stock || asked.controllers != nil {
+		return c.answer(ctx, asked, handle)
+	}
+	asked.controllers = &controllers{cluster: c}
+	answer, err := c.answer(ctx, asked, handle)
+	asked.controllers.finish(ctx)
+	return answer, err
+}
+
+// answer runs handle until it has worked on a state that no other request changed meanwhile.
+func (c *Cluster) answer(ctx context.Context, asked call, handle func(*request) (object.Map, error)) (*unstructured.Unstructured, error) {
 	for {
 		r, err := c.route(ctx, asked)
 		if err != nil {
 			return nil, err
 		}
 		content, err := handle(r)
-		if errors.Is(err, errStale) || errors.Is(r.reads.commitStaged(), errStale) {
+		stale := errors.Is(err, errStale) || errors.Is(r.reads.commitStaged(), errStale)
+		if asked.controllers.hear(ctx, r.reads.committed); stale {
 			continue
 		}
 		for _, w := range r.warnings {
-			warning.Send(ctx, w)
+			if w.NotChecked || asked.cause == (object.ID{}) { // a controller's other warnings go to its log
+				warning.Send(ctx, w)
+			}
 		}
 		if err != nil {
 			return nil, err

@@ -34,8 +34,8 @@ type record struct {
 	newer []fieldAddress
 	// implied marks a namespace that is known only from a dump's objects inside it.
 	implied bool
-	// standIn marks a namespace that every cluster has, until it is written. Beside a dump, its
-	// labels are not the real cluster's.
+	// standIn marks a namespace or a default account that every cluster has, until it is written.
+	// Beside a dump, its UID and its content are not the real cluster's.
 	standIn bool
 	// absent marks what the cluster that a dump is from does not have; see presence.go.
 	absent bool
@@ -57,9 +57,13 @@ type reservation struct {
 type state struct {
 	records      *btree.BTreeG[*record]
 	reservations *btree.BTreeG[reservation]
-	log          changeLog
-	catalog      *openapi.Catalog
-	revision     uint64
+	// links and stalled are for the controllers, and stay empty unless stock is set.
+	stock    bool
+	links    *btree.BTreeG[link]
+	stalled  *btree.BTreeG[task]
+	log      changeLog
+	catalog  *openapi.Catalog
+	revision uint64
 	// deletions gives an object that is made again another UID. Names share these counters, so
 	// that nothing is kept for each name that was deleted.
 	deletions [256]uint32
@@ -79,6 +83,7 @@ func newState(catalog *openapi.Catalog) state {
 		reservations: btree.NewG(treeDegree, func(a, b reservation) bool {
 			return cmp.Or(strings.Compare(a.what, b.what), a.holder.Compare(b.holder)) < 0
 		}),
+		links: newLinks(), stalled: newStalled(),
 		log: newChangeLog(), gaps: btree.NewOrderedG[string](treeDegree), catalog: catalog, revision: 1,
 	}
 }
@@ -88,6 +93,7 @@ func (s *state) clone() state {
 	other := *s
 	other.records, other.reservations = s.records.Clone(), s.reservations.Clone()
 	other.log.entries, other.gaps = s.log.entries.Clone(), s.gaps.Clone()
+	other.links, other.stalled = s.links.Clone(), s.stalled.Clone()
 	return other
 }
 
@@ -107,18 +113,17 @@ type write struct {
 	by        inside.Writer
 }
 
-// apply makes all the writes or none, and gives each new content its resourceVersion. It fails
-// with errStale if one of the objects is no longer the old one.
-func (s *state) apply(writes []write) error {
+// apply makes all the writes or none, gives each new content its resourceVersion, and returns what
+// it logged. It fails with errStale if one of the objects is no longer the old one.
+func (s *state) apply(writes []write) (logged []inside.Change, err error) {
 	catalog := s.catalog
 	for _, w := range writes {
 		if current := s.find(w.next.key); current != w.old && (current.exists() || w.old.exists()) {
-			return errStale
+			return nil, errStale
 		}
 		if w.next.key.GroupKind == definitionKind {
-			var err error
 			if catalog, err = redefined(catalog, w.old.content, w.next.content); err != nil {
-				return unusableDefinition(w.next.key, err)
+				return nil, unusableDefinition(w.next.key, err)
 			}
 		}
 	}
@@ -128,13 +133,13 @@ func (s *state) apply(writes []write) error {
 		if w.next.exists() {
 			w.next.content.Map("metadata")["resourceVersion"] = strconv.FormatUint(s.revision, 10)
 		}
-		s.put(w.next, w.by)
+		logged = append(logged, s.put(w.next, w.by))
 	}
-	return nil
+	return logged, nil
 }
 
 // put stores a record, or drops its key if it has no content, and logs that.
-func (s *state) put(r *record, by inside.Writer) {
+func (s *state) put(r *record, by inside.Writer) inside.Change {
 	change := inside.Change{ID: r.key, New: r.content, Revision: s.revision, Writer: by}
 	var old *record
 	if r.exists() {
@@ -155,7 +160,9 @@ func (s *state) put(r *record, by inside.Writer) {
 	for _, what := range r.reservations {
 		s.reservations.ReplaceOrInsert(reservation{what, r.key})
 	}
+	s.relink(r.key, change.Old, change.New)
 	s.log.add(change)
+	return change
 }
 
 // store guards a state. Requests work without its lock, so that hooks may call the cluster, and

@@ -73,6 +73,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		Catalog: catalog, Stock: true, Mutating: options.Mutating, Validating: options.Validating,
 		Now: func() time.Time { return now },
 	})
+	inside.Of(c).ForgetDefaultAccounts()
 	var warnings []string
 	// The cluster changes nothing that it stores, and ends with this call, so it needs no copy of the dump.
 	loading := cluster.WithWarnings(ctx, func(text string) { warnings = append(warnings, text) })

@@ -11,6 +11,9 @@ import (
 
 // Cluster is the inside of a C, which is always *cluster.Cluster. That package imports this one.
 type Cluster[C any] interface {
+	// ForgetDefaultAccounts drops those that a stock cluster starts with. Beside a dump they are then
+	// taken to exist, and no write is compared with a made-up one.
+	ForgetDefaultAccounts()
 	// LoadBorrowed is Load without a copy of the objects. They must not change while the cluster or
 	// a fork of it is in use.
 	LoadBorrowed(ctx context.Context, objects ...*unstructured.Unstructured) error
@@ -59,6 +62,30 @@ type Change struct {
 type Writer struct {
 	Verb                 Verb
 	Manager, Subresource string
+	// Cause is zero for a client's request. For a write that the cluster makes by itself, it is the
+	// object that the write follows from: an owner that goes or is absent, the Namespace, or the
+	// CustomResourceDefinition. Where a deleted object is at last let go, it is that object itself.
+	Cause object.ID
+}
+
+type consequencesKey struct{}
+
+// WithConsequences returns a context whose calls hand listen each change that has a Cause, in order
+// and before they return. Unlike the log, it misses none.
+func WithConsequences(ctx context.Context, listen func(Change)) context.Context {
+	return context.WithValue(ctx, consequencesKey{}, listen)
+}
+
+// TellConsequences hands those of the changes that have a Cause to the context's listener, if any.
+func TellConsequences(ctx context.Context, changes []Change) {
+	for _, change := range changes {
+		if change.Cause == (object.ID{}) {
+			continue
+		}
+		if listen, _ := ctx.Value(consequencesKey{}).(func(Change)); listen != nil {
+			listen(change)
+		}
+	}
 }
 
 // Verb is what a request asked for. It need not be what happened: an apply may create an object,

@@ -1,0 +1,195 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/google/btree"
+
+	"github.com/kubeapply/kubeapply/internal/inside"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/warning"
+)
+
+// controllers do what kube-controller-manager does after one call, before that call returns.
+//
+// Each commit hands them its entries of the change log, so none is forgotten however many there are.
+// They write through requests as any client does, and hold no lock. Every call has controllers of
+// its own, and they read the store only after the commit that they react to. So of two concurrent
+// writes that together leave garbage, the later one's controllers find it.
+type controllers struct {
+	cluster *Cluster
+	ctx     context.Context
+	// unread are the changes that no controller has reacted to yet.
+	unread []inside.Change
+	// The real namespace controller starts some seconds late, so the collector's tasks come first.
+	soon, late []task
+	queued     map[task]bool
+	// removed has the objects that went in this call, by UID.
+	removed map[string]object.ID
+	// told has the tasks that the caller was warned about.
+	told map[task]bool
+}
+
+// task is one object for one controller to look at.
+type task struct {
+	job job
+	id  object.ID
+}
+
+type job int
+
+const (
+	collect job = iota
+	orphanDependents
+	makeDefaultAccount
+	emptyNamespace
+)
+
+var (
+	// errOvertaken says that another write changed an object after a controller had looked at it.
+	errOvertaken = errors.New("the object has changed")
+	// errUnservedOwner says that an owner cannot be looked for.
+	errUnservedOwner = errors.New("the kind of an owner is not served")
+)
+
+// hear takes the changes of a commit. c is nil where no controller runs.
+func (c *controllers) hear(ctx context.Context, changes []inside.Change) {
+	inside.TellConsequences(ctx, changes)
+	if c != nil {
+		c.unread = append(c.unread, changes...)
+	}
+}
+
+// finish runs until nothing is left to do. The write that it follows is stored already, so the end
+// of the caller's context does not stop it halfway.
+func (c *controllers) finish(ctx context.Context) {
+	if len(c.unread) == 0 {
+		return
+	}
+	c.ctx = context.WithoutCancel(ctx)
+	c.queued, c.removed, c.told = map[task]bool{}, map[string]object.ID{}, map[task]bool{}
+	for {
+		for _, change := range c.unread {
+			c.notice(change)
+		}
+		c.unread = nil
+		var next task
+		switch {
+		case len(c.soon) > 0:
+			next, c.soon = c.soon[0], c.soon[1:]
+		case len(c.late) > 0:
+			next, c.late = c.late[0], c.late[1:]
+		default:
+			return
+		}
+		delete(c.queued, next)
+		if err := c.do(next); errors.Is(err, errOvertaken) {
+			c.add(next.job, next.id)
+		} else if err != nil {
+			c.stall(next, err)
+		}
+	}
+}
+
+func (c *controllers) notice(change inside.Change) {
+	c.noticeOwnership(change)
+	c.noticeNamespace(change)
+	if change.Cause == (object.ID{}) && mayEndStalls(change.ID) || change.New == nil && change.ID.Group == policyGroup {
+		c.retryStalled()
+	}
+}
+
+func (c *controllers) do(t task) error {
+	stored := c.reads().get(t.id)
+	switch {
+	case t.job == makeDefaultAccount:
+		return c.makeDefaultAccount(stored)
+	case !stored.exists():
+		return nil
+	case t.job == collect:
+		return c.collect(stored)
+	case t.job == orphanDependents:
+		return c.orphanDependents(stored)
+	default:
+		return c.emptyNamespace(stored)
+	}
+}
+
+func (c *controllers) add(j job, ids ...object.ID) {
+	for _, id := range ids {
+		switch t := (task{j, id}); {
+		case c.queued[t]:
+		case j == emptyNamespace:
+			c.queued[t], c.late = true, append(c.late, t)
+		default:
+			c.queued[t], c.soon = true, append(c.soon, t)
+		}
+	}
+}
+
+// reads returns a reader for looking only. A draft still notes what it is asked.
+func (c *controllers) reads() *reader { return c.cluster.store.reader() }
+
+// A real controller tries a failed task again and again. Here the task is kept in the store, and is
+// tried again after a write that may have removed the obstacle.
+
+const policyGroup = "admissionregistration.k8s.io"
+
+func mayEndStalls(id object.ID) bool {
+	return id.Group == policyGroup || id.GroupKind == definitionKind || id.GroupKind == namespaceKind
+}
+
+func newStalled() *btree.BTreeG[task] {
+	return btree.NewG(treeDegree, func(a, b task) bool { return cmp.Or(cmp.Compare(a.job, b.job), a.id.Compare(b.id)) < 0 })
+}
+
+func (c *controllers) stall(t task, failure error) {
+	_ = c.cluster.store.update(func(s *state) error { // it cannot fail
+		s.stalled.ReplaceOrInsert(t)
+		return nil
+	})
+	if !errors.Is(failure, errUnservedOwner) {
+		c.tell(t, fmt.Sprintf("%s: %v", t.failed(), failure))
+	}
+}
+
+// tell gives the caller at most one warning about a task.
+func (c *controllers) tell(t task, text string) {
+	if !c.told[t] {
+		c.told[t] = true
+		warning.Add(c.ctx, "%s", text)
+	}
+}
+
+func (t task) failed() string {
+	switch t.job {
+	case makeDefaultAccount:
+		return fmt.Sprintf("%s gets no default ServiceAccount", t.id)
+	case emptyNamespace:
+		return fmt.Sprintf("%s cannot be emptied", t.id)
+	default:
+		return fmt.Sprintf("the garbage collector cannot finish with %s", t.id)
+	}
+}
+
+func (c *controllers) retryStalled() {
+	r := c.reads()
+	stalled := ask(r.store, &r.reads, func(s *state) (all []task) {
+		s.stalled.Ascend(func(t task) bool {
+			all = append(all, t)
+			return true
+		})
+		return all
+	}, slices.Equal)
+	for _, t := range stalled {
+		_ = c.cluster.store.update(func(s *state) error { // it cannot fail
+			s.stalled.Delete(t)
+			return nil
+		})
+		c.add(t.job, t.id)
+	}
+}
