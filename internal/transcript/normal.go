@@ -19,9 +19,13 @@ const (
 	someTime      = "<time>"
 	someAllocated = "<allocated>"
 	someVersion   = "<version>"
+	someRandom    = "<random>"
 )
 
-const toolingAnnotation = "applyset.kubernetes.io/tooling"
+const (
+	toolingAnnotation = "applyset.kubernetes.io/tooling"
+	tokenVolumePrefix = "kube-api-access-"
+)
 
 // Given is all that a scenario's author wrote. A value found in it was not made up by the server,
 // so it is compared exactly, even where it looks like a UID, a time or an allocated address.
@@ -96,6 +100,8 @@ func (g Given) maskGenerated(value any) any {
 			return someUID
 		case isTime(text) && !strings.Contains(string(g), text):
 			return someTime
+		case isTokenVolume(text) && !strings.Contains(string(g), text):
+			return tokenVolumePrefix + someRandom
 		default:
 			return scalar
 		}
@@ -158,6 +164,11 @@ func mapScalars(value any, change func(any) any) any {
 }
 
 func isUID(text string) bool { return fits(text, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx") }
+
+func isTokenVolume(text string) bool {
+	suffix, found := strings.CutPrefix(text, tokenVolumePrefix)
+	return found && len(suffix) == 5
+}
 
 func isTime(text string) bool {
 	const seconds = "9999-99-99T99:99:99"
