@@ -3,7 +3,8 @@
 //
 //	go -C tools run ./record [-verify] FILE...
 //
-// kube-apiserver, etcd, kubectl, helm3 and helm4 come from the folder that KUBEBUILDER_ASSETS names.
+// kube-apiserver, kube-controller-manager, etcd, kubectl, helm3 and helm4 come from the folder that
+// KUBEBUILDER_ASSETS names.
 package main
 
 import (
@@ -48,17 +49,14 @@ func run(ctx context.Context, names []string, verify bool, out io.Writer) (err e
 			return err
 		}
 	}
-	plane, err := controlplane.Start(ctx)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, plane.Stop()) }()
-	client, err := server.New(plane.Config())
-	if err != nil {
-		return err
-	}
+	var planes planes
+	defer func() { err = errors.Join(err, planes.stop()) }()
 	var differing []error
 	for i, name := range names {
+		client, err := planes.clientFor(ctx, scenarios[i])
+		if err != nil {
+			return err
+		}
 		file, given, err := record(ctx, client, name, scenarios[i])
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -71,6 +69,31 @@ func run(ctx context.Context, names []string, verify bool, out io.Writer) (err e
 		fmt.Fprintln(out, scenarios[i].Name+":", summary(file))
 	}
 	return errors.Join(differing...)
+}
+
+// planes starts each kind of control plane when a scenario first needs it.
+type planes struct{ bare, stock *controlplane.ControlPlane }
+
+func (p *planes) clientFor(ctx context.Context, scenario *fixtures.Scenario) (_ *server.Client, err error) {
+	plane, start := &p.bare, controlplane.Start
+	if scenario.Stock {
+		plane, start = &p.stock, controlplane.StartStock
+	}
+	if *plane == nil {
+		if *plane, err = start(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return server.New((*plane).Config())
+}
+
+func (p *planes) stop() (err error) {
+	for _, plane := range []*controlplane.ControlPlane{p.bare, p.stock} {
+		if plane != nil {
+			err = errors.Join(err, plane.Stop())
+		}
+	}
+	return err
 }
 
 func compare(path string, got *transcript.File, given transcript.Given) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 // objects follows what a scenario has written.
 type objects struct {
 	client  *server.Client
+	stock   bool
 	watched []*watched
 }
 
@@ -30,7 +30,11 @@ type watched struct {
 
 func (w *watched) path() string { return w.group + "/" + w.version + "/" + w.rest }
 
-func newObjects(client *server.Client) *objects { return &objects{client: client} }
+// is reports whether the object is of a resource, such as "namespaces".
+func (w *watched) is(resource string) bool {
+	parts := strings.Split(w.rest, "/")
+	return parts[len(parts)-2] == resource
+}
 
 // objectOf finds the object in the path of a write, which may be that of a collection or a subresource.
 func objectOf(w write) *watched {
@@ -55,10 +59,14 @@ func (o *objects) watch(ctx context.Context, w write) error {
 	} else {
 		o.watched = append(o.watched, found)
 	}
-	if transcript.SettlesLater(w.reply) {
-		return o.client.AwaitServed(ctx, w.reply)
+	switch {
+	case transcript.SettlesLater(w.reply):
+		return o.awaitDefined(ctx, w.reply)
+	case found.is(policies) && w.reply.String("spec", "paramKind", "apiVersion") == "v1":
+		return o.keepWatched(ctx, w.reply.Map("spec", "paramKind"))
+	default:
+		return nil
 	}
-	return nil
 }
 
 func (o *objects) changes(ctx context.Context) (written, deleted []any, err error) {
@@ -89,20 +97,26 @@ func (o *objects) changes(ctx context.Context) (written, deleted []any, err erro
 	return written, deleted, nil
 }
 
-// removeAll takes CRDs and namespaces last, since what they hold needs them in order to go.
+// removeAll takes bindings first, since a policy may forbid the rest. It takes CRDs and namespaces
+// last, since what they hold needs them in order to go.
 func (o *objects) removeAll(ctx context.Context) error {
-	rank := func(w *watched) int {
-		if kind := w.last.String("kind"); kind == "Namespace" || kind == "CustomResourceDefinition" {
-			return 1
+	var failures []error
+	remove := func(chosen func(*watched) bool) (found bool) {
+		for _, w := range o.watched {
+			if chosen(w) {
+				found, failures = true, append(failures, o.client.Remove(ctx, w.path()))
+			}
 		}
-		return 0
+		return found
 	}
-	slices.SortStableFunc(o.watched, func(a, b *watched) int { return cmp.Compare(rank(a), rank(b)) })
-	failures := []error{o.removeHelmRecords(ctx)}
-	for _, w := range o.watched {
-		failures = append(failures, o.client.Remove(ctx, w.path()))
+	if remove(func(w *watched) bool { return w.is(bindings) }) {
+		failures = append(failures, o.settle(ctx))
 	}
-	return errors.Join(failures...)
+	holdsOthers := func(w *watched) bool { return w.is("namespaces") || w.is("customresourcedefinitions") }
+	failures = append(failures, o.removeHelmRecords(ctx))
+	remove(func(w *watched) bool { return !holdsOthers(w) })
+	remove(holdsOthers)
+	return errors.Join(append(failures, o.settle(ctx))...)
 }
 
 func (o *objects) removeHelmRecords(ctx context.Context) error {

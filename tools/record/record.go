@@ -38,6 +38,7 @@ type recorder struct {
 	tapped  *server.Client
 	home    home
 	objects *objects
+	uids    transcript.UIDs
 }
 
 // record leaves the server as it found it.
@@ -46,7 +47,7 @@ func record(ctx context.Context, client *server.Client, name string, scenario *f
 	if err != nil {
 		return nil, "", err
 	}
-	r := &recorder{tap: &tap{next: client.HTTP.Transport}, objects: newObjects(client)}
+	r := &recorder{tap: &tap{next: client.HTTP.Transport}, objects: &objects{client: client, stock: scenario.Stock}}
 	r.tapped = &server.Client{Host: client.Host, HTTP: &http.Client{Transport: r.tap}}
 	proxy, err := startProxy(client.Host, r.tap)
 	if err != nil {
@@ -72,6 +73,7 @@ func record(ctx context.Context, client *server.Client, name string, scenario *f
 		}
 		file.Steps = append(file.Steps, result)
 	}
+	file.Steps = r.uids.Named(file.Steps)
 	file.Kubernetes, err = client.Version(ctx)
 	return file, given, err
 }
@@ -115,6 +117,9 @@ func (r *recorder) expectedStep(ctx context.Context, step fixtures.Step) (object
 }
 
 func (r *recorder) step(ctx context.Context, step fixtures.Step) (object.Map, error) {
+	if err := r.uids.Fill(&step.Manifest, &step.Patch); err != nil {
+		return nil, err
+	}
 	result, err := r.perform(ctx, step)
 	writes, refused := r.tap.take()
 	if err := cmp.Or(refused, err); err != nil {
@@ -142,7 +147,15 @@ func (r *recorder) step(ctx context.Context, step fixtures.Step) (object.Map, er
 			}
 		}
 	}
+	if slices.ContainsFunc(writes, func(w write) bool { return w.code < http.StatusBadRequest && !w.dryRun() }) {
+		if err := r.objects.settle(ctx); err != nil {
+			return nil, err
+		}
+	}
 	result["written"], result["deleted"], err = r.objects.changes(ctx)
+	for _, obj := range result.Maps("written") {
+		r.uids.Note(obj)
+	}
 	maps.DeleteFunc(result, func(_ string, value any) bool { return object.IsEmpty(value) })
 	return result, err
 }
@@ -170,6 +183,9 @@ func (r *recorder) request(ctx context.Context, step fixtures.Step) (code int, e
 	}
 	switch step.Op {
 	case fixtures.Delete:
+		if policy := transcript.PropagationPolicy(string(step.Propagation)); policy != nil {
+			path += "?propagationPolicy=" + string(*policy)
+		}
 		code, _, err = r.tapped.Do(ctx, http.MethodDelete, path, server.JSON, nil)
 	case fixtures.Scale:
 		var body []byte

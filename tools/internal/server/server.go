@@ -129,8 +129,10 @@ func (c *Client) AwaitServed(ctx context.Context, crd object.Map) error {
 	return nil
 }
 
-// Remove deletes the object at a path, whatever holds it, and returns once it is gone.
+// Remove deletes the object at a path, whatever holds it, and returns once it is gone. A controller
+// may have made another by then, as it does with a default account.
 func (c *Client) Remove(ctx context.Context, path string) error {
+	doomed, _ := c.Get(ctx, path) // if this fails, so does the wait
 	return await(ctx, path+" to go away", func() bool {
 		// A refusal here shows as an object that stays.
 		_, obj, _ := c.Do(ctx, http.MethodDelete, path+"?gracePeriodSeconds=0&propagationPolicy=Background", JSON, nil)
@@ -143,7 +145,7 @@ func (c *Client) Remove(ctx context.Context, path string) error {
 			_, _, _ = c.Do(ctx, http.MethodPut, path+"/finalize", JSON, body)
 		}
 		left, err := c.Get(ctx, path)
-		return left == nil && err == nil
+		return err == nil && (left == nil || doomed != nil && left.String("metadata", "uid") != doomed.String("metadata", "uid"))
 	})
 }
 
