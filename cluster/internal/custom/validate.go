@@ -150,7 +150,7 @@ func checkResource(resource object.Map, path *field.Path) field.ErrorList {
 	if !resource.Has("metadata") {
 		return errs
 	}
-	metadata := object.Map(maps.Clone(resource.Map("metadata")))
+	metadata := maps.Clone(resource.Map("metadata"))
 	metadata["name"] = cmp.Or(metadata.String("name"), "unnamed") // an embedded resource needs none
 	return append(errs, objectmeta.Validate(metadata, metadata.Has("namespace"), pathvalidation.ValidatePathSegmentName, path.Child("metadata"))...)
 }
