@@ -21,8 +21,11 @@ type Report struct {
 	// Errors are the refusals that belong to none of Objects, such as a file that cannot be read or
 	// a hook that is refused.
 	Errors []string `json:"errors,omitempty"`
-	// Warnings are doubts about the inputs, and what is not modelled.
+	// Warnings are what the tool and the server would say, and doubts about the inputs.
 	Warnings []string `json:"warnings,omitempty"`
+	// Unchecked is what may make the writes of this plan end otherwise than the report says. It is
+	// sorted by name, and is not repeated in Warnings.
+	Unchecked []Unchecked `json:"unchecked,omitempty"`
 	// Untried counts the findings for which a remedy may exist and was not tried, to bound the cost.
 	Untried int `json:"untried,omitempty"`
 }
@@ -51,6 +54,18 @@ func (r *Report) Findings(causes ...Cause) []Finding {
 		}
 	}
 	return findings
+}
+
+// Unchecked is something that decides a write, and that the plan could not run or see.
+type Unchecked struct {
+	// Name is short and stays the same from plan to plan, so that a gate can accept the item. It is
+	// the name of a webhook configuration or a policy, or a word such as "empty-dump". Items with
+	// different reasons may share a name.
+	Name string `json:"name"`
+	// Reason says what was not checked, and what may come of it.
+	Reason string `json:"reason"`
+	// Objects are those that it concerns. There are none if it concerns the whole plan.
+	Objects []Ref `json:"objects,omitempty"`
 }
 
 // Ref names an object.
@@ -105,7 +120,8 @@ type Object struct {
 	LastFrom Source `json:"lastFrom,omitempty"`
 	// Notes tell what is true of the object and of no single field.
 	Notes []string `json:"notes,omitempty"`
-	// Findings are in the order of the object's fields.
+	// Findings are in the order of the object's fields. After those comes one for each object that
+	// a deletion takes along, and one if the Pods of a workload would be refused.
 	Findings []Finding `json:"findings,omitempty"`
 	// Patch is what a client-side apply sends.
 	Patch json.RawMessage `json:"patch,omitempty"`
@@ -133,6 +149,7 @@ type Hook struct {
 // Its values are JSON. One that is nil stands for a field that is not there, which differs from
 // null. A Secret's values read "***" unless [Options].ShowSecrets is set.
 type Finding struct {
+	// Object is the one that has the field, or one that its deletion takes along.
 	Object Ref `json:"object"`
 	// Path is spelled as in a conflict: .spec.containers[name="web"].image. It is "." for the whole object.
 	Path  string `json:"path"`
