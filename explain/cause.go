@@ -13,6 +13,9 @@ type Cause string
 const (
 	// Conflict: the field is owned by another manager with another value, so the apply was refused.
 	Conflict Cause = "conflict"
+	// Refusal: the field is why the server refuses the object in any other way. It is immutable,
+	// invalid or denied. The name Refused is that of the object's [Outcome].
+	Refusal Cause = "refused"
 	// Forced: the field was taken from another manager by force.
 	Forced Cause = "forced"
 	// Reverted: the field is declared as it was last time; someone else changed it since, and the
@@ -40,7 +43,7 @@ const (
 
 // Causes returns every cause, in the order in which they are tried.
 func Causes() []Cause {
-	return []Cause{Conflict, Forced, Reverted, Declared, Reset, Removed, Collateral, Defaulted, LeftBehind, Normalized, Ignored}
+	return []Cause{Conflict, Refusal, Forced, Reverted, Declared, Reset, Removed, Collateral, Defaulted, LeftBehind, Normalized, Ignored}
 }
 
 // ParseCause returns the cause of that name. The error lists the names.

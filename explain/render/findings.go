@@ -80,7 +80,7 @@ func (p *page) surprises(findings []explain.Finding) {
 	groups := groupBy(findings, story)
 	rank := func(group []explain.Finding) int {
 		return slices.Index([]explain.Cause{
-			explain.Conflict, explain.Forced, explain.Reverted, explain.Reset, explain.Collateral,
+			explain.Conflict, explain.Refusal, explain.Forced, explain.Reverted, explain.Reset, explain.Collateral,
 			explain.Declared, explain.Removed, explain.Defaulted, explain.Ignored, explain.LeftBehind,
 		}, group[0].Cause)
 	}
@@ -202,7 +202,7 @@ func (p *page) item(row []explain.Finding) string {
 func (p *page) values(cause string, f explain.Finding, where string) {
 	from, to, format := f.Before, f.After, "%s -> %s"
 	switch f.Cause {
-	case explain.Conflict:
+	case explain.Conflict, explain.Refusal:
 		to, format = f.Manifest, "live %s, manifest %s"
 	case explain.Ignored, explain.Normalized:
 		from, to, format = f.After, f.Manifest, "stored %s, manifest %s"
