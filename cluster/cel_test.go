@@ -174,7 +174,7 @@ func TestEndingTheContextEndsARule(t *testing.T) {
 }
 
 func TestForksRunTheSameRulesAtOnce(t *testing.T) {
-	c := clustersThatHave(t, widgetsWith(futureRule))["loaded"]
+	c := clustersThatHave(t, widgetsWith(futureRule))["in the catalog"] // the other has a clock for one goroutine
 	var group sync.WaitGroup
 	for writer := range 8 {
 		fork := c.Fork()
