@@ -67,6 +67,9 @@ func (r *request) update(next, live object.Map) (object.Map, error) {
 		}
 		return next, r.remove()
 	}
+	if err := r.creditQuotas(next); err != nil {
+		return nil, err
+	}
 	return r.save(next)
 }
 

@@ -2,8 +2,10 @@ package cluster
 
 import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/admission"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -44,4 +46,11 @@ func (c internals) KnowAbsent(ids ...object.ID) {
 		}
 		return nil
 	})
+}
+
+func (c internals) AssumeNamespace(name string) bool {
+	reads := c.store.reader()
+	stored := reads.get(namespaceKey(name))
+	return !stored.exists() && len(validation.IsDNS1123Label(name)) == 0 &&
+		reads.commit(write{stored, systemNamespace(name, c.options.Now()), inside.Writer{Verb: inside.Load}}) == nil
 }

@@ -16,16 +16,13 @@ func (r *request) chargeQuotas(operation Operation, obj, live object.Map) error 
 	if err != nil {
 		return err
 	}
-	if err := r.stageQuotas(charged, serverManager); err != nil || operation != Update {
-		return err
-	}
-	return r.creditQuotas(obj)
+	return r.stageQuotas(charged, serverManager)
 }
 
 // creditQuotas gives back what the stored object uses and next does not, if the cluster stands in
 // for the quota controller. next is nil for an object that goes.
 func (r *request) creditQuotas(next object.Map) error {
-	if r.subresource == scaleSubresource || !read(r.reads, func(s *state) bool { return s.creditsQuotas }) {
+	if !read(r.reads, func(s *state) bool { return s.creditsQuotas }) {
 		return nil
 	}
 	live, err := r.live()

@@ -34,8 +34,8 @@ type record struct {
 	newer []fieldAddress
 	// implied marks a namespace that is known only from a dump's objects inside it.
 	implied bool
-	// standIn marks a namespace or a default account that every cluster has, until it is written.
-	// Beside a dump, its UID and its content are not the real cluster's.
+	// standIn marks a namespace or a default account that every cluster has, or an assumed namespace,
+	// until it is written. Beside a dump, its UID and its content are not the real cluster's.
 	standIn bool
 	// absent marks what the cluster that a dump is from does not have; see presence.go.
 	absent bool

@@ -13,6 +13,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -54,15 +55,11 @@ func assumeNamespaces(ctx context.Context, c *cluster.Cluster, live []*unstructu
 		}
 		provided[name] = true
 		// A name that no namespace can have is left to fail where it is used.
-		if _, err := c.Create(ctx, namespaceNamed(name), metav1.CreateOptions{}); err == nil && name != named {
+		if inside.Of(c).AssumeNamespace(name) && name != named {
 			assumed = append(assumed, name)
 		}
 	}
 	return assumed, ctx.Err()
-}
-
-func namespaceNamed(name string) *unstructured.Unstructured {
-	return wrap(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}})
 }
 
 // inAnotherNamespace warns of a dump from the namespace of a kubeconfig's context, which a plan cannot see.
@@ -88,4 +85,8 @@ func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, na
 	}
 	return []string{display.Text(fmt.Sprintf("the plan is for the namespace %s, and the dump has %s; if that is the one to change, give --namespace=%s",
 		namespace, object.Name(elsewhere.Object), elsewhere.GetNamespace()))}
+}
+
+func namespaceNamed(name string) *unstructured.Unstructured {
+	return wrap(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}})
 }

@@ -48,7 +48,7 @@ type helmApplier struct {
 	Helm
 	manifests, previous *manifest.Set
 	dump                []*unstructured.Unstructured
-	// aboutRecords are the warnings about the dump's records of the release.
+	// aboutRecords are the warnings about Helm's records of the release.
 	aboutRecords []string
 
 	// action, settled and deployed follow from the release's history.
@@ -95,6 +95,7 @@ func (h *helmApplier) wording() wording {
 }
 
 func (h *helmApplier) run(ctx context.Context, c applyset.Client) (*applyset.Report, error) {
+	defer h.tryRecord(ctx, c)
 	switch release := h.Release.Clone(); h.action {
 	case HelmInstall:
 		return release.Install(ctx, c, h.manifests, h.Options)

@@ -54,6 +54,7 @@ type Options struct {
 //
 // The cluster is a stock one; see [cluster.Options]. What an object needs there and the live objects
 // lack, such as its ServiceAccount or its owner, is taken to exist, unless the plan deletes it.
+// A ResourceQuota gets back what the plan deletes, as from its controller.
 //
 // A refusal is part of the report. The error is for live objects or options that cannot be used,
 // and for a context that ends.
@@ -80,6 +81,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	if err := inside.Of(c).LoadBorrowed(loading, live...); err != nil {
 		return nil, err
 	}
+	inside.Of(c).CreditQuotas()
 	assumed, err := assumeNamespaces(ctx, c, live, manifests, tool.namespace())
 	if err != nil {
 		return nil, err

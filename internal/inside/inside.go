@@ -21,6 +21,9 @@ type Cluster[C any] interface {
 	// taken to exist. An ID without a name says that the dump has all of a kind: in its namespace or,
 	// without one, everywhere.
 	KnowAbsent(ids ...object.ID)
+	// AssumeNamespace adds a namespace that a dump lacks, without admission, and with labels that
+	// count as unknown. It returns false if there is one, or if no namespace can have the name.
+	AssumeNamespace(name string) bool
 	// CreditQuotas makes this cluster and its later forks do as the quota controller does: what a
 	// write deletes or shrinks is taken off the status of the quotas that counted it.
 	CreditQuotas()

@@ -150,15 +150,13 @@ func (b bounded) faults(item object.Map) (faults []string) {
 // beyond names a request or a limit that is on the wrong side of a bound, or the needed one if
 // that is missing.
 func (b bounded) beyond(name string, bound resource.Quantity, wrongSide int, needed string) string {
-	for _, side := range []struct {
-		noun    string
-		amounts rules.Amounts
-	}{{"request", b.requests}, {"limit", b.limits}} {
-		switch amount, stated := side.amounts[name]; {
-		case !stated && side.noun == needed:
+	amounts := map[string]rules.Amounts{"request": b.requests, "limit": b.limits}
+	for _, side := range []string{needed, "request", "limit"} {
+		switch amount, stated := amounts[side][name]; {
+		case !stated && side == needed:
 			return "no " + needed
 		case stated && amount.Cmp(bound) == wrongSide:
-			return fmt.Sprintf("a %s of %s", side.noun, &amount)
+			return fmt.Sprintf("a %s of %s", side, &amount)
 		}
 	}
 	return ""

@@ -90,7 +90,7 @@ func (r *Request) warnOfViolations(level api.LevelVersion, pod object.Map) {
 	case found.unsure != "":
 		r.NotChecked(fmt.Sprintf("whether %s would violate PodSecurity %q: %s", r.ID, level, found.unsure))
 	case !found.Allowed:
-		r.Warn(fmt.Sprintf("%s would violate PodSecurity %q: %s", r.ID, level, found.ForbiddenDetail()))
+		r.Warn(fmt.Sprintf("would violate PodSecurity %q: %s", level, found.ForbiddenDetail()))
 	}
 }
 

@@ -50,11 +50,11 @@ func Charge(r *Request) (charged []object.Map, err error) {
 // what r.Old used and r.Object does not taken off their status.used. r.Object is nil for an object
 // that is gone.
 func Credit(r *Request) (credited []object.Map) {
-	if !r.Kind.Namespaced || r.Old == nil {
+	m := meterOf(r.GroupResource())
+	if !r.Kind.Namespaced || r.Object != nil && m.uses == nil {
 		return nil
 	}
 	for _, quota := range r.List(QuotaKind, r.ID.Namespace) {
-		m := meterOf(r.GroupResource())
 		freed := excess(m.share(quota, r.Old), m.share(quota, r.Object))
 		if len(freed) > 0 && quota.ID() != r.ID {
 			credited = append(credited, withUsed(quota, freed, excess(rules.AmountsOf(quota.Map("status", "used")), freed)))
@@ -121,7 +121,11 @@ func (r *Request) noteUncounted(m meter, quota object.Map) {
 			stale = append(stale, name)
 		}
 	}
-	if len(stale) > 0 {
+	switch {
+	case len(stale) == 0:
+	case !r.HoldsDump():
+		r.WarnOnce(fmt.Sprintf("%s is enforced from its status, which differs from its spec and which no controller fills in here", quota.ID()))
+	default:
 		r.NotChecked(fmt.Sprintf("whether %s fits the spec of %s: a quota is enforced from its status, and no controller has copied %s there yet",
 			r.ID, quota.ID(), strings.Join(stale, ", ")))
 	}
