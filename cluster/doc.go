@@ -6,13 +6,14 @@
 //  2. The result is decoded as the kind's typed object would be, or pruned by its
 //     CustomResourceDefinition, and gets its defaults.
 //  3. managedFields are brought up to date.
-//  4. The mutating hooks run. Nobody owns what they add.
+//  4. The mutating admission plugins run, and then the mutating hooks. Nobody owns what they add.
 //  5. The server's own fields are set: status is kept apart from the rest, and the generation,
 //     addresses and the like are filled in.
-//  6. The object is validated, and then the validating hooks run.
+//  6. The object is validated, and then the validating plugins and hooks run. Quotas come last.
 //  7. It is stored, unless this is a dry run or nothing changed.
 //
-// A refused request leaves the store as it was. Its error is an apimachinery status error with the
+// A refused request leaves the store as it was, except that a create which fails as existing has
+// been charged to its quotas, as on the server. Its error is an apimachinery status error with the
 // server's code, reason and causes, so apierrors.IsNotFound and its kin work. It may also wrap an
 // openapi.FieldError, an openapi.UnknownKindError or an ssa.ConflictError.
 //
@@ -21,8 +22,7 @@
 //
 // An object or key of a namespaced kind that names no namespace is in "default".
 //
-// There are no controllers, so nothing creates Pods, fills in status or collects garbage. The only
-// admission plugins are those that require a namespace and that limit a claim's growth, and no admission
-// policy or webhook is run. The cluster warns where it can tell that one would see a request; see
-// [WithWarnings]. docs/fidelity.md has the whole list.
+// There are no controllers, so nothing creates Pods, fills in status or collects garbage. No
+// webhook is called: the cluster warns where one would see a request; see [WithWarnings].
+// docs/admission.md lists the plugins, and docs/fidelity.md all that is not modelled.
 package cluster
