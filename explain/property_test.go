@@ -120,6 +120,12 @@ func checkCoverage(before, after *world, report *explain.Report, fail func(strin
 		if findings[key] == nil && before.revision(ref) == after.revision(ref) {
 			continue // it was not written, although a new definition may change how it reads
 		}
+		if _, applied := findings[key]; ref.Kind == "ResourceQuota" && !applied {
+			// What the server charges for other objects is bookkeeping, like a resourceVersion.
+			for _, leaves := range []map[string]leaf{was, is} {
+				maps.DeleteFunc(leaves, func(path string, _ leaf) bool { return strings.HasPrefix(path, ".status.used.") })
+			}
+		}
 		changed += checkObject(was, is, findings[key], func(format string, args ...any) { fail(ref.String()+": "+format, args...) })
 	}
 	return changed
