@@ -62,7 +62,7 @@ func measureGrowth(ctx context.Context, s settings, out *report) error {
 	if err := measureTinyMaps(s, out); err != nil {
 		return err
 	}
-	return measureReplay(ctx, s, out)
+	return errors.Join(measureReplay(ctx, s, out), measureCascades(ctx, s, out))
 }
 
 func (sh shape) measure(ctx context.Context, s settings, serverSide bool, routes []route, out *report) error {

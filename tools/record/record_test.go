@@ -18,7 +18,7 @@ import (
 const sample = "../../fixtures/testdata/formats/1/sample"
 
 func needPrograms(t *testing.T) {
-	for _, name := range []string{"kube-apiserver", "kubectl", "helm3", "helm4"} {
+	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kubectl", "helm3", "helm4"} {
 		if _, err := controlplane.Program(name); err != nil {
 			t.Skip(err)
 		}
@@ -66,8 +66,10 @@ func TestVerifyAgreesWithRecordingsAndOnlyWithThem(t *testing.T) {
 	const withSetup = "../../fixtures/testdata/formats/1/scenarios/setup.yaml"
 	const reverts = "../../fixtures/replicas/helm3-reverts"
 	wrong := copied(t, reverts, strings.NewReplacer(`"replicas": 5`, `"replicas": 6`))
+	// Each step on a stock plane waits for seconds, so this is the only one.
+	const onStock = "../../fixtures/testdata/cascade/orphan.yaml"
 	// The same objects come twice, which works only if each scenario cleans up.
-	err := run(t.Context(), []string{reverts + ".yaml", "../../fixtures/testdata/applyset/custom-parent.yaml", withSetup, wrong}, true, io.Discard)
+	err := run(t.Context(), []string{reverts + ".yaml", "../../fixtures/testdata/applyset/custom-parent.yaml", withSetup, onStock, wrong}, true, io.Discard)
 	if err == nil || strings.Count(err.Error(), "differs") != strings.Count(err.Error(), "copy.json differs") || !strings.Contains(err.Error(), "copy.json differs: step 2: written Deployment.apps default/web .spec.replicas") {
 		t.Errorf("want differences only in the copy that was changed; got %v", err)
 	}
