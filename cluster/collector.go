@@ -13,6 +13,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster/internal/admission"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
 // This file is the garbage collector. Like the real one, it looks at an object only when a change
@@ -47,8 +48,13 @@ func (c *controllers) noticeOwnership(change inside.Change) {
 		if had[reference.String("uid")] != nil {
 			continue
 		}
-		if _, state := c.findOwner(change.ID, reference); state == ownerGone || state == ownerUnserved {
+		owner, state := c.findOwner(change.ID, reference)
+		if state == ownerGone || state == ownerUnserved {
 			c.add(collect, change.ID)
+		}
+		if state == ownerGone {
+			warning.Add(c.ctx, "%s names the owner %s with uid %s, and there is no such object; the garbage collector deletes an object that has no owner left",
+				change.ID, owner, reference.String("uid"))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,15 +20,19 @@ import (
 func (c *controllers) send(seen *record, asked call, handle func(*request) (object.Map, error)) error {
 	versions := c.reads().catalog().Versions(seen.key.GroupKind)
 	if len(versions) == 0 {
-		return errOvertaken
+		return fmt.Errorf("%s: its kind is not served", seen.key)
 	}
 	asked.gvk, asked.name = seen.key.WithVersion(versions[0]), seen.key.Key()
 	asked.manager, asked.controllers = wellknown.ControllerManager, c
 	_, err := c.cluster.serve(c.ctx, asked, func(r *request) (object.Map, error) {
-		if r.stored != seen && (r.stored.exists() || seen.exists()) {
+		switch {
+		case r.key != seen.key: // a dump's object that does not fit the scope of a later definition
+			return nil, r.notFound()
+		case r.stored != seen && (r.stored.exists() || seen.exists()):
 			return nil, errOvertaken
+		default:
+			return handle(r)
 		}
-		return handle(r)
 	})
 	return err
 }

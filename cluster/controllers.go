@@ -1,17 +1,11 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-
-	"github.com/google/btree"
 
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
 // controllers do what kube-controller-manager does after one call, before that call returns.
@@ -47,6 +41,7 @@ const (
 	orphanDependents
 	makeDefaultAccount
 	emptyNamespace
+	jobCount
 )
 
 var (
@@ -98,8 +93,11 @@ func (c *controllers) finish(ctx context.Context) {
 func (c *controllers) notice(change inside.Change) {
 	c.noticeOwnership(change)
 	c.noticeNamespace(change)
-	if change.Cause == (object.ID{}) && mayEndStalls(change.ID) || change.New == nil && change.ID.Group == policyGroup {
-		c.retryStalled()
+	switch byClient := change.Cause == (object.ID{}); {
+	case byClient && mayEndStalls(change.ID), change.New == nil && change.ID.Group == policyGroup:
+		c.retry(c.reads().stalled(object.ID{}))
+	case byClient:
+		c.retry(c.reads().stalled(change.ID))
 	}
 }
 
@@ -133,63 +131,3 @@ func (c *controllers) add(j job, ids ...object.ID) {
 
 // reads returns a reader for looking only. A draft still notes what it is asked.
 func (c *controllers) reads() *reader { return c.cluster.store.reader() }
-
-// A real controller tries a failed task again and again. Here the task is kept in the store, and is
-// tried again after a write that may have removed the obstacle.
-
-const policyGroup = "admissionregistration.k8s.io"
-
-func mayEndStalls(id object.ID) bool {
-	return id.Group == policyGroup || id.GroupKind == definitionKind || id.GroupKind == namespaceKind
-}
-
-func newStalled() *btree.BTreeG[task] {
-	return btree.NewG(treeDegree, func(a, b task) bool { return cmp.Or(cmp.Compare(a.job, b.job), a.id.Compare(b.id)) < 0 })
-}
-
-func (c *controllers) stall(t task, failure error) {
-	_ = c.cluster.store.update(func(s *state) error { // it cannot fail
-		s.stalled.ReplaceOrInsert(t)
-		return nil
-	})
-	if !errors.Is(failure, errUnservedOwner) {
-		c.tell(t, fmt.Sprintf("%s: %v", t.failed(), failure))
-	}
-}
-
-// tell gives the caller at most one warning about a task.
-func (c *controllers) tell(t task, text string) {
-	if !c.told[t] {
-		c.told[t] = true
-		warning.Add(c.ctx, "%s", text)
-	}
-}
-
-func (t task) failed() string {
-	switch t.job {
-	case makeDefaultAccount:
-		return fmt.Sprintf("%s gets no default ServiceAccount", t.id)
-	case emptyNamespace:
-		return fmt.Sprintf("%s cannot be emptied", t.id)
-	default:
-		return fmt.Sprintf("the garbage collector cannot finish with %s", t.id)
-	}
-}
-
-func (c *controllers) retryStalled() {
-	r := c.reads()
-	stalled := ask(r.store, &r.reads, func(s *state) (all []task) {
-		s.stalled.Ascend(func(t task) bool {
-			all = append(all, t)
-			return true
-		})
-		return all
-	}, slices.Equal)
-	for _, t := range stalled {
-		_ = c.cluster.store.update(func(s *state) error { // it cannot fail
-			s.stalled.Delete(t)
-			return nil
-		})
-		c.add(t.job, t.id)
-	}
-}

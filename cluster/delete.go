@@ -72,6 +72,8 @@ func (r *request) finish(live object.Map, options metav1.DeleteOptions) error {
 		}
 	case kind == namespaceKind && len(live.List("spec", "finalizers")) > 0:
 		// Nothing more happens until it is empty.
+	case !first && grace > 0 && grace == live.Int("metadata", "deletionGracePeriodSeconds"):
+		// A Pod that is stopping takes nothing but a shorter period.
 	case kind == definitionKind && first: // this ignores the policy
 		held, err := r.deleteDefined(live)
 		if err != nil {

@@ -22,7 +22,10 @@
 //
 // An object or key of a namespaced kind that names no namespace is in "default".
 //
-// There are no controllers, so nothing creates Pods, fills in status or collects garbage. No
-// webhook is called: the cluster warns where one would see a request; see [WithWarnings].
+// A stock cluster collects garbage, empties a deleted Namespace and makes default accounts before
+// the call returns; see docs/deletion.md. No other controller runs, so nothing creates Pods or fills
+// in status.
+//
+// No webhook is called: the cluster warns where one would see a request; see [WithWarnings].
 // docs/admission.md lists the plugins, and docs/fidelity.md all that is not modelled.
 package cluster

@@ -53,7 +53,7 @@ func linksOf(id object.ID, obj object.Map) (links []link) {
 	return links
 }
 
-// relink brings the index up to date with a change.
+// relink brings the index up to date with a change, and forgets the tasks about an object that went.
 func (s *state) relink(id object.ID, old, next object.Map) {
 	if !s.stock {
 		return
@@ -63,6 +63,11 @@ func (s *state) relink(id object.ID, old, next object.Map) {
 	}
 	for _, l := range linksOf(id, next) {
 		s.links.ReplaceOrInsert(l)
+	}
+	if next == nil {
+		for j := range jobCount {
+			s.stalled.Delete(task{j, id})
+		}
 	}
 }
 

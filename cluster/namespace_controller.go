@@ -62,7 +62,7 @@ func (c *controllers) emptyNamespace(namespace *record) error {
 	conditions := left.conditions()
 	if podsWait { // the real controller counts nothing until the Pods have gone
 		conditions = remains{refusals: left.refusals}.conditions()
-		c.tell(task{emptyNamespace, namespace.key}, fmt.Sprintf("%s keeps its other objects until its Pods are gone, and no node runs here to stop them", namespace.key))
+		c.tell(task{emptyNamespace, namespace.key}, fmt.Sprintf("%s keeps its other objects until its Pods are gone; no node or controller runs here to end them", namespace.key))
 	}
 	if changed := c.withConditions(namespace.content, conditions); changed != nil {
 		asked := call{verb: inside.Update, subresources: []string{statusSubresource}, cause: namespace.key}
