@@ -21,6 +21,9 @@ type collector struct {
 	// longList is longListBytes, unless a test wants short lists read in parts.
 	longList int
 
+	// previous is the last object that was compacted.
+	previous object.Map
+
 	file string
 	// read counts the file's documents and list items.
 	read int
@@ -79,6 +82,7 @@ func (c *collector) addFile(f *file) *Error {
 			return err
 		}
 		c.addWarnings(document.warnings)
+		document.value = c.compacted(document.value)
 		if err := c.addDocument(document); err != nil {
 			return err
 		}
@@ -98,6 +102,16 @@ func (c *collector) parseDocument(s source) (*parsed, *Error) {
 		return c.parse(s)
 	}
 	return document, err
+}
+
+// compacted carries out [Options.Compact]. Neighbours are mostly of one kind, and have much in common.
+func (c *collector) compacted(value any) any {
+	content := object.AsMap(value)
+	if !c.options.Compact || content == nil || content.Has("items") {
+		return value
+	}
+	c.previous = object.Shared(content, c.previous)
+	return map[string]any(c.previous)
 }
 
 func (c *collector) addWarnings(warnings []Warning) {

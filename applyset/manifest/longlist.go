@@ -147,7 +147,7 @@ func (c *collector) parseParts(list longList) (*parsed, *Error) {
 			}
 			part.value, part.fields = one[0], part.fields.items(1)[0]
 		}
-		values[i] = part.value
+		values[i] = c.compacted(part.value)
 		whole.itemFields = append(whole.itemFields, part.fields)
 		whole.warnings = append(whole.warnings, part.warnings[:min(len(part.warnings), max(0, maxWarnings+1-len(whole.warnings)))]...)
 	}

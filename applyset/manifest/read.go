@@ -26,6 +26,9 @@ type Options struct {
 	// of a template: Helm 3 trims it, and Helm 4 keeps it. With zero it is trimmed. The output of helm
 	// template and helm get manifest needs no version, as Helm has settled that already.
 	HelmVersion int
+	// Compact saves memory on large inputs: an object shares its equal parts with the one before it.
+	// The objects must then not be changed. No function of this module changes them.
+	Compact bool
 }
 
 // Read reads one file's content from r, and uses name in positions.

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
@@ -43,6 +42,7 @@ func (in *input) set(names []string, options manifest.Options) (*manifest.Set, e
 			return nil, fmt.Errorf("%s is a URL, and kubeapply reads only files: download it, or pipe it in with -f -", name)
 		}
 	}
+	options.Compact = true
 	at := slices.Index(names, standardInput)
 	switch {
 	case len(names) == 0:
@@ -114,12 +114,3 @@ func (s stdinFS) Open(name string) (fs.File, error) {
 
 func (stdinFS) Stat() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
 func (stdinFS) Close() error               { return nil }
-
-// compacted has each object share memory with the one before it. Neighbours are mostly of one kind,
-// and have much in common. A smaller heap also saves the garbage collector much of its work.
-func compacted(objects []*unstructured.Unstructured) []*unstructured.Unstructured {
-	for i := 1; i < len(objects); i++ {
-		objects[i].Object = object.Shared(objects[i].Object, objects[i-1].Object)
-	}
-	return objects
-}

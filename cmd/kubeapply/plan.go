@@ -113,13 +113,11 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	live := compacted(dump.Unstructured())
 	reading.Recursive = f.recursive
 	manifests, err := in.set(f.files, reading)
 	if err != nil {
 		return nil, err
 	}
-	compacted(manifests.Unstructured())
 	if len(f.previous) > 0 {
 		if options.Previous, err = in.whole("--previous", f.previous, reading); err != nil {
 			return nil, err
@@ -132,7 +130,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	defer progress.clear()
 	options.ShowSecrets, options.SkipRemedies, options.Progress = f.showSecrets, f.noRemedies, progress.update
 	options.SkipObjects = f.output.value != jsonFormat
-	return explain.Plan(command.Context(), live, manifests, options)
+	return explain.Plan(command.Context(), dump.Unstructured(), manifests, options)
 }
 
 func (f *planFlags) print(command *cobra.Command, report *explain.Report) error {
