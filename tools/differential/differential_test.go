@@ -41,9 +41,7 @@ func TestAgainstARealServer(t *testing.T) {
 	t.Run("a planted fault is found, shrunk and written down", func(t *testing.T) {
 		var report strings.Builder
 		h := start(t, settings{seed: 1, steps: 40, kinds: []string{"ConfigMap"}, out: t.TempDir(), shrink: 60}, &report)
-		h.model = func() fixtures.Client {
-			return cluster.New(cluster.Options{Catalog: h.catalog, Mutating: []cluster.Hook{labelUpdates}})
-		}
+		h.model.Mutating = []cluster.Hook{labelUpdates}
 		if err := h.run(t.Context()); err != nil {
 			t.Fatal(err)
 		}

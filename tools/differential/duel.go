@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/cluster"
@@ -71,15 +72,9 @@ func refusalsOf(outcome fixtures.Outcome) string {
 type arena struct {
 	client  *server.Client
 	catalog *openapi.Catalog
-	// model gives an empty cluster of the library's.
-	model func() fixtures.Client
-}
-
-func plainCluster(catalog *openapi.Catalog) func() fixtures.Client {
-	now := time.Now()
-	return func() fixtures.Client {
-		return cluster.New(cluster.Options{Catalog: catalog, Now: func() time.Time { return now }})
-	}
+	probe   *probe
+	// model is what the library's clusters are made from.
+	model cluster.Options
 }
 
 // duel plays one case on both sides, through the same client code.
@@ -91,14 +86,37 @@ type duel struct {
 	comparer     transcript.Comparer
 	// history has the steps that changed the server.
 	history []fixtures.Step
+	// times has our clock's time for each step of the history, and now for the current one.
+	times        []time.Time
+	now, started time.Time
 	// over is set once the two sides hold different things.
 	over bool
 }
 
 func (a arena) newDuel() *duel {
-	d := &duel{arena: a, remote: &remote{client: a.client, catalog: a.catalog}, cluster: a.model()}
-	d.theirs, d.ours = playerOn(d.remote), playerOn(d.cluster)
+	d := &duel{arena: a, started: time.Now()}
+	d.remote = &remote{client: a.client, catalog: a.catalog, probe: a.probe, stock: a.model.Stock, known: map[objectPath]*unstructured.Unstructured{}}
+	d.theirs = playerOn(d.remote)
+	d.model.Now = func() time.Time { return d.now }
+	d.emptyOurs()
 	return d
+}
+
+func (d *duel) emptyOurs() {
+	d.now = d.started
+	d.cluster = cluster.New(d.model)
+	d.ours = playerOn(d.cluster)
+}
+
+// timeOf stops our clock, except that a class is created in the same second as on the server,
+// because the newest default class wins.
+func (d *duel) timeOf(theirs fixtures.Outcome) time.Time {
+	for _, obj := range theirs.Written {
+		if kind := obj.GetKind(); kind == "StorageClass" || kind == "IngressClass" {
+			return obj.GetCreationTimestamp().Time
+		}
+	}
+	return d.started
 }
 
 func playerOn(client fixtures.Client) *fixtures.Player {
@@ -111,6 +129,7 @@ func (d *duel) play(ctx context.Context, step fixtures.Step) (result, error) {
 	r := result{steps: append(slices.Clone(d.history), step)}
 	var theirErr, ourErr error
 	r.theirs, theirErr = d.theirs.Play(ctx, step)
+	d.now = d.timeOf(r.theirs)
 	r.ours, ourErr = d.ours.Play(ctx, step)
 	d.addInvisibleWrites(ctx, &r)
 	want, wantErr := transcript.StepOf(r.theirs)
@@ -127,7 +146,7 @@ func (d *duel) play(ctx context.Context, step fixtures.Step) (result, error) {
 	case r.verdict == weAccept:
 		return r, d.rewind(ctx)
 	case changed:
-		d.history = r.steps
+		d.history, d.times = r.steps, append(d.times, d.now)
 	}
 	return r, nil
 }
@@ -165,9 +184,9 @@ func judge(r result) verdict {
 
 // rewind takes back a step that only our side accepted, so that the case can go on.
 func (d *duel) rewind(ctx context.Context) error {
-	d.cluster = d.model()
-	d.ours = playerOn(d.cluster)
-	for _, step := range d.history {
+	d.emptyOurs()
+	for i, step := range d.history {
+		d.now = d.times[i]
 		if _, err := d.ours.Play(ctx, step); err != nil {
 			return err
 		}

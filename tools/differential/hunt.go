@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
@@ -26,6 +27,8 @@ type hunt struct {
 
 	total  tally
 	byKind map[string]*tally
+	// met is by the name of a governor.
+	met map[string]encounters
 	// seen counts the disagreements by signature, so that each is shown once.
 	seen map[string]int
 }
@@ -35,7 +38,7 @@ func newHunt(ctx context.Context, config *rest.Config, s settings, report io.Wri
 	if err != nil {
 		return nil, err
 	}
-	h := &hunt{settings: s, report: report, byKind: map[string]*tally{}, seen: map[string]int{}}
+	h := &hunt{settings: s, report: report, byKind: map[string]*tally{}, seen: map[string]int{}, met: map[string]encounters{}}
 	if h.version, err = client.Version(ctx); err != nil {
 		return nil, err
 	}
@@ -43,24 +46,27 @@ func newHunt(ctx context.Context, config *rest.Config, s settings, report io.Wri
 	if err != nil {
 		return nil, err
 	}
-	h.arena = arena{client: client, catalog: catalog, model: plainCluster(catalog)}
-	h.generator, err = generate.New(ctx, client, s.seed, s.kinds)
+	h.arena = arena{client: client, catalog: catalog, model: cluster.Options{Catalog: catalog, Stock: s.stock}}
+	if h.probe, err = newProbe(ctx, client); err != nil {
+		return nil, err
+	}
+	h.generator, err = generate.New(ctx, client, s.seed, s.kinds, s.stock)
 	return h, err
 }
 
 func (h *hunt) run(ctx context.Context) error {
 	for h.total.steps() < h.steps {
-		c := h.generator.Next()
-		if h.byKind[c.Kind] == nil {
-			h.byKind[c.Kind] = &tally{}
+		kind, script := h.generator.Next()
+		if h.byKind[kind] == nil {
+			h.byKind[kind] = &tally{}
 		}
-		found, err := h.playCase(ctx, c)
+		found, err := h.playCase(ctx, kind, script)
 		if err != nil {
-			return fmt.Errorf("%s: %w", c.Kind, err)
+			return fmt.Errorf("%s: %w", kind, err)
 		}
 		for _, f := range found {
-			if err := h.examine(ctx, c.Kind, f); err != nil {
-				return fmt.Errorf("%s: %w", c.Kind, err)
+			if err := h.examine(ctx, kind, f); err != nil {
+				return fmt.Errorf("%s: %w", kind, err)
 			}
 		}
 	}
@@ -68,12 +74,12 @@ func (h *hunt) run(ctx context.Context) error {
 }
 
 // playCase returns the disagreements, which are counted once they have been examined.
-func (h *hunt) playCase(ctx context.Context, c *generate.Case) (found []result, err error) {
+func (h *hunt) playCase(ctx context.Context, kind string, script generate.Script) (found []result, err error) {
 	d := h.newDuel()
 	defer func() { err = errors.Join(err, d.close(ctx)) }()
 	read := func(target fixtures.Target) (object.Map, error) { return d.remote.read(ctx, target) }
 	for !d.over && h.total.steps()+len(found) < h.steps {
-		turn, err := c.Next(read)
+		turn, err := script.Next(read)
 		if err != nil || turn == nil {
 			return found, err
 		}
@@ -81,11 +87,12 @@ func (h *hunt) playCase(ctx context.Context, c *generate.Case) (found []result, 
 		if err != nil {
 			return nil, err
 		}
+		h.countEncounters(turn.Step, r.theirs)
 		if r.verdict == agrees && turn.Step.DryRun == "" {
 			turn.Accepted()
 		}
 		if r.verdict == agrees || r.verdict == sameCauses {
-			h.count(c.Kind, r.verdict)
+			h.count(kind, r.verdict)
 		} else {
 			found = append(found, r)
 		}
@@ -122,7 +129,7 @@ func (h *hunt) examine(ctx context.Context, kind string, r result) error {
 	if err != nil {
 		return err
 	}
-	name, err := writeScenario(h.out, fmt.Sprintf("%s-%d-%d", strings.ToLower(strings.Split(kind, ".")[0]), h.seed, len(h.seen)), r)
+	name, err := writeScenario(h.out, fmt.Sprintf("%s-%d-%d", strings.ToLower(strings.Split(kind, ".")[0]), h.seed, len(h.seen)), r, h.stock)
 	h.printResult(kind, r, name)
 	return err
 }

@@ -30,13 +30,15 @@ type settings struct {
 	shrink    int
 	refusals  bool
 	uncovered bool
+	stock     bool
 }
 
 func main() {
 	var s settings
 	flag.Uint64Var(&s.seed, "seed", 1, "the seed of the generator")
 	flag.IntVar(&s.steps, "steps", 2000, "how many steps to play")
-	flag.Func("kinds", "only these kinds, such as Deployment,Event.events.k8s.io,custom", func(list string) error {
+	flag.BoolVar(&s.stock, "stock", false, "use a stock plane, with the default plugins and three controllers")
+	flag.Func("kinds", "only these kinds, such as Deployment,Event.events.k8s.io,custom,governed", func(list string) error {
 		s.kinds = append(s.kinds, strings.Split(list, ",")...)
 		return nil
 	})
@@ -61,7 +63,11 @@ func main() {
 }
 
 func run(ctx context.Context, s settings, out io.Writer) (err error) {
-	plane, err := controlplane.Start(ctx)
+	start := controlplane.Start
+	if s.stock {
+		start = controlplane.StartStock
+	}
+	plane, err := start(ctx)
 	if err != nil {
 		return err
 	}

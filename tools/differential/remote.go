@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -31,10 +30,14 @@ const controlledKind = "FlowSchema"
 type remote struct {
 	client  *server.Client
 	catalog *openapi.Catalog
+	probe   *probe
+	stock   bool
 	// written has the paths to clean up.
-	written []string
-	// lastRead holds until the next write. It saves half of the requests.
-	lastRead *unstructured.Unstructured
+	written []objectPath
+	// known has what was read and cannot have changed since. It saves most of the requests.
+	known map[objectPath]*unstructured.Unstructured
+	// uncompiled is set while a policy or a binding may not be in force as it is stored.
+	uncompiled bool
 	// failure is the first error that was no answer of the server's. It must not pass for a refusal.
 	failure error
 }
@@ -52,15 +55,7 @@ type request struct {
 func (r *remote) Catalog(context.Context) (*openapi.Catalog, error) { return r.catalog, nil }
 
 func (r *remote) Get(ctx context.Context, gvk schema.GroupVersionKind, key types.NamespacedName, subresource ...string) (*unstructured.Unstructured, error) {
-	// A case has one object of each kind.
-	if r.lastRead != nil && r.lastRead.GroupVersionKind() == gvk && len(subresource) == 0 {
-		return r.lastRead.DeepCopy(), nil
-	}
-	obj, err := r.do(ctx, request{method: http.MethodGet, gvk: gvk, key: key, subresource: subresource, options: &metav1.GetOptions{}})
-	if err == nil && gvk.Kind != controlledKind && !transcript.SettlesLater(obj.Object) {
-		r.lastRead = obj.DeepCopy()
-	}
-	return obj, err
+	return r.do(ctx, request{method: http.MethodGet, gvk: gvk, key: key, subresource: subresource, options: &metav1.GetOptions{}})
 }
 
 func (r *remote) List(context.Context, schema.GroupVersionKind, string, metav1.ListOptions) ([]*unstructured.Unstructured, error) {
@@ -97,9 +92,6 @@ func (r *remote) send(ctx context.Context, q request, obj *unstructured.Unstruct
 }
 
 func (r *remote) do(ctx context.Context, q request) (*unstructured.Unstructured, error) {
-	if q.method != http.MethodGet {
-		r.lastRead = nil
-	}
 	kind, err := r.catalog.Kind(q.gvk)
 	if err != nil {
 		return nil, err
@@ -108,13 +100,37 @@ func (r *remote) do(ctx context.Context, q request) (*unstructured.Unstructured,
 	if kind.Namespaced() {
 		collection = path.Join(path.Dir(collection), "namespaces", q.key.Namespace, kind.Resource())
 	}
-	own := path.Join(collection, q.key.Name)
-	target := path.Join(own, path.Join(q.subresource...))
-	if q.method == http.MethodPost {
-		target = collection
+	own := objectPath(path.Join(collection, q.key.Name))
+	if q.method == http.MethodGet {
+		return r.get(ctx, q, own)
 	}
-	var query url.Values
-	if query, err = metav1.ParameterCodec.EncodeParameters(q.options, metav1.SchemeGroupVersion); err != nil {
+	if !isPolicy(own) {
+		if err := r.awaitPolicies(ctx); err != nil {
+			return nil, r.fail(err)
+		}
+	}
+	r.forget(own)
+	return r.exchange(ctx, q, own)
+}
+
+func (r *remote) get(ctx context.Context, q request, own objectPath) (*unstructured.Unstructured, error) {
+	if known := r.known[own]; known != nil && len(q.subresource) == 0 {
+		return known.DeepCopy(), nil
+	}
+	obj, err := r.exchange(ctx, q, own)
+	if err == nil && len(q.subresource) == 0 && q.gvk.Kind != controlledKind && !transcript.SettlesLater(obj.Object) {
+		r.known[own] = obj.DeepCopy()
+	}
+	return obj, err
+}
+
+func (r *remote) exchange(ctx context.Context, q request, own objectPath) (*unstructured.Unstructured, error) {
+	target := path.Join(string(own), path.Join(q.subresource...))
+	if q.method == http.MethodPost {
+		target = path.Dir(target)
+	}
+	query, err := metav1.ParameterCodec.EncodeParameters(q.options, metav1.SchemeGroupVersion)
+	if err != nil {
 		return nil, r.fail(err)
 	}
 	code, reply, err := r.client.Do(ctx, q.method, target+"?"+query.Encode(), q.contentType, q.body)
@@ -134,19 +150,6 @@ func (r *remote) do(ctx context.Context, q request) (*unstructured.Unstructured,
 		}
 	}
 	return &unstructured.Unstructured{Object: withoutControllerWrites(reply)}, nil
-}
-
-func (r *remote) wrote(ctx context.Context, path string, reply object.Map) (err error) {
-	if !slices.Contains(r.written, path) {
-		r.written = append(r.written, path)
-	}
-	if !transcript.SettlesLater(reply) {
-		return nil
-	}
-	if r.catalog, err = r.catalog.WithCRDs(&unstructured.Unstructured{Object: reply}); err != nil {
-		return err
-	}
-	return r.client.AwaitServed(ctx, reply)
 }
 
 func withoutControllerWrites(obj object.Map) object.Map {
@@ -182,37 +185,3 @@ func (r *remote) read(ctx context.Context, target fixtures.Target) (object.Map, 
 	return nil, r.failure
 }
 
-// removeAll goes backwards, so that a CRD goes after its object.
-func (r *remote) removeAll(ctx context.Context) error {
-	if err := r.loosenDefinition(ctx); err != nil {
-		return err
-	}
-	for _, path := range slices.Backward(r.written) {
-		if err := r.client.Remove(ctx, path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// loosenDefinition lets a held custom resource lose its finalizers, though its CRD has come to refuse it.
-func (r *remote) loosenDefinition(ctx context.Context) error {
-	if len(r.written) < 2 || !strings.Contains(r.written[0], "/customresourcedefinitions/") {
-		return nil
-	}
-	held, err := r.client.Get(ctx, r.written[len(r.written)-1])
-	if err != nil || !held.Has("metadata", "finalizers") {
-		return err
-	}
-	crd, err := r.client.Get(ctx, r.written[0])
-	if err != nil {
-		return err
-	}
-	for _, version := range crd.Maps("spec", "versions") {
-		version.Remove("subresources")
-		version.Ensure("schema")["openAPIV3Schema"] = map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}
-	}
-	patch, _ := json.Marshal(map[string]any{"spec": crd["spec"]}) // normal content always encodes
-	_, _, err = r.client.Do(ctx, http.MethodPatch, r.written[0], string(types.MergePatchType), patch)
-	return err
-}

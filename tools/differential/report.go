@@ -55,13 +55,23 @@ func cut(message string) string {
 }
 
 func (h *hunt) printSummary() {
-	fmt.Fprintf(h.report, "\nKubernetes %s, seed %d\n", h.version, h.seed)
+	plane := "bare"
+	if h.stock {
+		plane = "stock"
+	}
+	fmt.Fprintf(h.report, "\nKubernetes %s, %s, seed %d\n", h.version, plane, h.seed)
 	table := tabwriter.NewWriter(h.report, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "kind\tsteps\taccepted\tdifferent\tunsteady\trefused: same causes\tother causes\twe accept")
 	for _, kind := range slices.Sorted(maps.Keys(h.byKind)) {
 		fmt.Fprintln(table, h.byKind[kind].row(kind))
 	}
 	fmt.Fprintln(table, h.total.row("total"))
+	fmt.Fprintln(table, "\non the server\trefused\tchanged")
+	for _, g := range governors {
+		if h.stock || !g.stock {
+			fmt.Fprintf(table, "%s\t%d\t%d\n", g.name, h.met[g.name].refused, h.met[g.name].changed)
+		}
+	}
 	table.Flush()
 
 	total, missing := h.generator.Coverage()

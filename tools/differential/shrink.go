@@ -150,9 +150,13 @@ func withContent(step fixtures.Step, content any) fixtures.Step {
 }
 
 // writeScenario returns the file's path.
-func writeScenario(folder, name string, r result) (string, error) {
+func writeScenario(folder, name string, r result, stock bool) (string, error) {
 	var text strings.Builder
-	text.WriteString("about: A generated case. Say here what it shows.\nsteps:\n")
+	text.WriteString("about: A generated case. Say here what it shows.\n")
+	if stock {
+		text.WriteString("cluster: stock\n")
+	}
+	text.WriteString("steps:\n")
 	for _, step := range r.steps {
 		keys := map[string]any{
 			"manifest": step.Manifest, "manager": step.Manager, "subresource": step.Subresource,

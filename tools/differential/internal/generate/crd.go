@@ -14,7 +14,7 @@ const maxSchemaDepth = 3
 type content = map[string]any
 
 // defineCRD makes a CRD, or changes the one that there is under its stored object. It never has a
-// conversion webhook, which the server would call, or a CEL rule, which the library does not run.
+// conversion webhook, which the server would call.
 func (c *Case) defineCRD() *Turn {
 	g := c.g
 	crd := object.Map(object.CopyMap(c.crd))
@@ -36,6 +36,7 @@ func (g *Generator) newCRD() object.Map {
 	spec.Ensure("properties")["replicas"] = g.withDefault(object.Map{"type": "integer"})
 	status.Ensure("properties")["replicas"] = content{"type": "integer"}
 	root := content{"type": "object", "properties": content{"spec": g.withDefault(spec), "status": g.withDefault(status)}}
+	g.addRules(root, pick(g.random, []int{0, 15, 25}))
 	if g.chance(10) {
 		root["x-kubernetes-preserve-unknown-fields"] = true
 	}
@@ -80,6 +81,8 @@ func (g *Generator) changeSchema(version object.Map) {
 	name := pick(g.random, slices.DeleteFunc(sortedKeys(properties), func(name string) bool { return name == "replicas" }))
 	field := properties.Map(name)
 	switch roll := g.random.IntN(100); {
+	case g.chance(30): // which the stored object may break
+		g.addRules(version.Map("schema", "openAPIV3Schema"), 15)
 	case roll < 25:
 		properties["extra"] = g.withDefault(g.schema(2))
 	case roll < 45 && len(properties) > 2:

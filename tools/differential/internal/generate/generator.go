@@ -25,16 +25,19 @@ type family struct {
 // Generator makes cases. The same seed gives the same ones, as long as the answers are the same.
 type Generator struct {
 	mutator
-	families []*family
+	// families are those of all that were chosen.
+	all, families []*family
+	themes        object.Map
+	stock         bool
 	// deck holds the families still to come in this round, so that a short run has them all.
 	deck     []*family
 	metadata *node
 	cases    int
 }
 
-// New reads the server's kinds. only limits them to some, named as Deployment, Event.events.k8s.io
-// or [Custom].
-func New(ctx context.Context, client *server.Client, seed uint64, only []string) (*Generator, error) {
+// New reads the server's kinds. only limits them to some, named as Deployment, Event.events.k8s.io,
+// [Custom] or [Governed]. stock says which kind of plane the server is.
+func New(ctx context.Context, client *server.Client, seed uint64, only []string, stock bool) (*Generator, error) {
 	kinds, err := servedKinds(ctx, client)
 	if err != nil {
 		return nil, err
@@ -43,12 +46,16 @@ func New(ctx context.Context, client *server.Client, seed uint64, only []string)
 	if err != nil {
 		return nil, err
 	}
+	themes, err := parseYAML("themes.yaml", themesYAML)
+	if err != nil {
+		return nil, err
+	}
 	if err := giveBases(kinds); err != nil {
 		return nil, err
 	}
-	g := &Generator{metadata: kinds[0].root.fields["metadata"]}
+	g := &Generator{metadata: kinds[0].root.fields["metadata"], all: familiesOf(kinds), themes: themes.Map("themes"), stock: stock}
 	g.maker = maker{random: rand.New(rand.NewPCG(seed, 0)), hints: hints{table}}
-	if g.families, err = chosen(familiesOf(kinds), only); err != nil {
+	if g.families, err = chosen(g.all, only); err != nil {
 		return nil, err
 	}
 	var covered []*kind
@@ -81,7 +88,7 @@ func (k *kind) completeBase() {
 }
 
 func familiesOf(kinds []*kind) []*family {
-	families := []*family{{name: Custom}}
+	families := []*family{{name: Custom}, {name: Governed}}
 	for _, k := range kinds {
 		name := strings.TrimSuffix(k.name+"."+k.group(), ".")
 		if i := slices.IndexFunc(families, func(f *family) bool { return f.name == name }); i >= 0 {
@@ -113,27 +120,34 @@ func chosen(families []*family, only []string) ([]*family, error) {
 	return kept, nil
 }
 
-// Next starts a case: one object, and the turns taken on it.
-func (g *Generator) Next() *Case {
+// Next starts a case or an episode, and gives the name under which it is counted.
+func (g *Generator) Next() (string, Script) {
 	if len(g.deck) == 0 {
 		g.deal()
 	}
 	f := g.deck[0]
 	g.deck = g.deck[1:]
 	g.cases++
-	c := &Case{Kind: f.name, g: g, family: f, declared: map[string]declared{}, turns: 3 + g.random.IntN(10)}
-	if f.name == Custom {
-		// A CRD takes long to be served, so it gets more turns.
-		c.family, c.turns = &family{name: Custom}, 40+g.random.IntN(30)
+	switch f.name {
+	case Governed:
+		return f.name, g.newEpisode()
+	case Custom: // A CRD takes long to be served, so it gets more turns.
+		return f.name, g.newCase(&family{name: Custom}, 40+g.random.IntN(30))
+	default:
+		return f.name, g.newCase(f, 3+g.random.IntN(10))
 	}
-	return c
+}
+
+func (g *Generator) newCase(f *family, turns int) *Case {
+	return &Case{Kind: f.name, g: g, family: f, declared: map[string]declared{}, turns: turns}
 }
 
 // deal gives a kind with many fields more cases in a round.
 func (g *Generator) deal() {
 	const routesPerCase = 400
+	extra := map[string]int{Custom: 1, Governed: 5}
 	for _, f := range g.families {
-		for range 1 + g.routeCount(f)/routesPerCase {
+		for range 1 + extra[f.name] + g.routeCount(f)/routesPerCase {
 			g.deck = append(g.deck, f)
 		}
 	}

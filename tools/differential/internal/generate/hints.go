@@ -16,6 +16,8 @@ var (
 	hintsYAML []byte
 	//go:embed bases.yaml
 	basesYAML []byte
+	//go:embed themes.yaml
+	themesYAML []byte
 )
 
 // Given holds every time and address that a generated step may have.

@@ -43,6 +43,29 @@ schemas:
   - {type: object, x-kubernetes-preserve-unknown-fields: true, x-kubernetes-embedded-resource: true}
   - {type: object, properties: {data: {type: string}}, x-kubernetes-embedded-resource: true}
 
+# The CEL rules of generated CRDs, by what they are rules of. options is a template, as in themes.yaml.
+rules:
+  options:
+    $one:
+    - {}
+    - {message: failed rule with a message}
+    - {messageExpression: "'failed rule with ' + 'an expression'", message: failed rule with a message}
+    - {messageExpression: "1 / 0 == 1 ? 'a' : ''"}
+    - {reason: {$one: [FieldValueInvalid, FieldValueForbidden, FieldValueRequired, FieldValueDuplicate]}}
+  any: [self == oldSelf, self == oldSelf, "!oldSelf.hasValue() || self == oldSelf.value()", "oldSelf.hasValue() || self != self", self.unheardOf]
+  string: ["self != 'gamma'", "self.startsWith('a') || self.size() == 4", "self.matches('^[ab]')", self >= oldSelf, "!format.dns1123Label().validate(self).hasValue()", "!isIP(self) && !isURL(self)"]
+  date-time: ["self < timestamp('2021-01-01T00:00:00Z')", self >= oldSelf]
+  byte: ["self != b'two'", size(self) == 3]
+  integer: [self < 5, self % 2 == 1, self >= oldSelf, 10 / (self - 2) != 0, "self < 3 || oldSelf.hasValue() && oldSelf.value() >= 3"]
+  number: [self < 2.0, self >= oldSelf, self != 1.5]
+  boolean: [self, self || !oldSelf]
+  intOrString: ["type(self) == int ? self < 2 : self.endsWith('%')", self > 0, "type(self) == int || isQuantity(self)"]
+  array: [size(self) < 2, size(self) >= size(oldSelf), "self.all(x, self.exists_one(y, x == y))", "size(self) == 0 || self[0] == self[size(self) - 1]", size(self + oldSelf) < 4]
+  map: ["!('gamma' in self)", size(self) < 2, "oldSelf.all(key, key in self)", "self.all(key, key != 'beta')"]
+  struct: [has(self.a), "!has(self.a) || !has(oldSelf.a) || self.a == oldSelf.a", has(self.a) == has(oldSelf.a), self.a == self.a, "!has(self.b) || has(self.a)"]
+  scaled: ["!has(self.replicas) || self.replicas < 4", "self.?replicas.orValue(0) >= oldSelf.?replicas.orValue(0)", "!has(oldSelf.a) || has(self.a)"]
+  resource: ["self.kind != 'Gadget'", "!has(self.metadata) || !has(self.metadata.name) || self.metadata.name != 'beta'", "self.?status.?replicas.orValue(0) <= self.?spec.?replicas.orValue(3)"]
+
 # The keys of maps.
 keys:
   byValue: {Quantity: [cpu, memory, cpu, memory, ephemeral-storage]}

@@ -25,6 +25,10 @@ type mutator struct {
 
 // mutate makes one change to content.
 func (m *mutator) mutate(content object.Map, k *kind, where part) {
+	if where == mainPart && len(k.traits) > 0 && m.chance(60) {
+		m.addTrait(content, pick(m.random, k.traits))
+		return
+	}
 	spots := m.spots(content, k, where)
 	roll := m.random.IntN(100)
 	if roll < 62 || len(spots) == 0 {

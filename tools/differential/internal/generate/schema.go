@@ -103,8 +103,11 @@ type kind struct {
 	apiVersion, name string
 	root             *node
 	status, scale    bool
+	namespaced       bool
 	// base is a small valid object.
 	base object.Map
+	// traits are changes that meet the settings of an episode.
+	traits []any
 }
 
 func (k *kind) group() string { return k.apiVersion[:max(0, strings.Index(k.apiVersion, "/"))] }
@@ -157,6 +160,7 @@ func kindsAt(ctx context.Context, client *server.Client, apiVersion string) ([]*
 			continue
 		}
 		k := &kind{apiVersion: apiVersion, name: resource.String("kind"), status: has(plural + "/status"), scale: has(plural + "/scale")}
+		k.namespaced = resource.Bool("namespaced")
 		if k.root = r.rootOf(k); k.root == nil {
 			return nil, fmt.Errorf("OpenAPI has no schema for %s", k.name)
 		}

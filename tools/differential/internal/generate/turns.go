@@ -18,6 +18,11 @@ const (
 	clientSideName   = "kubectl-client-side-apply"
 )
 
+// Script gives the turns of a [Case] or of an episode, and then nil.
+type Script interface {
+	Next(Reader) (*Turn, error)
+}
+
 // Case is one object and the turns taken on it. Each turn is made from what the server holds.
 type Case struct {
 	// Kind is as in "Deployment.apps", or [Custom].
@@ -96,7 +101,11 @@ func (c *Case) create(k *kind) *Turn {
 	if len(f.grown) > 0 && g.chance(80) {
 		d = pick(g.random, f.grown)
 	}
-	d = c.mutated(c.current(d), mainPart, 1+g.random.IntN(3-min(2, c.refused-1)))
+	changes := 1 + g.random.IntN(3-min(2, c.refused-1))
+	if len(k.traits) > 0 { // which have changed it already
+		changes = g.random.IntN(2)
+	}
+	d = c.mutated(c.current(d), mainPart, changes)
 	if k.status && g.chance(10) {
 		d = c.mutated(d, statusPart, 1)
 	}
