@@ -43,12 +43,7 @@ func New(config *rest.Config) (*Client, error) {
 
 // Do gives the status code and the JSON of the answer. A refusal is no error.
 func (c *Client) Do(ctx context.Context, method, path, contentType string, body []byte) (int, object.Map, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.Host+path, bytes.NewReader(body))
-	if err != nil {
-		return 0, nil, err
-	}
-	request.Header.Set("Content-Type", contentType)
-	response, err := c.HTTP.Do(request)
+	response, err := c.send(ctx, method, path, contentType, body)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -59,6 +54,24 @@ func (c *Client) Do(ctx context.Context, method, path, contentType string, body 
 	}
 	reply, err := object.ParseJSON(data)
 	return response.StatusCode, object.AsMap(reply), err
+}
+
+// Warnings posts an object, and gives the Warning headers of the answer, which may be a refusal.
+func (c *Client) Warnings(ctx context.Context, path string, body []byte) ([]string, error) {
+	response, err := c.send(ctx, http.MethodPost, path, JSON, body)
+	if err != nil {
+		return nil, err
+	}
+	return response.Header.Values("Warning"), response.Body.Close()
+}
+
+func (c *Client) send(ctx context.Context, method, path, contentType string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.Host+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", contentType)
+	return c.HTTP.Do(request)
 }
 
 // Get gives nil for what is not there.
@@ -116,7 +129,7 @@ func (c *Client) AwaitServed(ctx context.Context, crd object.Map) error {
 			continue
 		}
 		root, plural := Root(crd.String("spec", "group")+"/"+version.String("name")), crd.String("spec", "names", "plural")
-		err := await(ctx, root+"/"+plural+" to be served", func() bool {
+		err := Await(ctx, root+"/"+plural+" to be served", func() bool {
 			document, _ := c.Get(ctx, "/openapi/v3"+root)
 			discovered, _ := c.Get(ctx, root)
 			return discovered != nil && document.Has("paths", root+"/"+plural)
@@ -133,7 +146,7 @@ func (c *Client) AwaitServed(ctx context.Context, crd object.Map) error {
 // may have made another by then, as it does with a default account.
 func (c *Client) Remove(ctx context.Context, path string) error {
 	doomed, _ := c.Get(ctx, path) // if this fails, so does the wait
-	return await(ctx, path+" to go away", func() bool {
+	return Await(ctx, path+" to go away", func() bool {
 		// A refusal here shows as an object that stays.
 		_, obj, _ := c.Do(ctx, http.MethodDelete, path+"?gracePeriodSeconds=0&propagationPolicy=Background", JSON, nil)
 		if isHeld(obj) {
@@ -155,7 +168,8 @@ func isHeld(obj object.Map) bool {
 	return len(finalizers) > 0 && !slices.Contains(finalizers, "customresourcecleanup.apiextensions.k8s.io")
 }
 
-func await(ctx context.Context, what string, done func() bool) error {
+// Await polls until done reports true, for at most a minute.
+func Await(ctx context.Context, what string, done func() bool) error {
 	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for !done() {

@@ -112,7 +112,7 @@ func (e *episode) Next(read Reader) (*Turn, error) {
 		return e.configure(pick(e.g.random, e.settings), read)
 	}
 	for {
-		if e.subject != nil {
+		if e.subject != nil && e.subject.refused < maxRefusedInARow {
 			if turn, err := e.subject.Next(read); turn != nil || err != nil {
 				return turn, err
 			}

@@ -91,6 +91,7 @@ themes:
               requests.memory: {$one: [null, null, 1Gi]}
               limits.cpu: {$one: [null, null, 4]}
           - hard: &counts
+              cpu: null
               count/pods: {$one: [null, 3]}
               services: {$one: [null, 1, 5]}
               services.nodeports: {$one: [null, 0, 2]}
@@ -105,16 +106,16 @@ themes:
               requests.example.com/gpu: {$one: [null, 1]}
               hugepages-2Mi: {$one: [null, 2Mi]}
               limits.ephemeral-storage: {$one: [null, 1Gi]}
-          - hard: {<<: [*compute, *counts]}
+          - {hard: *counts}
           - {hard: *compute, scopes: [{$one: [Terminating, NotTerminating, NotBestEffort, CrossNamespacePodAffinity]}]}
-          - {hard: {pods: 1}, scopes: [BestEffort]}
+          - {hard: {cpu: null, pods: 1}, scopes: [BestEffort]}
           - hard: *compute
             scopeSelector:
               matchExpressions:
               - $one:
                 - {scopeName: PriorityClass, operator: {$one: [In, NotIn]}, values: [alpha]}
                 - {scopeName: PriorityClass, operator: {$one: [Exists, DoesNotExist]}}
-          - hard: {requests.storage: 2Gi}
+          - hard: {cpu: null, requests.storage: 2Gi}
             scopeSelector: {matchExpressions: [{scopeName: VolumeAttributesClass, operator: In, values: [alpha]}]}
       Pod: *sized
       PersistentVolumeClaim: [*storage, {spec: {storageClassName: *name}}, {spec: {volumeAttributesClassName: *name}}]
