@@ -12,6 +12,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/tools/controlplane"
+	"github.com/kubeapply/kubeapply/tools/differential/internal/generate"
 )
 
 func TestAgainstARealServer(t *testing.T) {
@@ -25,17 +26,7 @@ func TestAgainstARealServer(t *testing.T) {
 	}
 
 	t.Run("every kind agrees", func(t *testing.T) {
-		h := start(t, settings{seed: 1, steps: 1000}, t.Output())
-		if err := h.run(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		h.printSummary()
-		if count := h.total.verdicts[differs]; count > 0 {
-			t.Errorf("%d accepted steps differ", count)
-		}
-		if h.total.accepted() < h.steps/2 {
-			t.Errorf("the server accepted only %d steps, which proves little", h.total.accepted())
-		}
+		mustAgree(t, start(t, settings{seed: 1, steps: 1200}, t.Output()))
 	})
 
 	t.Run("a planted fault is found, shrunk and written down", func(t *testing.T) {
@@ -57,6 +48,36 @@ func TestAgainstARealServer(t *testing.T) {
 			t.Errorf("want a creation and one update that differs, got %v: %v, %v", scenario.Steps, r.verdict, err)
 		}
 	})
+}
+
+func TestAgainstAStockPlane(t *testing.T) {
+	kinds := []string{generate.Governed, "Pod", "Job", "Node", "PersistentVolume"}
+	h, err := newHunt(t.Context(), controlplane.StockForTest(t).Config(), settings{seed: 1, steps: 600, kinds: kinds, stock: true}, t.Output())
+	if err != nil {
+		t.Fatal(err)
+	}
+	mustAgree(t, h)
+}
+
+func mustAgree(t *testing.T, h *hunt) {
+	t.Helper()
+	if err := h.run(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	h.printSummary()
+	if count := h.total.verdicts[differs]; count > 0 {
+		t.Errorf("%d accepted steps differ", count)
+	}
+	if h.total.accepted() < h.steps*2/5 {
+		t.Errorf("the server accepted only %d steps, which proves little", h.total.accepted())
+	}
+	met := 0
+	for _, count := range h.met {
+		met += min(1, count.refused+count.changed)
+	}
+	if met < 4 {
+		t.Errorf("the steps met only %d kinds of rule, which proves little", met)
+	}
 }
 
 func labelUpdates(_ context.Context, admission *cluster.Admission) error {

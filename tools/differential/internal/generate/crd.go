@@ -36,7 +36,7 @@ func (g *Generator) newCRD() object.Map {
 	spec.Ensure("properties")["replicas"] = g.withDefault(object.Map{"type": "integer"})
 	status.Ensure("properties")["replicas"] = content{"type": "integer"}
 	root := content{"type": "object", "properties": content{"spec": g.withDefault(spec), "status": g.withDefault(status)}}
-	g.addRules(root, pick(g.random, []int{0, 15, 25}))
+	g.addRules(root, pick(g.random, []int{0, 20, 35, 50}))
 	if g.chance(10) {
 		root["x-kubernetes-preserve-unknown-fields"] = true
 	}

@@ -76,7 +76,7 @@ func (e *episode) newCase(kindName, name string) *Case {
 			}
 		}
 	}
-	return g.newCase(&family{name: usual.name, versions: []*kind{&k}}, 1+g.random.IntN(6))
+	return g.newCase(&family{name: usual.name, versions: []*kind{&k}}, pick(g.random, []int{1, 1, 1, 2, 3, 5, 8}))
 }
 
 // traitsOf gives a Deployment a Pod's traits too, in its template.

@@ -86,7 +86,7 @@ themes:
       - spec:
           $one:
           - hard: &compute
-              pods: {$one: [null, 2, 10]}
+              pods: {$one: [null, 2, 10, 20]}
               cpu: {$one: [null, null, null, 1]}
               requests.memory: {$one: [null, null, 1Gi]}
               limits.cpu: {$one: [null, null, 4]}
@@ -107,6 +107,8 @@ themes:
               hugepages-2Mi: {$one: [null, 2Mi]}
               limits.ephemeral-storage: {$one: [null, 1Gi]}
           - {hard: *counts}
+          - {hard: *compute}
+          - hard: {cpu: null, pods: 10, count/pods: 12, services: 4, services.nodeports: 3, requests.storage: 8Gi, secrets: 3, count/deployments.apps: 3}
           - {hard: *compute, scopes: [{$one: [Terminating, NotTerminating, NotBestEffort, CrossNamespacePodAffinity]}]}
           - {hard: {cpu: null, pods: 1}, scopes: [BestEffort]}
           - hard: *compute
