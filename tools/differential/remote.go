@@ -184,4 +184,3 @@ func (r *remote) read(ctx context.Context, target fixtures.Target) (object.Map, 
 	}
 	return nil, r.failure
 }
-

@@ -20,7 +20,7 @@ const classAnnotation = "volume.beta.kubernetes.io/storage-class"
 func volumeClaims() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
-			{Kind: "PersistentVolumeClaim"}: {Prepare: prepareClaim, Validate: validateClaim},
+			{Kind: "PersistentVolumeClaim"}: {Prepare: prepareClaim, Validate: validateClaim, ValidateStatus: validateClaimStatus},
 		},
 		staticDefaults:  map[string]fields{"core.v1.PersistentVolumeClaimStatus": {"phase": "Pending"}},
 		derivedDefaults: map[string]func(object.Map){"core.v1.PersistentVolumeClaimStatus": roundResources("capacity", "allocatedResources")},
@@ -84,6 +84,29 @@ func validateClaim(w *Write, obj node) {
 	if class.zero() && w.Old.Has("spec", "volumeAttributesClassName") && !class.equals(w.Old.Get("spec", "volumeAttributesClassName")) &&
 		w.Old.Has("status", "currentVolumeAttributesClassName") {
 		class.forbidden("cannot be removed once a class has been applied to the volume")
+	}
+}
+
+func validateClaimStatus(_ *Write, obj node) {
+	status := obj.at("status")
+	for _, name := range status.at("capacity").keys() {
+		if amount := status.at("capacity").key(name); amount.quantity().Sign() < 0 {
+			amount.invalid("cannot be negative")
+		}
+	}
+	isResizable := func(list node, name string) bool {
+		return list.holding(name).passes(node.qualifiedName) && (isForeignResource(name) || list.holding(name).passes(func(n node) { n.among("storage") }))
+	}
+	allocated, states := status.at("allocatedResources"), status.at("allocatedResourceStatuses")
+	for _, name := range allocated.keys() {
+		if isResizable(allocated, name) {
+			allocated.key(name).amountOf("storage")
+		}
+	}
+	for _, name := range states.keys() {
+		isResizable(states, name)
+		states.holding(states.str(name)).among(
+			"ControllerResizeInProgress", "ControllerResizeInfeasible", "NodeResizePending", "NodeResizeInProgress", "NodeResizeInfeasible")
 	}
 }
 

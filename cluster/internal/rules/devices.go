@@ -147,13 +147,21 @@ func validateResourceClaimTemplate(w *Write, obj node) {
 }
 
 func validateAdminAccess(w *Write, devices node) {
-	namespace := w.Object.String("metadata", "namespace")
 	for _, request := range devices.at("requests").items() {
-		if request.at("exactly").flag("adminAccess") && !w.ReservedByOther(adminAccessClaim(namespace)) {
-			request.at("adminAccess").forbidden(fmt.Sprintf("needs the label %s=true on the Namespace %s", adminAccessLabel, namespace))
+		if request.at("exactly").flag("adminAccess") && !allowsAdminAccess(w, request.at("adminAccess")) {
 			return
 		}
 	}
+}
+
+// allowsAdminAccess reports at flag if the object's namespace does not.
+func allowsAdminAccess(w *Write, flag node) bool {
+	namespace := w.Object.String("metadata", "namespace")
+	allowed := w.ReservedByOther(adminAccessClaim(namespace))
+	if !allowed {
+		flag.forbidden(fmt.Sprintf("needs the label %s=true on the Namespace %s", adminAccessLabel, namespace))
+	}
+	return allowed
 }
 
 func validateDeviceClaim(devices node) {

@@ -1,9 +1,11 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -38,12 +40,25 @@ func validateAllocation(w *Write, obj node) {
 	case old == nil:
 		allocation.ifSet("nodeSelector", node.nodeSelector)
 		allocation.at("devices").each("results", func(result node) { validateAllocatedDevice(w, result) })
+		allocation.at("devices").each("config", func(config node) { validateAllocatedConfig(w, config) })
 	case !allocation.equals(old):
 		allocation.invalid("cannot change%s; remove it first", allocation.whereChanged(old))
 	}
-	status.each("reservedFor", func(consumer node) { consumer.needAll("resource", "name", "uid") })
-	allocated := allocatedDevices(w.Object)
+	validateConsumers(w, status.at("reservedFor"))
+	allocated, reported := allocatedDevices(w.Object), map[deviceID]bool{}
 	status.each("devices", func(device node) {
+		if seenBefore(reported, deviceOf(device.fields())) {
+			device.at("deviceID").duplicate()
+		}
+		if data := device.at("data"); data.present() && data.fields() == nil {
+			data.invalid("has to be an object")
+		}
+		addresses := sets.New[string]()
+		device.at("networkData").each("ips", func(address node) {
+			if address.add(validation.IsValidInterfaceAddress(address.path, address.text())...); address.repeats(addresses) {
+				address.duplicate()
+			}
+		})
 		if !allocated.Has(deviceOf(device.fields())) {
 			device.invalid("is not among the allocated devices")
 		}
@@ -51,15 +66,46 @@ func validateAllocation(w *Write, obj node) {
 	})
 }
 
+func validateConsumers(w *Write, consumers node) {
+	uids, isNew := sets.New[string](), false
+	for _, consumer := range consumers.items() {
+		if consumer.needAll("resource", "name", "uid"); consumer.at("uid").repeats(uids) {
+			consumer.at("uid").duplicate()
+		}
+		isNew = isNew || !slices.ContainsFunc(w.Old.List("status", "reservedFor"), consumer.equals)
+	}
+	if isNew && w.Object.Has("status", "allocation") && w.Old.Has("metadata", "deletionTimestamp") {
+		consumers.forbidden("cannot grow while the claim is being deleted")
+	}
+}
+
+func validateAllocatedConfig(w *Write, config node) {
+	config.at("source").needOneOf("FromClaim", "FromClass")
+	seen := sets.New[string]()
+	config.each("requests", func(request node) {
+		if validateRequestName(w, request); request.repeats(seen) {
+			request.duplicate()
+		}
+	})
+	validateDeviceConfig(config)
+}
+
 func validateAllocatedDevice(w *Write, result node) {
 	result.at("driver").csiDriverName()
 	result.at("pool").need()
 	result.at("device").dnsLabel()
-	name, alternative, _ := strings.Cut(result.str("request"), "/")
+	validateRequestName(w, result.at("request"))
+	if result.flag("adminAccess") {
+		allowsAdminAccess(w, result.at("adminAccess"))
+	}
+}
+
+func validateRequestName(w *Write, reference node) {
+	name, alternative, _ := strings.Cut(reference.text(), "/")
 	for _, request := range w.Object.Maps("spec", "devices", "requests") {
 		if request.String("name") == name && (alternative == "" || namesOf(request.Maps("firstAvailable")).Has(alternative)) {
 			return
 		}
 	}
-	result.at("request").invalid("names no request of this claim")
+	reference.invalid("names no request of this claim")
 }

@@ -55,6 +55,14 @@ func dropDynamicConfig(w *Write) {
 func validateNode(w *Write, obj node) {
 	spec := obj.at("spec")
 	validateTaints(spec.at("taints").spelled(field.NewPath("metadata", "taints")))
+	for _, list := range []node{obj.at("status", "capacity"), obj.at("status", "allocatable")} {
+		for _, name := range list.keys() {
+			list.at(name).amountOf(name)
+		}
+	}
+	if swap := obj.at("status", "nodeInfo", "swap", "capacity"); swap.present() && w.Subresource == "" {
+		swap.spelled(field.NewPath("metadata", "nodeSwapStatus", "capacity")).positive()
+	}
 	addresses := map[[2]string]bool{}
 	obj.at("status").each("addresses", func(address node) {
 		if seenBefore(addresses, [2]string{address.str("type"), address.str("address")}) && w.Old != nil {

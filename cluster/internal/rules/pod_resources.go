@@ -135,7 +135,10 @@ func (p *podCheck) validateClaimUses(uses node) {
 }
 
 func (p *podCheck) validatePodResources(resources node) {
-	resources.forbidAll("only a container can use claims", "claims")
+	// The server tells an empty list from none.
+	if sent := p.w.Undecoded.Map(strings.Split(resources.path.String(), ".")...); resources.has("claims") || sent["claims"] != nil {
+		resources.at("claims").forbidden("only a container can use claims")
+	}
 	p.validateResources(resources, podResourceName)
 	for _, list := range []string{"requests", "limits"} {
 		own, needs := resources.at(list), ContainersTotal(p.spec.fields(), list)

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"math"
+	"net"
 	"slices"
 	"strings"
 )
@@ -34,9 +35,22 @@ func validatePluginSource(name string, source node) {
 			path.invalid("has to start with a slash")
 		}
 	case "azureDisk":
-		source.at("kind").among("Dedicated", "Managed", "Shared")
-		source.at("cachingMode").among("None", "ReadOnly", "ReadWrite")
-	case "cinder", "storageos":
+		validateAzureDisk(source)
+	case "azureFile":
+		source.ifSet("secretNamespace", func(namespace node) { namespace.need() })
+	case "glusterfs":
+		source.ifSet("endpointsNamespace", node.dnsLabel)
+	case "quobyte":
+		validateQuobyte(source)
+	case "flexVolume":
+		validateFlexOptions(source.at("options"))
+	case "storageos":
+		if !source.at("volumeName").zero() {
+			source.at("volumeName").dnsLabel()
+		}
+		source.ifSet("volumeNamespace", node.dnsLabel)
+		fallthrough
+	case "cinder":
 		source.ifSet("secretRef", func(secret node) { secret.at("name").need() })
 	case "iscsi":
 		validateISCSI(source)
@@ -52,6 +66,45 @@ func validatePluginSource(name string, source node) {
 		} else if source.has("datasetName") && source.has("datasetUUID") {
 			source.invalid("%s", onlyOne("of datasetName and datasetUUID", "datasetName"))
 		}
+		if dataset := source.at("datasetName"); strings.Contains(dataset.text(), "/") {
+			dataset.invalid("cannot have a slash")
+		}
+	}
+}
+
+func validateAzureDisk(source node) {
+	source.at("kind").among("Dedicated", "Managed", "Shared")
+	source.at("cachingMode").among("None", "ReadOnly", "ReadWrite")
+	prefix := "https://"
+	if source.str("kind") == "Managed" {
+		prefix = "/subscriptions/"
+	}
+	if uri := source.at("diskURI"); source.has("kind") && !strings.HasPrefix(uri.text(), prefix) {
+		uri.oneOf(prefix + "...")
+	}
+}
+
+func validateQuobyte(source node) {
+	const longestTenant = 64
+	switch registry := source.at("registry"); {
+	case registry.zero():
+	case len(source.str("tenant")) > longestTenant:
+		source.at("tenant").required("has to be a UUID of at most 64 characters")
+	default:
+		for address := range strings.SplitSeq(registry.text(), ",") {
+			if _, _, err := net.SplitHostPort(address); err != nil {
+				registry.invalid("has to be host:port, or several of those with commas between them")
+			}
+		}
+	}
+}
+
+func validateFlexOptions(options node) {
+	for _, key := range options.keys() {
+		domain, _, _ := strings.Cut("."+strings.ToLower(key), "/")
+		if strings.HasSuffix(domain, ".kubernetes.io") || strings.HasSuffix(domain, ".k8s.io") {
+			options.key(key).holding(key).invalid("the domains kubernetes.io and k8s.io are reserved")
+		}
 	}
 }
 
@@ -64,6 +117,8 @@ func validateFibreChannel(source node) {
 	}
 	if lun := source.at("lun"); source.has("targetWWNs") && !lun.present() {
 		lun.required("targetWWNs needs it")
+	} else if source.has("targetWWNs") {
+		lun.between(0, math.MaxUint8)
 	}
 }
 

@@ -16,7 +16,7 @@ func quotas() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "LimitRange"}:    {CreateOnUpdate: true, Validate: validateLimitRange},
-			{Kind: "ResourceQuota"}: {Validate: validateQuota},
+			{Kind: "ResourceQuota"}: {Validate: validateQuota, ValidateStatus: validateQuotaStatus},
 		},
 		derivedDefaults: map[string]func(object.Map){
 			"core.v1.LimitRangeItem":      defaultLimits,
@@ -131,19 +131,10 @@ func validateLimitOrder(limits node, name string, amount map[string]*resource.Qu
 
 func validateQuota(w *Write, obj node) {
 	spec := obj.at("spec")
-	for _, name := range spec.at("hard").keys() {
-		amount := spec.at("hard").key(name)
-		amount.resourceKey(name, isQuotaResource)
-		whole := isObjectCount(name) || IsExtendedResource(name)
-		if amount.quantity().Sign() < 0 {
-			amount.invalid("cannot be negative")
-		} else if whole && amount.quantity().MilliValue()%1000 != 0 {
-			amount.invalid("has to be a whole number")
-		}
-	}
+	validateQuotaAmounts(spec.at("hard"))
 	scopes, selected := spec.fields().Strings("scopes"), []string{}
 	for _, scope := range scopes {
-		validateQuotaScope(spec.at("scopes").holding(scope), spec)
+		validateQuotaScope(spec.at("scopes").holding(scope), spec.at("scopes"), spec)
 	}
 	expressions := spec.at("scopeSelector", "matchExpressions")
 	for _, expression := range expressions.items() {
@@ -158,7 +149,30 @@ func validateQuota(w *Write, obj node) {
 	}
 }
 
-func validateQuotaScope(scope, spec node) {
+func validateQuotaStatus(_ *Write, obj node) {
+	validateQuotaAmounts(obj.at("status", "hard"))
+	validateQuotaAmounts(obj.at("status", "used"))
+}
+
+func validateQuotaAmounts(amounts node) {
+	for _, name := range amounts.keys() {
+		amounts.key(name).resourceKey(name, isQuotaResource)
+		amounts.key(name).amountOf(name)
+	}
+}
+
+// amountOf checks a quantity of the named resource.
+func (n node) amountOf(name string) {
+	whole := isObjectCount(name) || IsExtendedResource(name)
+	if n.quantity().Sign() < 0 {
+		n.invalid("cannot be negative")
+	} else if whole && n.quantity().MilliValue()%1000 != 0 {
+		n.invalid("has to be a whole number")
+	}
+}
+
+// validateQuotaScope reports a scope that does not suit a resource at the list that names it.
+func validateQuotaScope(scope, list, spec node) {
 	allowed := []string{"pods", "cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory"}
 	switch scope.text() {
 	case "Terminating", "NotTerminating", "NotBestEffort", "PriorityClass", "CrossNamespacePodAffinity":
@@ -172,14 +186,14 @@ func validateQuotaScope(scope, spec node) {
 	}
 	for _, name := range spec.at("hard").keys() {
 		if isQuotaResource(name) && !slices.Contains(allowed, name) {
-			scope.invalid("cannot apply to %s; move that to a quota without this scope", name)
+			list.holding(scope.text()).invalid("cannot apply to %s; move that to a quota without this scope", name)
 		}
 	}
 }
 
 func validateScopeExpression(expression, spec node) {
 	scope, operator, values := expression.at("scopeName"), expression.at("operator"), expression.at("values")
-	validateQuotaScope(scope, spec)
+	validateQuotaScope(scope, expression, spec)
 	takesNoValues := []string{"BestEffort", "NotBestEffort", "Terminating", "NotTerminating", "CrossNamespacePodAffinity"}
 	if slices.Contains(takesNoValues, scope.text()) && operator.text() != "Exists" {
 		operator.invalid("has to be Exists for the scope %s", scope.text())
