@@ -51,7 +51,7 @@ func measureColdStart(ctx context.Context, s settings, subject *subject, out *re
 	ratio := out.ratio("cold-start", float64(costs[1].time), float64(costs[0].time))
 	out.line("cold-start\t%s\t\t%s\t\t%.1fx\t%s\t%s", milliseconds(costs[0].time), milliseconds(costs[1].time), ratio, target(ratio, 5), peer)
 	ratio = out.ratio("cold-start-memory", theirs.peak(), ours.peak())
-	out.line("cold-start-memory\t%s\t\t%s\t\t%.1fx\t%s\t%s", mebibytes(ours.peak()), mebibytes(theirs.peak()), ratio, target(ratio, 2), peer)
+	out.line("cold-start-memory\t%s\t\t%s\t\t%.1fx\t%s\t%s", mebibytes(ours.peak()), mebibytes(theirs.peak()), ratio, target(ratio, 1.5), peer)
 	ratio = out.ratio("cold-start-binary", theirs.size, ours.size)
 	out.line("cold-start-binary\t%s\t\t%s\t\t%.1fx\t%s\t%s", mebibytes(ours.size), mebibytes(theirs.size), ratio, target(ratio, 0), peer)
 	return nil
