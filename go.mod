@@ -3,6 +3,7 @@ module github.com/kubeapply/kubeapply
 go 1.24.0
 
 require (
+	github.com/aymanbagabas/go-udiff v0.4.1
 	github.com/evanphx/json-patch v5.9.11+incompatible
 	github.com/google/btree v1.1.3
 	github.com/google/cel-go v0.23.2

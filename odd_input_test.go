@@ -66,7 +66,7 @@ func publicFunctions() (functions []reflect.Value) {
 		ssa.Apply, ssa.Update, cluster.New, cluster.WithWarnings,
 		applyset.Apply, applyset.Create, applyset.Replace, applyset.Warn, helm.Existing,
 		manifest.FromObjects, manifest.Read, manifest.ReadFS,
-		explain.History, explain.Plan, explain.PlanOn, render.Findings, render.History, render.JSON, render.Markdown, render.Text,
+		explain.History, explain.Plan, explain.PlanOn, render.Diff, render.Findings, render.History, render.JSON, render.Markdown, render.Text,
 		fixtures.LoadFS, fixtures.NewPlayer, fixtures.Replay,
 	} {
 		functions = append(functions, reflect.ValueOf(function))

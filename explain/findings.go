@@ -55,6 +55,9 @@ func (w *write) outline(options *Options) Object {
 	if o.Patch = bytes.Clone(w.patch); masked && w.patch != nil {
 		o.Patch = display.MaskPatch(w.patch)
 	}
+	if o.Written {
+		o.Before = forDiff(w.before, w.after, options)
+	}
 	if o.Written && w.after != nil {
 		after := object.WithoutMetadata(w.after, "resourceVersion")
 		if masked {

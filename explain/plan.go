@@ -40,7 +40,7 @@ type Options struct {
 
 	// SkipRemedies saves the replays that remedies need.
 	SkipRemedies bool
-	// SkipObjects leaves each object's After and Patch out of the report. Only JSON shows them.
+	// SkipObjects leaves whole objects and patches out of the report. Only JSON and a diff show them.
 	SkipObjects bool
 	// ShowSecrets leaves a Secret's values unmasked.
 	ShowSecrets bool

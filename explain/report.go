@@ -66,6 +66,8 @@ type Unchecked struct {
 	Reason string `json:"reason"`
 	// Objects are those that it concerns. There are none if it concerns the whole plan.
 	Objects []Ref `json:"objects,omitempty"`
+	// Accepted is for the caller to set, on an item that its gate lets pass. The item is still shown.
+	Accepted bool `json:"accepted,omitempty"`
 }
 
 // Ref names an object.
@@ -128,6 +130,9 @@ type Object struct {
 	// After is the object as it would be stored, without its resourceVersion. It is there for an
 	// object that is written. What a server makes up (UIDs, times, addresses) is made up here too.
 	After json.RawMessage `json:"after,omitempty"`
+	// Before is the live object without its bookkeeping, for a diff. It is there for an object that is
+	// written, and is no part of the JSON form. A masked value that changes reads "*** (before)".
+	Before json.RawMessage `json:"-"`
 }
 
 // Hook is one run of an object that a tool creates for an event, such as Helm's Job before an upgrade.

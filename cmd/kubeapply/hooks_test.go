@@ -15,7 +15,7 @@ func TestHooksAreNoChange(t *testing.T) {
 	chart := fileText(t, "testdata/hooks/chart.yaml")
 	for format, says := range map[string]string{
 		"text":     "Plan: 1 unchanged. No surprises.\n\nHOOKS\npre-upgrade ConfigMap default/before: created in place of the one that is there\n",
-		"markdown": "### Hooks\n\n- pre-upgrade **`ConfigMap default/before`:**",
+		"markdown": "<summary>Hooks</summary>\n\n- pre-upgrade **`ConfigMap default/before`:**",
 		"json":     `"changed": false`,
 	} {
 		if code, stdout, stderr := invoke(t, planHooks+" -o "+format, chart); code != exitUnchanged || !strings.Contains(stdout, says) {

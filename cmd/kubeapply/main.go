@@ -70,13 +70,18 @@ cluster, and says why each field changes. It reads files and never connects to a
 	root.SetErr(stderr)
 
 	var code exitCode
-	switch err := root.ExecuteContext(ctx); {
+	switch command, err := root.ExecuteContextC(ctx); {
 	case err == nil:
 		return exitUnchanged
 	case errors.As(err, &code):
 		return int(code)
 	default:
-		fmt.Fprintln(stderr, "kubeapply:", display.Lines(strings.TrimSpace(strings.ReplaceAll(err.Error(), "\n\t", "\n  "))))
+		text := display.Lines(strings.TrimSpace(strings.ReplaceAll(err.Error(), "\n\t", "\n  ")))
+		// Only cobra's suggestions are sure to hold no user's text, which must not start a line.
+		if command != root || command.Flags().Parsed() {
+			text = strings.ReplaceAll(text, "\n", "\nkubeapply: ")
+		}
+		fmt.Fprintln(stderr, "kubeapply:", text)
 		return exitError
 	}
 }

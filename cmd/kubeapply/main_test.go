@@ -55,7 +55,7 @@ func TestCommands(t *testing.T) {
 		{"an unknown cause", planApp + " --fail-on revert", "", 2, "reverted"},
 		{"matching the live value", "plan -f - --live testdata/live.yaml --fail-on reverted", unchanged, 1, "configured"},
 		{"Markdown", planApp + " -o markdown", "", 1, "`.spec.replicas`"},
-		{"an unknown format", planApp + " -o yaml", "", 2, "text, json or markdown"},
+		{"an unknown format", planApp + " -o yaml", "", 2, "text, json, markdown or diff"},
 		{"no dump is an empty cluster", "plan -f - -n shop", settings, 1, "ConfigMap shop/settings"},
 		{"standard input beside a file", "plan -f testdata/app.yaml -f -", settings, 1, "2 created"},
 		{"standard input twice", "plan -f - --live -", settings, 2, "only once"},
@@ -132,7 +132,7 @@ func TestNoChangeExitsWithZero(t *testing.T) {
 func TestUsersTextIsNeitherLeakedNorObeyed(t *testing.T) {
 	const hostile = `{apiVersion: v1, kind: ConfigMap, metadata: {name: "a\e[2J\x9b"}, data: {"k\e[2J": "v\e[2J"}}`
 	for _, line := range []string{
-		"plan -f - --show-defaults", "plan -f - -o json", "plan -f - -o markdown --show-defaults", "owners -f -", "owners -f - -o json",
+		"plan -f - --show-defaults", "plan -f - -o json", "plan -f - -o diff", "plan -f - -o markdown --show-defaults", "owners -f -", "owners -f - -o json",
 	} {
 		_, stdout, stderr := invoke(t, line, "---\n"+token+"\n---\n"+hostile)
 		if !strings.Contains(stdout, "token") {

@@ -18,6 +18,7 @@ const (
 	textFormat     = "text"
 	jsonFormat     = "json"
 	markdownFormat = "markdown"
+	diffFormat     = "diff"
 
 	// progressInterval is also how long a plan runs before its progress shows.
 	progressInterval = 200 * time.Millisecond

@@ -2,14 +2,11 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/explain"
-	"github.com/kubeapply/kubeapply/explain/render"
 )
 
 type planFlags struct {
@@ -17,16 +14,11 @@ type planFlags struct {
 	recursive             bool
 	catalog               catalogFlags
 	tool                  toolFlags
-
-	output       choice
-	failOn       []string
-	showDefaults bool
-	showSecrets  bool
-	noRemedies   bool
+	report                reportFlags
 }
 
 func planCommand() *cobra.Command {
-	f := planFlags{output: oneOf(textFormat, jsonFormat, markdownFormat)}
+	var f planFlags
 	command := &cobra.Command{
 		Use:   "plan -f MANIFESTS [--live DUMP]",
 		Short: "Say what an apply would do to each field, and why",
@@ -36,10 +28,7 @@ changes or fails to, and for a surprise the remedies that worked when they were 
 The dump must have managedFields. An object that it lacks is taken not to exist. No kubeconfig
 is read, so give -n if your context's namespace is not default.
 
-Exit codes:
-  0  nothing would change
-  1  something would change
-  2  the apply would be refused, a cause in --fail-on was found, or the input is unusable`,
+` + exitCodesHelp,
 		Example: `  kubectl get -f app.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
   kubeapply plan -f app.yaml --live live.yaml
 
@@ -52,8 +41,8 @@ Exit codes:
   kubectl get -f last.yaml -f next.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
   kubeapply plan -f next.yaml --live live.yaml --helm shop --previous last.yaml
 
-  # In CI: let changes pass, and stop a release that would undo someone else's.
-  kubeapply plan -f app.yaml --live live.yaml --fail-on reverted,collateral || test $? -eq 1`,
+  # In CI: let changes pass, and stop at a surprise or at what could not be checked.
+  kubeapply plan -f app.yaml --live live.yaml --fail-on surprising,unchecked || test $? -eq 1`,
 		Args: arguments(0, 0, "only flags: a file follows -f, and a switch is turned off as in --server-side=false"),
 		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
@@ -65,39 +54,19 @@ Exit codes:
 	flags.StringArrayVar(&f.previous, "previous", nil, "the `manifests` that were applied last time, such as helm get manifest prints")
 	f.tool.register(command)
 	f.catalog.register(command)
-	flags.VarP(&f.output, "output", "o", "the format of the report")
-	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit with 2 on a finding with one of these `causes`: "+alternatives(causeNames()))
-	flags.BoolVar(&f.showDefaults, "show-defaults", false, "also list defaults, respellings and the fields of new objects")
-	flags.BoolVar(&f.showSecrets, "show-secrets", false, "do not mask the values of Secrets")
-	flags.BoolVar(&f.noRemedies, "no-remedies", false, "do not look for remedies")
+	f.report.register(command)
 	return command
 }
 
-func causeNames() []string {
-	var names []string
-	for _, cause := range explain.Causes() {
-		names = append(names, string(cause))
-	}
-	return names
-}
-
 func (f *planFlags) run(command *cobra.Command) error {
-	var fatal []explain.Cause
-	for _, name := range f.failOn {
-		cause, err := explain.ParseCause(name)
-		if err != nil {
-			return fmt.Errorf("--fail-on: %w", err)
-		}
-		fatal = append(fatal, cause)
+	if err := f.report.validate(); err != nil {
+		return err
 	}
 	report, err := f.plan(command)
 	if err != nil {
 		return err
 	}
-	if err := f.print(command, report); err != nil {
-		return err
-	}
-	return verdict(command, report, fatal)
+	return f.report.deliver(command, report)
 }
 
 func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
@@ -128,40 +97,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	}
 	progress := newProgress(command.ErrOrStderr())
 	defer progress.clear()
-	options.ShowSecrets, options.SkipRemedies, options.Progress = f.showSecrets, f.noRemedies, progress.update
-	options.SkipObjects = f.output.value != jsonFormat
+	options.Progress = progress.update
+	f.report.configure(&options)
 	return explain.Plan(command.Context(), dump.Unstructured(), manifests, options)
-}
-
-func (f *planFlags) print(command *cobra.Command, report *explain.Report) error {
-	out := command.OutOrStdout()
-	switch f.output.value {
-	case jsonFormat:
-		return render.JSON(out, report)
-	case markdownFormat:
-		return render.Markdown(out, report, render.Options{ShowDefaults: f.showDefaults})
-	default:
-		return render.Text(out, report, render.Options{ShowDefaults: f.showDefaults, Color: wantsColor(out)})
-	}
-}
-
-// verdict turns a report that has been printed into the exit code.
-func verdict(command *cobra.Command, report *explain.Report, fatal []explain.Cause) error {
-	if len(fatal) > 0 {
-		if found := report.Findings(fatal...); len(found) > 0 {
-			return fmt.Errorf("--fail-on: %s of %s is %s (%d in all)", found[0].Path, found[0].Object, found[0].Cause, len(found))
-		}
-	}
-	if slices.Contains(fatal, explain.Reverted) &&
-		slices.ContainsFunc(report.Findings(explain.Declared), func(f explain.Finding) bool { return f.Uncertain }) {
-		warn(command, "--fail-on reverted cannot tell a revert from a new value where no earlier manifest is known; give --previous")
-	}
-	switch {
-	case report.Refused():
-		return exitCode(exitError)
-	case report.Changed():
-		return exitCode(exitChanged)
-	default:
-		return nil
-	}
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/kubeapply/kubeapply/explain"
 )
 
-const wholeObject = "."
-
 // longCommand is a length that only a command which spells out its fields reaches.
 const longCommand = 1000
 
@@ -20,51 +18,6 @@ func isSurprising(f explain.Finding) bool { return f.Surprising }
 // isRoutine reports whether a finding that is no surprise is folded away.
 func isRoutine(f explain.Finding) bool {
 	return f.Cause == explain.Defaulted || f.Cause == explain.Normalized || f.Cause == explain.Forced || f.Cause == explain.Ignored
-}
-
-func filter(findings []explain.Finding, keep func(explain.Finding) bool) []explain.Finding {
-	var kept []explain.Finding
-	for _, f := range findings {
-		if keep(f) {
-			kept = append(kept, f)
-		}
-	}
-	return kept
-}
-
-// groupBy gathers the findings that have one key, in the order in which the keys first appear.
-func groupBy(findings []explain.Finding, key func(explain.Finding) string) [][]explain.Finding {
-	var groups [][]explain.Finding
-	index := map[string]int{}
-	for _, f := range findings {
-		k := key(f)
-		if _, known := index[k]; !known {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], f)
-	}
-	return groups
-}
-
-// rowsOf gathers the findings that share a line: those of a list item that came or went whole.
-func rowsOf(findings []explain.Finding) [][]explain.Finding {
-	return groupBy(findings, func(f explain.Finding) string { return string(f.Cause) + itemOf(f) })
-}
-
-// itemOf returns what came or went together with the field, or else the field. A surprise is
-// gathered only into a list item, so that each lost key of a map has a line.
-func itemOf(f explain.Finding) string {
-	if f.Within == "" || !strings.HasPrefix(f.Path, f.Within) {
-		return f.Path
-	}
-	from := len(f.Within) - 1
-	if end := strings.Index(f.Path[from:], "]."); end >= 0 {
-		return f.Path[:from+end+1]
-	}
-	if f.Surprising || strings.HasSuffix(f.Path, "]") {
-		return f.Path
-	}
-	return f.Within
 }
 
 func causesOf(findings []explain.Finding) string {
@@ -76,7 +29,7 @@ func causesOf(findings []explain.Finding) string {
 }
 
 // surprises shows findings with all that is known of them. Those with one story tell it once.
-func (p *page) surprises(findings []explain.Finding) {
+func (p *page) surprises(under explain.Ref, findings []explain.Finding) {
 	groups := groupBy(findings, story)
 	rank := func(group []explain.Finding) int {
 		return slices.Index([]explain.Cause{
@@ -87,7 +40,10 @@ func (p *page) surprises(findings []explain.Finding) {
 	slices.SortStableFunc(groups, func(a, b []explain.Finding) int { return rank(a) - rank(b) })
 	for _, group := range groups {
 		first := group[0]
-		limited(p, 1, p.rows(group), 10, p.row)
+		limitedBy(p, 1, p.rows(group), mostRows, "finding", length, func(row []explain.Finding) { p.row(under, row) })
+		if p.detail == brief && p.entries > mostExplained {
+			continue
+		}
 		p.add(2, "why:", p.prose(first.Reason))
 		if len(group) == 1 && first.Last != nil && len(first.Last)+len(first.Before)+len(first.Manifest) <= widest {
 			p.add(2, p.paint(faint, fmt.Sprintf("last applied %s, live %s, manifest %s",
@@ -140,90 +96,69 @@ func (p *page) outcome(group []explain.Finding, remedy int) string {
 	}
 }
 
+// unsurprising splits the findings that need no explanation into those to show and those to count.
+func (p *page) unsurprising(findings []explain.Finding) (shown, folded []explain.Finding) {
+	for _, f := range findings {
+		switch {
+		case f.Surprising || f.Path == wholeObject:
+		case isRoutine(f) && !p.showDefaults:
+			folded = append(folded, f)
+		default:
+			shown = append(shown, f)
+		}
+	}
+	return shown, folded
+}
+
 // plain shows findings that need no explanation, and counts those that are routine.
-func (p *page) plain(findings []explain.Finding) {
-	var routine []explain.Finding
-	if !p.unfold {
-		routine = filter(findings, isRoutine)
-		findings = filter(findings, func(f explain.Finding) bool { return !isRoutine(f) })
-	}
-	limited(p, 1, p.rows(findings), 20, p.row)
-	if len(routine) > 0 {
-		p.add(1, p.paint(faint, "not shown: "+strings.Replace(causesOf(routine), "forced", "forced to the same value", 1)))
+func (p *page) plain(under explain.Ref, findings []explain.Finding) {
+	shown, folded := p.unsurprising(findings)
+	limitedBy(p, 1, p.rows(shown), mostRows, "finding", length, func(row []explain.Finding) { p.row(under, row) })
+	p.folded(1, foldedCauses(folded))
+}
+
+func foldedCauses(findings []explain.Finding) string {
+	return strings.Replace(causesOf(findings), "forced", "forced to the same value", 1)
+}
+
+func (p *page) folded(depth int, what string) {
+	if what != "" {
+		p.add(depth, p.paint(faint, "not shown: "+what+" (--show-defaults)"))
 	}
 }
 
-func (p *page) rows(findings []explain.Finding) [][]explain.Finding {
-	if p.unfold {
-		return slices.Collect(slices.Chunk(findings, 1))
-	}
-	return rowsOf(findings)
-}
-
-func (p *page) row(row []explain.Finding) {
-	f := row[0]
-	cause, where := p.prose(string(f.Cause)), ""
-	if f.Surprising {
-		cause = p.paint(caution, cause)
-		if f.Position.Line > 0 {
-			where = p.paint(faint, "("+p.code(f.Position.String())+")")
-		}
-	}
+// loose shows one object's findings without a report around them.
+func (p *page) loose(findings []explain.Finding) {
+	ref := findings[0].Object
+	p.add(0, p.paint(strong, p.code(ref.String())))
+	isNew := slices.ContainsFunc(findings, func(f explain.Finding) bool { return f.Path == ".kind" && f.Before == nil })
+	p.surprises(ref, filter(findings, isSurprising))
+	plain := filter(findings, func(f explain.Finding) bool { return !f.Surprising })
 	switch {
-	case f.Path == wholeObject:
-		p.add(1, cause, "the whole object")
-	case len(row) > 1:
-		p.add(1, cause, p.code(itemOf(f))+":", p.item(row), where)
+	case isNew && !p.showDefaults:
+		p.add(1, p.paint(faint, "new: "+causesOf(plain)))
+	case len(plain) > 0 && plain[0].Path == wholeObject:
+		p.row(ref, plain[:1])
+		fallthrough
 	default:
-		p.values(cause, f, where)
+		p.plain(ref, plain)
 	}
 }
 
-// item shows the fields of a list item on one line, without those that its path already shows.
-func (p *page) item(row []explain.Finding) string {
-	var fields []string
-	item := itemOf(row[0])
-	for _, f := range row {
-		name, value := strings.TrimPrefix(f.Path, item+"."), f.After
-		if value == nil {
-			value = f.Before
-		}
-		if !strings.Contains(item[strings.LastIndexByte(item, '[')+1:], name+"="+string(value)) {
-			fields = append(fields, name+": "+string(value))
-		}
+// change is one line of a history, with what differs below it if the value is long.
+func (p *page) change(c explain.Change) {
+	label, owners := p.paint(strong, p.prose(c.Label)+":"), "nobody"
+	if len(c.Managers) > 0 {
+		owners = p.prose(strings.Join(c.Managers, ", "))
 	}
-	text := p.code("{" + cut(strings.Join(fields, ", ")) + "}")
-	if row[0].After == nil {
-		return text + " -> " + p.code(short(nil))
-	}
-	return p.code(short(nil)) + " -> " + text
-}
-
-func (p *page) values(cause string, f explain.Finding, where string) {
-	from, to, format := f.Before, f.After, "%s -> %s"
-	switch f.Cause {
-	case explain.Conflict, explain.Refusal:
-		to, format = f.Manifest, "live %s, manifest %s"
-	case explain.Ignored, explain.Normalized:
-		from, to, format = f.After, f.Manifest, "stored %s, manifest %s"
-	case explain.Forced, explain.LeftBehind:
-		if bytes.Equal(from, to) {
-			p.add(1, cause, p.code(f.Path)+":", "stays", p.code(short(to)), where)
-			return
-		}
-	}
-	show := func(path, from, to string) {
-		p.add(1, cause, p.code(path)+":", fmt.Sprintf(format, p.code(from), p.code(to)), where)
-	}
-	switch found := differences(from, to); len(found) {
-	case 0:
-		show(f.Path, short(from), short(to))
-	case 1:
-		show(f.Path+found[0].at, found[0].from, found[0].to)
+	switch found := differences(c.Before, c.After); {
+	case !c.ValueChanged:
+		p.add(0, label, p.code(short(c.After))+",", "owned by", owners)
+	case len(found) == 1 && found[0].at == "":
+		p.add(0, label, p.compared(found[0], sides{})+",", "owned by", owners)
+		p.listing(1, found[0].listing, mostValueLines, mostValueBytes)
 	default:
-		p.add(1, cause, p.code(f.Path)+":", count(len(found), "difference"), where)
-		limited(p, 2, found, 3, func(d difference) {
-			p.add(2, p.code(strings.TrimSpace(d.at))+":", fmt.Sprintf(format, p.code(d.from), p.code(d.to)))
-		})
+		p.add(0, label, count(len(found), "difference")+",", "owned by", owners)
+		p.differences(1, found, sides{})
 	}
 }

@@ -94,7 +94,7 @@ func TestText(t *testing.T) {
 		want, without string
 	}{
 		{reason: "nil is an empty plan", want: "Plan: no objects."},
-		{reason: "defaults are folded", report: reportOf(object("a", explain.Configured, image, policy)), want: "not shown: 1 defaulted", without: "Always"},
+		{reason: "defaults are folded", report: reportOf(object("a", explain.Configured, image, policy)), want: "not shown: 1 defaulted (--show-defaults)", without: "Always"},
 		{reason: "unless asked for", report: reportOf(object("a", explain.Configured, policy)), options: render.Options{ShowDefaults: true}, want: `defaulted .policy: (none) -> "Always"`},
 		{reason: "a new object is one line", report: reportOf(object("a", explain.Created, image)), want: "Pod a: created\n", without: ".image"},
 		{reason: "an unchanged one is only counted", report: reportOf(object("a", explain.Unchanged)), want: "1 unchanged", without: "Pod a"},
@@ -122,7 +122,7 @@ func TestText(t *testing.T) {
 		{
 			reason: "a long text shows the line that differs",
 			report: reportOf(object("a", explain.Configured, finding(explain.Declared, ".file", `"`+long+`\nold"`, `"`+long+`\nnew"`))),
-			want:   `declared .file line 2: "old" -> "new"`,
+			want:   "declared .file: changes\n    | " + long[:72] + "...\n    - old\n    + new\n",
 		},
 	} {
 		var out strings.Builder
@@ -151,7 +151,7 @@ func TestJSON(t *testing.T) {
 
 // FuzzTextStaysText puts one string wherever a user's text can be.
 func FuzzTextStaysText(f *testing.F) {
-	for _, seed := range []string{"\x1b[2J", "a\rb\n# c", "\u009b\u202e", "<img src=x>", "[a](b)", "`` ` <b>", "@all", "- a", "]. ["} {
+	for _, seed := range []string{"\x1b[2J", "a\rb\n# c", "\u009b\u202e", "<img src=x>", "[a](b)", "`` ` <b>", "@all", "- a", "```\n</details>", "]. ["} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -166,6 +166,9 @@ func FuzzTextStaysText(f *testing.F) {
 		refused.Error, refused.Notes = text, []string{text}
 		report := reportOf(refused, object(text, explain.Configured, found, found, plain, plain), object(text, explain.Created))
 		report.Errors, report.Warnings = []string{text}, []string{text}
+		report.Unchecked = []explain.Unchecked{{Name: text, Reason: text, Objects: []explain.Ref{refused.Ref}}}
+		lines, _ := json.Marshal(strings.Repeat(text+"\n", 30))
+		report.Objects = append(report.Objects, object("text", explain.Configured, finding(explain.Declared, ".text", `"a"`, string(lines))))
 
 		var terminal, markdown strings.Builder
 		for _, err := range []error{
@@ -177,18 +180,41 @@ func FuzzTextStaysText(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-		if all := terminal.String() + markdown.String(); strings.ContainsFunc(all, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+		if all := terminal.String() + markdown.String(); strings.ContainsFunc(all, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsPrint(r) }) {
 			t.Errorf("an unprintable character got through: %q", all)
 		}
-		for line := range strings.Lines(markdown.String()) {
-			if outside := outsideSpans(line); strings.ContainsAny(outside, "<[@`") || !markdownLine.MatchString(line) {
-				t.Errorf("Markdown got through: %q", line)
-			}
-		}
+		checkMarkdown(t, markdown.String())
 	})
 }
 
-var markdownLine = regexp.MustCompile(`^(\n|\*\*Plan|### [A-Z][a-z]+\n| *- [^-+#> ]| *- \n)`)
+// checkMarkdown holds a comment to the few shapes of line that are meant, with every block closed.
+func checkMarkdown(t *testing.T, text string) {
+	t.Helper()
+	fence, open := "", 0
+	for line := range strings.Lines(text) {
+		switch {
+		case fence != "" && line == fence+"```\n":
+			fence = ""
+		case fence != "":
+			if rest, indented := strings.CutPrefix(line, fence); !indented || !strings.ContainsAny(rest[:1], "-+|@") {
+				t.Fatalf("a line leaves its code block: %q", line)
+			}
+		case strings.TrimLeft(line, " ") == "```diff\n":
+			fence = strings.TrimSuffix(line, "```diff\n")
+		case !markdownLine.MatchString(line) || line[0] != '<' && strings.ContainsAny(outsideSpans(line), "<[@`"):
+			t.Fatalf("Markdown got through: %q", line)
+		case line == "<details>\n":
+			open++
+		case line == "</details>\n":
+			open--
+		}
+	}
+	if fence != "" || open != 0 {
+		t.Error("a code block or <details> stays open")
+	}
+}
+
+var markdownLine = regexp.MustCompile(`^(\n|</?details>\n|<summary>[A-Z][a-z]+</summary>\n|To fit a comment|\*\*Plan|### [A-Z][a-z ]+\n| *- [^-+#> ]| *- \n)`)
 
 // outsideSpans returns a line of Markdown without its code spans and escaped characters.
 func outsideSpans(line string) string {

@@ -14,17 +14,16 @@ const (
 	alarm
 	caution
 	good
+	lost
 	faint
 )
 
-// style is all that differs between text and Markdown. Every string of a report goes through
-// prose or code, and the other methods take what those return.
+// style is how the words of a line differ between text and Markdown. Every string of a report goes
+// through prose or code, and paint takes what those return.
 type style interface {
 	prose(text string) string
 	code(text string) string
 	paint(t tone, text string) string
-	heading(text string) string
-	line(depth int, text string) string
 }
 
 type terminal struct{ color bool }
@@ -37,34 +36,42 @@ func (s terminal) paint(t tone, text string) string {
 	if !s.color {
 		return text
 	}
-	codes := [...]string{strong: "1", alarm: "1;31", caution: "1;33", good: "32", faint: "2"}
+	codes := [...]string{strong: "1", alarm: "1;31", caution: "1;33", good: "32", lost: "31", faint: "2"}
 	return "\x1b[" + codes[t] + "m" + text + "\x1b[0m"
 }
 
-func (s terminal) heading(text string) string { return s.paint(strong, strings.ToUpper(text)) }
+// asText indents lines for a terminal.
+func asText(lines []line) string {
+	var text strings.Builder
+	for _, l := range lines {
+		text.WriteString(strings.Repeat("  ", l.depth))
+		if strings.HasPrefix(strings.TrimSpace(l.text), "::") {
+			text.WriteByte('\\') // a CI runner would take the line for a command
+		}
+		text.WriteString(l.text + "\n")
+	}
+	return text.String()
+}
 
-func (terminal) line(depth int, text string) string { return strings.Repeat("  ", depth) + text }
+// longestWords is how many characters Markdown shows of one name, message or command.
+const longestWords = 4000
 
 type markdown struct{}
 
-func (markdown) prose(text string) string { return display.Markdown(strings.TrimSpace(text)) }
+func (markdown) prose(text string) string { return bounded(strings.TrimSpace(text), display.Markdown) }
 
-func (markdown) code(text string) string { return display.Code(text) }
+func (markdown) code(text string) string { return bounded(text, display.Code) }
+
+func bounded(text string, escape func(string) string) string {
+	if kept, more := clip(text, longestWords); more > 0 {
+		return escape(kept) + " ... and " + count(more, "more character") + " (-o text)"
+	}
+	return escape(text)
+}
 
 func (markdown) paint(t tone, text string) string {
 	if t == faint || t == good {
 		return text
 	}
 	return "**" + text + "**"
-}
-
-func (markdown) heading(text string) string { return "### " + text + "\n" }
-
-// line escapes what would open a block of its own at the start of a list item.
-func (markdown) line(depth int, text string) string {
-	rest := strings.TrimLeft(text, "0123456789")
-	if rest != "" && strings.ContainsRune("-+.)=", rune(rest[0])) {
-		text = text[:len(text)-len(rest)] + `\` + rest
-	}
-	return strings.Repeat("  ", depth) + "- " + text
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -12,43 +13,61 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-// widest is how many characters of a value are shown.
+// widest is how many characters are shown of a value that only gives context.
 const widest = 72
+
+const nothing = "(none)"
 
 // short returns a value's JSON, cut to fit a line.
 func short(value json.RawMessage) string {
 	if value == nil {
-		return "(none)"
+		return nothing
 	}
 	return cut(string(value))
 }
 
 func cut(text string) string {
-	count := 0
-	for at := range text {
-		if count++; count > widest {
-			return text[:at] + "..."
-		}
+	if kept, more := clip(text, widest); more > 0 {
+		return kept + "..."
 	}
 	return text
 }
 
 func isLong(value json.RawMessage) bool { return utf8.RuneCount(value) > widest }
 
-// difference is one place where two long values differ.
-type difference struct{ at, from, to string }
+// absent stands for a value that is not there, which differs from null.
+type absent struct{}
 
-// differences finds where two values differ, if they are too long to show whole.
+// difference is one place where two values differ. It has both sides whole, or else a listing.
+type difference struct {
+	at, from, to string
+	listing      []string
+	// oneSided is set if the listing is of a value that comes or goes whole.
+	oneSided bool
+	// rewrapped is set if two texts differ only in their spaces and line breaks.
+	rewrapped bool
+}
+
+// differences returns every place where two values differ. Values that are short or equal are one.
 func differences(from, to json.RawMessage) []difference {
-	if from == nil || to == nil || len(from)+len(to) <= widest*3/4 || from[0] == '"' && !isLong(from) && !isLong(to) {
-		return nil
+	if len(from)+len(to) > widest*3/4 {
+		a, errA := parsed(from)
+		b, errB := parsed(to)
+		if errA != nil || errB != nil {
+			return []difference{{from: string(from), to: string(to)}}
+		}
+		if found := diff(nil, "", a, b); found != nil {
+			return found
+		}
 	}
-	a, errA := object.ParseJSON(from)
-	b, errB := object.ParseJSON(to)
-	if errA != nil || errB != nil || object.TypeName(a) != object.TypeName(b) {
-		return nil
+	return []difference{{from: short(from), to: short(to)}}
+}
+
+func parsed(value json.RawMessage) (any, error) {
+	if value == nil {
+		return absent{}, nil
 	}
-	return diff(nil, "", a, b)
+	return object.ParseJSON(value)
 }
 
 func diff(found []difference, at string, a, b any) []difference {
@@ -58,82 +77,113 @@ func diff(found []difference, at string, a, b any) []difference {
 	switch a := a.(type) {
 	case map[string]any:
 		if b := object.AsMap(b); b != nil {
-			both := maps.Clone(a)
-			maps.Copy(both, b)
-			for _, key := range slices.Sorted(maps.Keys(both)) {
-				found = diff(found, at+"."+key, a[key], b[key])
-			}
-			return found
+			return diffMaps(found, at, a, b)
 		}
 	case []any:
 		if b, ok := b.([]any); ok {
 			return diffLists(found, at, a, b)
 		}
-	case string:
-		if b, ok := b.(string); ok {
-			return append(found, diffTexts(at, a, b))
-		}
 	}
-	return append(found, difference{at, spell(a), spell(b)})
+	return append(found, leafDifference(at, a, b))
 }
 
-// diffLists sets aside the items that both lists have, wherever they stand, and pairs the rest.
-func diffLists(found []difference, at string, a, b []any) []difference {
-	onlyA, onlyB := unmatched(a, b), unmatched(b, a)
-	if len(onlyA)+len(onlyB) == 0 {
-		return append(found, difference{at + " order", spell(a), spell(b)})
+func leafDifference(at string, a, b any) difference {
+	from, to := spell(a), spell(b)
+	fits := func(spelled string) bool {
+		return len(spelled) <= widest/2 || len(spelled) <= longLine && !strings.Contains(spelled, `\n`)
 	}
-	for i := range max(len(onlyA), len(onlyB)) {
-		var from, to any
-		index := 0
-		if i < len(onlyA) {
-			index, from = onlyA[i], a[onlyA[i]]
+	if fits(from) && fits(to) {
+		return difference{at: at, from: from, to: to}
+	}
+	textA, isTextA := a.(string)
+	textB, isTextB := b.(string)
+	if isTextA && isTextB {
+		return difference{at: at, listing: textListing(textA, textB), rewrapped: slices.Equal(strings.Fields(textA), strings.Fields(textB))}
+	}
+	return difference{
+		at: at, listing: slices.Concat(wholeListing(goneMark, a), wholeListing(comeMark, b)),
+		oneSided: a == absent{} || b == absent{},
+	}
+}
+
+func diffMaps(found []difference, at string, a, b map[string]any) []difference {
+	field := func(m map[string]any, key string) any {
+		if value, present := m[key]; present {
+			return value
 		}
-		if i < len(onlyB) {
-			index, to = onlyB[i], b[onlyB[i]]
-		}
-		found = diff(found, at+"["+strconv.Itoa(index)+"]", from, to)
+		return absent{}
+	}
+	both := maps.Clone(a)
+	maps.Copy(both, b)
+	for _, key := range slices.Sorted(maps.Keys(both)) {
+		found = diff(found, at+"."+key, field(a, key), field(b, key))
 	}
 	return found
 }
 
-func unmatched(list, other []any) (indices []int) {
-	spare := map[string]int{}
-	for _, item := range other {
-		spare[string(display.Compact(item))]++
+// diffLists lines two lists up, and compares the items that face each other. An item that moves
+// goes in one place and comes in another.
+func diffLists(found []difference, at string, a, b []any) []difference {
+	compare := func(index int, from, to any) {
+		step := strconv.Itoa(index)
+		if name := cmp.Or(object.AsMap(from).String("name"), object.AsMap(to).String("name")); name != "" {
+			step = "name=" + strconv.Quote(name)
+		}
+		found = diff(found, at+"["+step+"]", from, to)
 	}
-	for i, item := range list {
-		text := string(display.Compact(item))
-		if spare[text]--; spare[text] < 0 {
-			indices = append(indices, i)
+	var i, j int
+	facing := func(end int) {
+		for ; i < end; i, j = i+1, j+1 {
+			compare(j, a[i], b[j])
 		}
 	}
-	return indices
+	for _, edit := range edits(identities(a), identities(b)) {
+		facing(edit.Start)
+		for i < edit.End || j < edit.ReplEnd {
+			switch {
+			case i < edit.End && j < edit.ReplEnd && alike(a[i], b[j]):
+				facing(i + 1)
+			case edit.End-i >= edit.ReplEnd-j:
+				compare(i, a[i], absent{})
+				i++
+			default:
+				compare(j, absent{}, b[j])
+				j++
+			}
+		}
+	}
+	facing(len(a))
+	return found
 }
 
-// diffTexts starts both texts a little before their first difference, if that is far in.
-func diffTexts(at, a, b string) difference {
-	same := 0
-	for same < min(len(a), len(b)) && a[same] == b[same] {
-		same++
-	}
-	start := strings.LastIndexByte(a[:same], '\n') + 1
-	if start > 0 {
-		at += " line " + strconv.Itoa(strings.Count(a[:start], "\n")+1)
-	}
-	lead := ""
-	if same-start > widest*3/4 {
-		start, lead = same-widest/3, "..."
-		for !utf8.RuneStart(a[start]) {
-			start--
+// identities tells items apart by their names, or else by all that they hold.
+func identities(list []any) []string {
+	all := make([]string, len(list))
+	for i, item := range list {
+		if name := object.AsMap(item).String("name"); name != "" {
+			all[i] = "name " + name
+		} else {
+			all[i] = spell(item)
 		}
 	}
-	return difference{at, lead + spell(a[start:]), lead + spell(b[start:])}
+	return all
+}
+
+// alike reports whether one item reads as an edit of the other: of a map, half the fields are the same.
+func alike(a, b any) bool {
+	from, to := object.AsMap(a), object.AsMap(b)
+	same := 0
+	for key, value := range from {
+		if object.Equal(value, to[key]) {
+			same++
+		}
+	}
+	return from.String("name") == to.String("name") && same >= max(len(from), len(to))/2
 }
 
 func spell(value any) string {
-	if value == nil {
-		return short(nil)
+	if value == (absent{}) {
+		return nothing
 	}
-	return short(display.Compact(value))
+	return string(display.Compact(value))
 }
