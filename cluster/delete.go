@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -62,7 +63,8 @@ func (r *request) checkPreconditions(want *metav1.Preconditions, live object.Map
 
 // finish removes an admitted object, or marks it if something holds it.
 func (r *request) finish(live object.Map, options metav1.DeleteOptions) error {
-	next := object.Map(object.CopyMap(live))
+	next := maps.Clone(live) // most objects just go, so the whole is copied only for one that stays
+	next["metadata"] = map[string]any(maps.Clone(live.Map("metadata")))
 	grace := r.gracePeriod(live, options)
 	switch kind, first := r.key.GroupKind, !isBeingDeleted(live); {
 	case kind == namespaceKind && first:
@@ -88,7 +90,7 @@ func (r *request) finish(live object.Map, options metav1.DeleteOptions) error {
 	if grace == 0 && !r.isHeld(next) {
 		return r.remove()
 	}
-	_, err := r.save(next)
+	_, err := r.save(object.CopyMap(next))
 	return err
 }
 

@@ -80,6 +80,7 @@ func (r *request) terminate(namespace object.Map) error {
 		return apierrors.NewForbidden(r.groupResource(), r.key.Name, errors.New("the cluster needs this namespace"))
 	}
 	namespace.Map("metadata")["deletionTimestamp"] = timestamp(r.now)
+	namespace["status"] = object.Copy(namespace["status"]) // it is shared with the stored object
 	namespace.Ensure("status")["phase"] = "Terminating"
 	if !r.cluster.options.Stock {
 		r.warn(fmt.Sprintf("%s stays Terminating here; in a real cluster a controller then deletes it with everything in it", r.key))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,9 +18,11 @@ import (
 // maxCascadeGrowth is how much more ten times the dependents may cost.
 const maxCascadeGrowth = 15
 
-// measureCascades deletes the owner of many ConfigMaps, with each policy.
+// measureCascades deletes the owner of many ConfigMaps, with each policy. Each sample deletes as many
+// dependents, since most single small deletions would end before Go's collector bills them.
 func measureCascades(ctx context.Context, s settings, out *report) error {
-	sizes := []int{1000, 10_000}
+	const largest = 10_000
+	sizes := []int{1000, largest}
 	for _, policy := range []metav1.DeletionPropagation{metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan} {
 		name := "dependents/" + strings.ToLower(string(policy))
 		if !s.only.MatchString(name) {
@@ -27,18 +30,32 @@ func measureCascades(ctx context.Context, s settings, out *report) error {
 		}
 		operations := make([]operation, len(sizes))
 		for i, size := range sizes {
-			var err error
-			if operations[i], err = cascadeOf(ctx, size, policy); err != nil {
+			once, err := cascadeOf(ctx, size, policy)
+			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
+			operations[i] = repeated(once, largest/size)
 		}
 		costs, err := s.compare(operations...)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
+		for i, size := range sizes {
+			costs[i].time /= time.Duration(largest / size)
+			costs[i].bytes /= float64(largest / size)
+		}
 		out.growth(name, sizes, costs, maxCascadeGrowth)
 	}
 	return nil
+}
+
+func repeated(once operation, times int) operation {
+	return func() (err error) {
+		for i := 0; i < times && err == nil; i++ {
+			err = once()
+		}
+		return err
+	}
 }
 
 func cascadeOf(ctx context.Context, dependents int, policy metav1.DeletionPropagation) (operation, error) {
