@@ -37,7 +37,7 @@ func (p *page) attention(objects []explain.Object) {
 	limitedBy(p, 0, groups, mostEntries, "object", length, func(group []explain.Object) {
 		o := group[0]
 		p.header(o.Ref, o.Outcome)
-		if o.Error != "" && !hasConflict(o) {
+		if isPlainRefusal(o) {
 			p.message(1, o.Error)
 		}
 		if isDestroyed(o) {
@@ -56,11 +56,15 @@ func (p *page) attention(objects []explain.Object) {
 			most = len(group)
 		}
 		p.names(1, "the same for "+count(len(group)-1, "more object")+":", refsOf(group[1:]), most)
+		if slices.ContainsFunc(group[1:], func(o explain.Object) bool { return isPlainRefusal(o) && len(o.Findings) > 0 }) {
+			p.add(1, p.paint(faint, "not shown: their own values and remedies ("+showAllFlag+")"))
+		}
 	})
 }
 
-func hasConflict(o explain.Object) bool {
-	return slices.ContainsFunc(o.Findings, func(f explain.Finding) bool { return f.Cause == explain.Conflict })
+// isPlainRefusal reports whether an object is refused, and not over a conflict, which its findings tell better.
+func isPlainRefusal(o explain.Object) bool {
+	return o.Error != "" && !slices.ContainsFunc(o.Findings, func(f explain.Finding) bool { return f.Cause == explain.Conflict })
 }
 
 func refsOf(objects []explain.Object) []explain.Ref {
@@ -87,13 +91,14 @@ func (p *page) notes(o explain.Object) {
 
 func (p *page) note(text string) { p.add(1, "note:", p.prose(text)) }
 
-// fate is the same for objects of which attention would say the same, but for their names and lines.
+// fate is the same for objects that are refused in the same words, and for those of which attention
+// would say the same but for their names and lines.
 func fate(o explain.Object) string {
+	if isPlainRefusal(o) {
+		return gist(o.Error, o.Ref)
+	}
 	var key strings.Builder
 	fmt.Fprintf(&key, "%s %q", o.Outcome, o.Notes)
-	if !hasConflict(o) {
-		key.WriteString(strconv.Quote(gist(o.Error, o.Ref)))
-	}
 	for _, f := range o.Findings {
 		if !f.Surprising && !isDestroyed(o) {
 			continue
