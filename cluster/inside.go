@@ -35,6 +35,12 @@ func (c internals) Draft() (draft *Cluster, adopt func() bool) {
 	return draft, func() bool { return c.store.adopt(*draft.store.journal) }
 }
 
+func (c internals) ForkAsReal() *Cluster {
+	fork := c.Fork()
+	fork.options.Stock, fork.store.fromDump = true, true
+	return fork
+}
+
 func (c internals) CallsOut() bool {
 	return len(c.options.Mutating)+len(c.options.Validating) > 0 || c.options.NewUID != nil
 }

@@ -106,12 +106,12 @@ func (r *request) checkResourceVersion(next, live object.Map) error {
 // prepareAndValidate may return the object at the version that it will be stored at.
 func (r *request) prepareAndValidate(operation Operation, next, live object.Map) (object.Map, error) {
 	for _, gap := range r.model.unmodelled() {
-		r.cluster.warnOnce(r.ctx, gap)
+		r.noteGap(gap, live)
 	}
 	r.dropRepeatedOwners(next)
 	w := &rules.Write{
 		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, HiddenState: r.stored.hiddenState,
-		Now: r.now, DryRun: r.dryRun, Warn: r.warn, NotChecked: r.notChecked, ReservedByOther: r.reservedByOther,
+		Now: r.now, DryRun: r.dryRun, Warn: r.warn, NotChecked: r.notChecked, Unchecked: r.unchecked, ReservedByOther: r.reservedByOther,
 	}
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail
@@ -163,7 +163,7 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 		return r.shown()
 	}
 	if object.LargerThan(map[string]any(content), etcdRequestBytes) {
-		r.warn(fmt.Sprintf("%s is about as large as etcd's default limit of 1.5 MiB, which is not modelled: "+
+		r.unchecked("object-size", fmt.Sprintf("%s is about as large as etcd's default limit of 1.5 MiB, which is not modelled: "+
 			"the server may drop its managedFields or refuse it", r.key))
 	}
 	if r.stored.exists() { // a fork keeps the old object too

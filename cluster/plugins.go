@@ -100,6 +100,7 @@ func (s pluginServer) Options(operation admission.Operation) object.Map {
 	return content
 }
 
-func (s pluginServer) Warn(text string)       { s.warn(text) }
-func (s pluginServer) NotChecked(text string) { s.addWarning(warning.NotChecked(text)) }
-func (s pluginServer) WarnOnce(text string)   { s.cluster.warnOnce(s.ctx, text) }
+func (s pluginServer) Warn(text string)             { s.warn(text) }
+func (s pluginServer) NotChecked(name, text string) { s.unchecked(name, warning.NotCheckedPrefix+text) }
+func (s pluginServer) Assumed(text string)          { s.NotChecked("", text) }
+func (s pluginServer) WarnOnce(text string)         { s.cluster.warnOnce(s.ctx, text) }

@@ -191,9 +191,14 @@ func (r *request) groupResource() runtimeschema.GroupResource {
 
 func (r *request) warn(text string) { r.addWarning(warning.Warning{Text: text}) }
 
-// notChecked tells of a check that the server makes of this write, and that cannot be made here.
-func (r *request) notChecked(what string) {
-	r.addWarning(warning.NotChecked(fmt.Sprintf("the server may refuse %s by %s", r.key, what)))
+// unchecked tells of a check that the server makes of this write, and that cannot be made here.
+func (r *request) unchecked(name, text string) {
+	r.addWarning(warning.Warning{Text: text, NotChecked: true, Name: name, About: r.key})
+}
+
+// notChecked is unchecked for a rule that cannot be run. It goes by the name of the written kind.
+func (r *request) notChecked(rule string) {
+	r.unchecked(r.key.GroupKind.String(), fmt.Sprintf("%sthe server may refuse %s by %s", warning.NotCheckedPrefix, r.key, rule))
 }
 
 func (r *request) addWarning(w warning.Warning) {

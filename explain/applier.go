@@ -40,7 +40,8 @@ type applier interface {
 	// withOwnRecords adds the objects that the tool writes for itself, which are in no manifest.
 	withOwnRecords(ctx context.Context, p *planner, explanations []*explanation) []*explanation
 	// doubts comes last, and returns the signs that the inputs are not what a plan for this tool needs.
-	doubts() []string
+	// One that has a name makes the plan miss something.
+	doubts() []Unchecked
 }
 
 var errNoManifests = errors.New("the manifests are nil")

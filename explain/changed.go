@@ -85,6 +85,11 @@ func (w *walker) asked(f *field) verdict {
 		return verdict{cause: Declared, reason: w.asker(f) + " sets it"}
 	case f.asLastTime() && !onlyOurs && !w.neverStored(f):
 		return verdict{cause: Reverted, surprising: true, reason: changedSince(f, others) + ", and the manifest still has the old value"}
+	case !onlyOurs && !f.duplicateKey && f.before.filled() && (len(others) > 0 || f.drifted()) && f.revertsPart():
+		return verdict{cause: Reverted, surprising: true,
+			reason: changedSince(f, others) + "; the manifest changes one part of it, and still has the old value of another"}
+	case len(others) > 0 && holds[string](f) && f.inParts().losesAddedItems():
+		return verdict{cause: Collateral, surprising: true, reason: "the text is replaced whole, and the lines that " + listed(others) + " added are lost"}
 	case len(others) > 0 && !f.duplicateKey && f.losesAddedItems():
 		return verdict{cause: Collateral, surprising: true, reason: "the list is replaced whole, and the items that " + listed(others) + " added are lost"}
 	case !f.before.filled() || onlyOurs || !f.drifted():

@@ -11,7 +11,6 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
-	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -63,7 +62,7 @@ func assumeNamespaces(ctx context.Context, c *cluster.Cluster, live []*unstructu
 }
 
 // inAnotherNamespace warns of a dump from the namespace of a kubeconfig's context, which a plan cannot see.
-func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, namespace string) []string {
+func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, namespace string) []Unchecked {
 	manifests := map[object.ID]bool{}
 	for _, obj := range set.Unstructured() {
 		manifests[contentOf(obj).ID()] = true
@@ -83,8 +82,8 @@ func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, na
 	if elsewhere == nil {
 		return nil
 	}
-	return []string{display.Text(fmt.Sprintf("the plan is for the namespace %s, and the dump has %s; if that is the one to change, give --namespace=%s",
-		namespace, object.Name(elsewhere.Object), elsewhere.GetNamespace()))}
+	return []Unchecked{{Name: "other-namespace", Reason: fmt.Sprintf("the plan is for the namespace %s, and the dump has %s; if that is the one to change, give --namespace=%s",
+		namespace, object.Name(elsewhere.Object), elsewhere.GetNamespace())}}
 }
 
 func namespaceNamed(name string) *unstructured.Unstructured {

@@ -139,29 +139,8 @@ func (w *write) notes(o Object, walked *walker) (notes []string) {
 		notes = append(notes, "a patch is sent on each apply, and changes nothing")
 	case o.Written && len(absorbed) > 0 && w.dryRun == "":
 		notes = append(notes, cmp.Or(w.tool.wording().migrates, "the fields of "+listed(absorbed)+" pass to "+w.manager))
-	case o.Written && !changed:
+	case o.Written && !changed && !w.replaced():
 		notes = append(notes, "no value changes, only the record of who applied what")
 	}
-	return notes
-}
-
-// departed returns the report on an object that is no longer among the manifests.
-func (w *write) departed(kept bool, options *Options) Object {
-	o := w.outline(options)
-	root := w.root()
-	finding := Finding{
-		Object: w.ref, Path: wholeObject, Cause: Removed, Managers: root.managers(byAnyone), Others: union(root.managers(byOthers), nil),
-		Reason: "the object is no longer among the manifests, and is deleted",
-	}
-	switch o.Outcome, o.Engine = Deleted, ""; {
-	case kept:
-		o.Outcome = Kept
-		finding.Cause, finding.Surprising = LeftBehind, true
-		finding.Reason = w.tool.wording().keeps
-	case w.after != nil:
-		finding.Cause, finding.Surprising = LeftBehind, true
-		finding.Reason = "the object is marked as deleted, and stays until its finalizers or its grace period let it go"
-	}
-	o.Findings = []Finding{finding}
-	return o
+	return append(notes, w.consequences(o, walked.verdicts)...)
 }

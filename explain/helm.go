@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,7 +12,6 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
-	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -49,7 +47,7 @@ type helmApplier struct {
 	manifests, previous *manifest.Set
 	dump                []*unstructured.Unstructured
 	// aboutRecords are the warnings about Helm's records of the release.
-	aboutRecords []string
+	aboutRecords []Unchecked
 
 	// action, settled and deployed follow from the release's history.
 	action   HelmAction
@@ -163,17 +161,17 @@ func (h *helmApplier) withOwnRecords(_ context.Context, _ *planner, explanations
 	return explanations
 }
 
-func (h *helmApplier) doubts() []string {
-	warnings := slices.Clone(h.aboutRecords)
+func (h *helmApplier) doubts() []Unchecked {
+	doubts := append(h.doubtOfSize(), h.aboutRecords...)
 	if strays := h.strays(); len(strays) > 0 {
-		warnings = append(warnings, display.Text(fmt.Sprintf("neither the last manifest nor the new one has %s, which the dump shows in the release; "+
-			"if the newest revision failed, Helm starts from the last deployed one and may delete more than is planned: use helm get manifest --revision", listed(strays))))
+		doubts = append(doubts, Unchecked{Name: "release-strays", Reason: fmt.Sprintf("neither the last manifest nor the new one has %s, which the dump shows in the release; "+
+			"if the newest revision failed, Helm starts from the last deployed one and may delete more than is planned: use helm get manifest --revision", listed(strays))})
 	}
 	if h.action != HelmInstall && len(h.Release.History) > 0 && len(h.deployed) == 0 {
-		warnings = append(warnings, fmt.Sprintf("the last manifest of the release %q is not known, so the plan misses what the chart dropped, "+
-			"and what Helm would patch in a custom resource; give it the output of helm get manifest", h.Release.Name))
+		doubts = append(doubts, Unchecked{Name: "no-last-manifest", Reason: fmt.Sprintf("the last manifest of the release %q is not known, so the plan misses what the chart dropped, "+
+			"and what Helm would patch in a custom resource; give it the output of helm get manifest", h.Release.Name)})
 	}
-	return warnings
+	return doubts
 }
 
 // strays names the release's live objects that neither manifest has. They are a sign that the last

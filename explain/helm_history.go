@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset/helm"
-	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -22,7 +21,7 @@ func (h *helmApplier) useDump(live []*unstructured.Unstructured) {
 	guessed := helm.Existing(h.Release.Name, h.Release.Namespace, h.previous, h.lastWroteByApply(live))
 	recorded, err := helm.FromRecords(h.Release.Name, h.Release.Namespace, live)
 	if err != nil {
-		h.aboutRecords = append(h.aboutRecords, display.Text(err.Error()))
+		h.aboutRecords = append(h.aboutRecords, Unchecked{Reason: err.Error()})
 	}
 	switch count := len(recorded.History); {
 	case count > 0 && recorded.History[count-1].Status == helm.Uninstalled && h.Action == "":
@@ -52,8 +51,8 @@ func (h *helmApplier) useRecords(recorded *helm.Release, guessed helm.Revision) 
 	h.previous = nil
 	same := func(a, b *unstructured.Unstructured) bool { return object.Equal(a.Object, b.Object) }
 	if !slices.EqualFunc(from.Manifest.Unstructured(), guessed.Manifest.Unstructured(), same) {
-		h.aboutRecords = append(h.aboutRecords, fmt.Sprintf("the last manifest that was given is not used: "+
-			"Helm starts from revision %d, and the dump has the record of that, with another manifest", from.Number))
+		h.aboutRecords = append(h.aboutRecords, Unchecked{Reason: fmt.Sprintf("the last manifest that was given is not used: "+
+			"Helm starts from revision %d, and the dump has the record of that, with another manifest", from.Number)})
 	}
 }
 

@@ -10,8 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset"
-	"github.com/kubeapply/kubeapply/internal/display"
-	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
 // tryRecord asks whether a quota has room for the Secret in which Helm keeps the new revision, which
@@ -25,7 +23,7 @@ func (h *helmApplier) tryRecord(ctx context.Context, c applyset.Client) {
 		"generateName": "sh.helm.release.v1." + h.Release.Name + ".v", "namespace": h.namespace(),
 	}})
 	if _, err := c.Create(ctx, record, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); apierrors.IsForbidden(err) {
-		doubt := warning.NotChecked(fmt.Sprintf("Helm keeps each revision in a Secret, and fails unless --history-max makes room for this one: %v", err))
-		h.aboutRecords = append(h.aboutRecords, display.Text(doubt.Text))
+		reason := fmt.Sprintf("Helm keeps each revision in a Secret, and fails unless --history-max makes room for this one: %v", err)
+		h.aboutRecords = append(h.aboutRecords, Unchecked{Name: "release-quota", Reason: reason})
 	}
 }

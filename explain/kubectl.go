@@ -13,7 +13,6 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
-	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -176,11 +175,11 @@ func (k *kubectlApplier) writeToParent(ctx context.Context, p *planner) *write {
 }
 
 // doubts catches a dump of an ApplySet that was made from its manifests alone.
-func (k *kubectlApplier) doubts() []string {
+func (k *kubectlApplier) doubts() []Unchecked {
 	for _, obj := range k.dump {
 		if k.newID != "" && contentOf(obj).String("metadata", "labels", "applyset.kubernetes.io/part-of") == k.newID {
-			return []string{display.Text(fmt.Sprintf("the dump has members of the ApplySet and lacks its parent, %s, so the plan misses what is pruned; "+
-				"dump the parent and all objects with the label applyset.kubernetes.io/part-of=%s", k.newParent, k.newID))}
+			return []Unchecked{{Name: "no-applyset-parent", Reason: fmt.Sprintf("the dump has members of the ApplySet and lacks its parent, %s, so the plan misses what is pruned; "+
+				"dump the parent and all objects with the label applyset.kubernetes.io/part-of=%s", k.newParent, k.newID)}}
 		}
 	}
 	return nil

@@ -51,6 +51,8 @@ type Options struct {
 // Plan explains what applying manifests would do to a cluster that holds the live objects, which
 // come from kubectl get -o yaml --show-managed-fields. An object that they lack does not exist.
 // A namespace that they lack does, since few dumps have those, unless the manifests create it.
+// Nil stands for a cluster that is known to be empty. An empty list is a dump that may have failed,
+// and is [Unchecked].
 //
 // The cluster is a stock one; see [cluster.Options]. What an object needs there and the live objects
 // lack, such as its ServiceAccount or its owner, is taken to exist, unless the plan deletes it.
@@ -87,7 +89,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		return nil, err
 	}
 	tool.useDump(live)
-	report, err := plan(ctx, c, tool, options, runtime.GOMAXPROCS(0))
+	report, err := plan(ctx, c, tool, options, runtime.GOMAXPROCS(0), fromDump)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +97,12 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		warnings = append(warnings, "neither the dump nor the manifests show the namespace "+listed(assumed)+
 			"; the plan takes it to exist, and without it the objects in it are refused")
 	}
-	report.Warnings = slices.Concat(warnings, inAnotherNamespace(live, manifests, tool.namespace()), report.Warnings)
+	report.addDoubts(inAnotherNamespace(live, manifests, tool.namespace()))
+	if live != nil && len(live) == 0 {
+		report.Unchecked = append(report.Unchecked, Unchecked{Name: "empty-dump", Reason: "the dump is empty, so every object is taken to be new; " +
+			"that is right for a first install, and wrong if the command that made the dump failed"})
+	}
+	report.Warnings, report.Unchecked = slices.Concat(warnings, report.Warnings), groupUnchecked(report.Unchecked)
 	return report, nil
 }
 
@@ -109,7 +116,7 @@ func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, op
 	if options.Catalog != nil || len(options.CRDs)+len(options.Mutating)+len(options.Validating) > 0 {
 		return nil, errors.New("the options Catalog, CRDs, Mutating and Validating are for Plan: give them to the cluster")
 	}
-	return plan(ctx, c, tool, options, 1)
+	return plan(ctx, c, tool, options, 1, fromCluster)
 }
 
 func wrap(content map[string]any) *unstructured.Unstructured {

@@ -26,8 +26,17 @@ type planner struct {
 	previous     manifestIndex
 }
 
+// knowledge says how much a plan knows of the cluster.
+type knowledge int
+
+const (
+	fromCluster knowledge = iota
+	// fromDump may lack objects, and their owners.
+	fromDump
+)
+
 // plan explains an apply to c.
-func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options, workers int) (*Report, error) {
+func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options, workers int, known knowledge) (*Report, error) {
 	if _, err := c.Catalog(ctx); err != nil {
 		return nil, err
 	}
@@ -36,16 +45,22 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	p := &planner{Options: options, tool: tool, origin: c.Fork(), previous: indexed(options.Previous, tool.namespace())}
 	p.fork = p.origin.Fork()
 	gaps := inside.Of(p.fork).CollectGaps()
-	client := &explainingClient{Cluster: p.fork, ctx: ctx, planner: p, workers: workers, explained: map[*unstructured.Unstructured]*explanation{}}
+	client := &explainingClient{witness: witness{Cluster: p.fork}, ctx: ctx, planner: p, workers: workers, explained: map[*unstructured.Unstructured]*explanation{}}
 	applied, failure := tool.run(ctx, client)
 	hooks, results := splitHooks(applied.Results)
 	report := &Report{Objects: []Object{}, Hooks: hooks, Errors: otherErrors(failure, results)}
 	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, results, client.explained))
 	p.remedyAll(ctx, workers, explanations)
+	lost := addLosses(explanations, client.losses)
+	aboutPods := p.tryPods(ctx, explanations, lost)
 	for _, e := range explanations {
 		report.Objects, report.Untried = append(report.Objects, e.Object), report.Untried+e.untried
 	}
-	report.Warnings = slices.Concat(tool.doubts(), applied.Warnings)
+	report.Warnings, report.Unchecked = slices.Concat(applied.Warnings, aboutPods), p.uncheckedByServer(ctx, client.unchecked, report)
+	if report.addDoubts(tool.doubts()); known == fromDump {
+		report.Unchecked = append(report.Unchecked, p.uncheckedInDump(ctx, explanations)...)
+	}
+	report.Unchecked = groupUnchecked(report.Unchecked)
 	for _, text := range gaps() {
 		report.Warnings = append(report.Warnings, display.Text(text))
 	}

@@ -99,6 +99,7 @@ func checkSpared(live, applied, remedied map[string]leaf, f explain.Finding, rem
 // checkCoverage diffs two whole clusters, and returns how many leaves changed.
 func checkCoverage(before, after *world, report *explain.Report, fail func(string, ...any)) (changed int) {
 	refs, findings := map[string]explain.Ref{}, map[string][]explain.Finding{}
+	replaced := map[string]bool{}
 	name := func(ref explain.Ref) string {
 		return runtimeschema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group + " " + ref.String()
 	}
@@ -110,7 +111,15 @@ func checkCoverage(before, after *world, report *explain.Report, fail func(strin
 		if _, exists := refs[name(o.Ref)]; exists && o.Engine != "" && after.get(o.Ref) != nil {
 			refs[name(o.Ref)] = o.Ref // findings are spelled at the version that was applied
 		}
-		findings[name(o.Ref)] = append(findings[name(o.Ref)], o.Findings...)
+		for _, f := range o.Findings {
+			// What a deletion takes along, and a refusal of Pods, is foreseen although no controller runs here.
+			if f.Object == o.Ref && (f.Cause != explain.Refusal || o.Outcome == explain.Refused) {
+				findings[name(o.Ref)] = append(findings[name(o.Ref)], f)
+			} else if f.Object != o.Ref && after.get(f.Object) == nil {
+				findings[name(f.Object)] = append(findings[name(f.Object)], f)
+			}
+		}
+		replaced[name(o.Ref)] = o.Outcome == explain.Replaced
 	}
 	for _, hook := range report.Hooks {
 		delete(refs, name(hook.Ref)) // it is listed apart, without findings
@@ -125,6 +134,11 @@ func checkCoverage(before, after *world, report *explain.Report, fail func(strin
 			for _, leaves := range []map[string]leaf{was, is} {
 				maps.DeleteFunc(leaves, func(path string, _ leaf) bool { return strings.HasPrefix(path, ".status.used.") })
 			}
+		}
+		if replaced[key] { // its status starts afresh, without findings
+			isStatus := func(path string, _ leaf) bool { return path == ".status" || strings.HasPrefix(path, ".status.") }
+			maps.DeleteFunc(was, isStatus)
+			maps.DeleteFunc(is, isStatus)
 		}
 		changed += checkObject(was, is, findings[key], func(format string, args ...any) { fail(ref.String()+": "+format, args...) })
 	}

@@ -24,7 +24,7 @@ type Report struct {
 	// Warnings are what the tool and the server would say, and doubts about the inputs.
 	Warnings []string `json:"warnings,omitempty"`
 	// Unchecked is what may make the writes of this plan end otherwise than the report says. It is
-	// sorted by name, and is not repeated in Warnings.
+	// sorted by name. A doubt about the inputs is in Warnings too, with the same text.
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
 	// Untried counts the findings for which a remedy may exist and was not tried, to bound the cost.
 	Untried int `json:"untried,omitempty"`

@@ -26,6 +26,8 @@ type explanation struct {
 	// remediable counts the findings that may have a remedy, and untried those for which some
 	// were not tried.
 	remediable, untried int
+	// lacksOwners is set if the object has no managedFields, and that matters.
+	lacksOwners bool
 }
 
 func (p *planner) explain(ctx context.Context, result applyset.Result) (e *explanation, w *write, verdicts []verdict) {
@@ -45,6 +47,7 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 		p.findDisputes(ctx, w, result.Err)
 		e.Object, verdicts = w.explained(&p.Options)
 	}
+	e.lacksOwners = w.lacksOwners(e.Outcome, verdicts)
 	if result.Err != nil {
 		e.Error = result.Err.Error()
 	}
@@ -59,6 +62,16 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 func refOf(result applyset.Result) Ref {
 	apiVersion, kind := result.GVK.ToAPIVersionAndKind()
 	return Ref{APIVersion: apiVersion, Kind: kind, Namespace: result.Key.Namespace, Name: result.Key.Name}
+}
+
+func refTo(content object.Map) Ref {
+	id := content.ID()
+	return Ref{APIVersion: content.String("apiVersion"), Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
+}
+
+func (r Ref) id() object.ID {
+	kind := runtimeschema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind()
+	return object.ID{GroupKind: kind, Namespace: r.Namespace, Name: r.Name}
 }
 
 func (p *planner) writeOf(ctx context.Context, result applyset.Result) *write {

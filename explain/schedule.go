@@ -15,7 +15,7 @@ import (
 // explainingClient is the cluster as a plan's tool sees it. It writes objects on several cores and
 // explains each as soon as it is written, so that no copy of it has to be kept.
 type explainingClient struct {
-	*cluster.Cluster
+	witness
 	ctx     context.Context
 	planner *planner
 	workers int
@@ -29,7 +29,12 @@ var _ inorder.Scheduler[applyset.Client, applyset.Result] = (*explainingClient)(
 
 func (c *explainingClient) Schedule(count int, write inorder.Write[applyset.Client, applyset.Result]) {
 	inorder.Run(c.Cluster, c.workers, count, func(i int, on *cluster.Cluster) inorder.Keep[applyset.Result] {
-		return write(i, on)
+		attempt := &witness{Cluster: on}
+		keep := write(i, attempt)
+		return func() (*applyset.Result, bool) {
+			c.unchecked, c.losses = append(c.unchecked, attempt.unchecked...), append(c.losses, attempt.losses...)
+			return keep()
+		}
 	}, c.explain)
 }
 

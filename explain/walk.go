@@ -77,14 +77,16 @@ type walker struct {
 	// reordered are the lists whose order changed along with something in them.
 	reordered  []string
 	forcedRoot *field
+	// afresh is set for an object that is deleted and made again.
+	afresh bool
 	// holding says of each owner whether it has only fields that the applier dropped.
 	holding map[*owner]bool
 }
 
 func (w *write) walk() *walker {
-	walker := &walker{write: w, top: w.root()}
+	walker := &walker{write: w, top: w.root(), afresh: w.replaced()}
 	var s scope
-	if w.replaced() {
+	if walker.afresh {
 		s.lostWithParent = "the object is deleted and made again"
 	}
 	walker.visit(walker.top, s, w.disputes)
@@ -143,7 +145,7 @@ func (w *walker) needsNoVisit(f *field) bool {
 	switch {
 	case f.parent == nil:
 		return false
-	case isBookkeeping(f):
+	case isBookkeeping(f), w.afresh && w.startsAfresh(f):
 		return true
 	case w.refused:
 		return !f.changed()

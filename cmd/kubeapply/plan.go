@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/explain"
@@ -82,6 +83,13 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	live := dump.Unstructured()
+	switch {
+	case len(f.live) == 0:
+		live = nil // the cluster is known to be empty
+	case live == nil:
+		live = []*unstructured.Unstructured{}
+	}
 	reading.Recursive = f.recursive
 	manifests, err := in.set(f.files, reading)
 	if err != nil {
@@ -99,5 +107,5 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	defer progress.clear()
 	options.Progress = progress.update
 	f.report.configure(&options)
-	return explain.Plan(command.Context(), dump.Unstructured(), manifests, options)
+	return explain.Plan(command.Context(), live, manifests, options)
 }

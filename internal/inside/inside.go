@@ -39,6 +39,9 @@ type Cluster[C any] interface {
 	// here. If not, it changes nothing and returns false. The draft must not be used afterwards.
 	// Call CollectGaps first, since no draft knows whether it is the first to meet a gap.
 	Draft() (draft C, adopt func() bool)
+	// ForkAsReal returns a fork that stands for a real cluster, whatever this one is: it is a stock
+	// one, and what it lacks may exist.
+	ForkAsReal() C
 	// CallsOut reports whether requests run hooks or NewUID, whose own state no draft can note.
 	CallsOut() bool
 

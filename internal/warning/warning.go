@@ -4,6 +4,8 @@ package warning
 import (
 	"context"
 	"fmt"
+
+	"github.com/kubeapply/kubeapply/internal/object"
 )
 
 // Warning is one thing that a request has to say besides its result.
@@ -12,12 +14,15 @@ type Warning struct {
 	// NotChecked marks a check that the server makes of this write and that could not be made here.
 	// The server may refuse what was accepted.
 	NotChecked bool
+	// Name is what a plan calls that check. There is none for what is merely taken for granted of a
+	// partial dump, which nearly every plan would have to list.
+	Name string
+	// About is the object that is written, if there is a Name.
+	About object.ID
 }
 
-// NotChecked returns the warning that a check was not made. what names the check, and says why.
-func NotChecked(what string) Warning {
-	return Warning{Text: "not checked: " + what, NotChecked: true}
-}
+// NotCheckedPrefix starts the text of a warning that does not say so in other words.
+const NotCheckedPrefix = "not checked: "
 
 type listenerKey struct{}
 

@@ -30,7 +30,7 @@ func defaultLimits(r *Request) error {
 		}
 	}
 	if len(setters) > 0 && severalHaveDefaults(ranges) {
-		r.NotChecked(fmt.Sprintf("several LimitRanges have defaults for %s, and a server takes them in any order; here they are from %s",
+		r.NotChecked("limit-range-order", fmt.Sprintf("several LimitRanges have defaults for %s, and a server takes them in any order; here they are from %s",
 			r.ID, strings.Join(setters, ", then ")))
 	}
 	return nil

@@ -66,7 +66,7 @@ func (r *Request) checkPodSecurity() error {
 	levels, _ := securityLevels(home)
 	switch found := r.judge(levels.Enforce, r.Object); {
 	case found.unsure != "":
-		r.NotChecked(fmt.Sprintf("the server may refuse %s by PodSecurity %q: %s", r.ID, levels.Enforce, found.unsure))
+		r.NotChecked("pod-security-version", fmt.Sprintf("the server may refuse %s by PodSecurity %q: %s", r.ID, levels.Enforce, found.unsure))
 	case !found.Allowed:
 		return r.forbidden("violates PodSecurity %q: %s", levels.Enforce, found.ForbiddenDetail())
 	case levels.Warn != levels.Enforce:
@@ -79,7 +79,7 @@ func (r *Request) checkPodSecurity() error {
 func (r *Request) noteUnknownLevel() {
 	for _, level := range []api.Level{api.LevelBaseline, api.LevelRestricted} {
 		if !r.judge(api.LevelVersion{Level: level, Version: api.LatestVersion()}, r.Object).Allowed {
-			r.NotChecked(fmt.Sprintf("the dump lacks Namespace %s, which refuses %s if it enforces the Pod security level %q", r.ID.Namespace, r.ID, level))
+			r.Assumed(fmt.Sprintf("the dump lacks Namespace %s, which refuses %s if it enforces the Pod security level %q", r.ID.Namespace, r.ID, level))
 			return
 		}
 	}
@@ -88,7 +88,7 @@ func (r *Request) noteUnknownLevel() {
 func (r *Request) warnOfViolations(level api.LevelVersion, pod object.Map) {
 	switch found := r.judge(level, pod); {
 	case found.unsure != "":
-		r.NotChecked(fmt.Sprintf("whether %s would violate PodSecurity %q: %s", r.ID, level, found.unsure))
+		r.NotChecked("pod-security-version", fmt.Sprintf("whether %s would violate PodSecurity %q: %s", r.ID, level, found.unsure))
 	case !found.Allowed:
 		r.Warn(fmt.Sprintf("would violate PodSecurity %q: %s", level, found.ForbiddenDetail()))
 	}
@@ -116,7 +116,7 @@ func (r *Request) warnOfExistingPods(level api.LevelVersion) {
 	for _, pod := range r.List(podKind, r.ID.Name) {
 		switch found := r.judge(level, pod); {
 		case found.unsure != "":
-			r.NotChecked(fmt.Sprintf("whether the Pods of %s violate PodSecurity %q: %s", r.ID, level, found.unsure))
+			r.NotChecked("pod-security-version", fmt.Sprintf("whether the Pods of %s violate PodSecurity %q: %s", r.ID, level, found.unsure))
 		case !found.Allowed:
 			violators[found.ForbiddenReason()] = append(violators[found.ForbiddenReason()], pod.ID().Name)
 		}

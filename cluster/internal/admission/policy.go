@@ -68,7 +68,7 @@ func (r *Request) noteMissingPolicy(binding *Registration, kind, name string) {
 		return
 	}
 	if _, matches := r.match(binding.only().criteria); matches {
-		r.serverMay("refuse", fmt.Sprintf("%s '%s', because the dump has only its binding '%s'", kind, name, binding.id.Name))
+		r.serverMay(name, "refuse", fmt.Sprintf("%s '%s', because the dump has only its binding '%s'", kind, name, binding.id.Name))
 	}
 }
 
@@ -168,12 +168,12 @@ func (r *Request) noteDoubts(b boundPolicy, effect string, failure expressions.F
 	if failure.Message != "" {
 		text += "; if it applies, it says: " + failure.Message
 	}
-	r.serverMay(effect, text)
+	r.serverMay(b.policy.id.Name, effect, text)
 }
 
 // serverMay reports a policy or a webhook as not checked.
-func (r *Request) serverMay(effect, by string) {
-	r.NotChecked(fmt.Sprintf("the server may %s %s by %s", effect, r.ID, by))
+func (r *Request) serverMay(name, effect, by string) {
+	r.NotChecked(name, fmt.Sprintf("the server may %s %s by %s", effect, r.ID, by))
 }
 
 func listDoubts(doubts []string) string {
@@ -191,7 +191,7 @@ func noteMutatingPolicies(r *Request) error {
 			return !conditions.Excluded && (conditions.Err == nil || !b.ignoresErrors())
 		})
 		if applies || b.misconfigured != nil && !b.ignoresErrors() {
-			r.serverMay("change or refuse", b.String()+", because mutating policies are not run")
+			r.serverMay(b.policy.id.Name, "change or refuse", b.String()+", because mutating policies are not run")
 		}
 	}
 	return nil

@@ -126,7 +126,7 @@ func (r *Request) noteUncounted(m meter, quota object.Map) {
 	case !r.HoldsDump():
 		r.WarnOnce(fmt.Sprintf("%s is enforced from its status, which differs from its spec and which no controller fills in here", quota.ID()))
 	default:
-		r.NotChecked(fmt.Sprintf("whether %s fits the spec of %s: a quota is enforced from its status, and no controller has copied %s there yet",
+		r.NotChecked("quota-status", fmt.Sprintf("whether %s fits the spec of %s: a quota is enforced from its status, and no controller has copied %s there yet",
 			r.ID, quota.ID(), strings.Join(stale, ", ")))
 	}
 }

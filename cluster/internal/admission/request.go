@@ -68,8 +68,10 @@ type Server interface {
 	// Warn sends what the server would put in a Warning header.
 	Warn(text string)
 	// NotChecked says that the server's answer to this write depends on what cannot be known here.
-	// text is a whole clause, and names the object.
-	NotChecked(text string)
+	// text is a whole clause, and names the object. name is short, and lets a plan's gate accept it.
+	NotChecked(name, text string)
+	// Assumed is NotChecked for what an ordinary dump lacks, and is taken to be in order.
+	Assumed(text string)
 	// WarnOnce says what is not modelled, once for the cluster. text names no written object.
 	WarnOnce(text string)
 }

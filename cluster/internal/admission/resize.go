@@ -19,7 +19,7 @@ func enforceExpansion(r *Request) error {
 	switch class, presence := r.Get(storageClassKind, "", name); {
 	case class.Bool("allowVolumeExpansion"):
 	case presence == Unknown && name != "":
-		r.NotChecked(fmt.Sprintf("the server lets %s grow only if StorageClass %q exists and has allowVolumeExpansion: true; load it to have that checked", r.ID, name))
+		r.NotChecked("volume-expansion", fmt.Sprintf("the server lets %s grow only if StorageClass %q exists and has allowVolumeExpansion: true; load it to have that checked", r.ID, name))
 	default:
 		return r.forbidden("spec.resources.requests.storage can only grow if the claim has a StorageClass with allowVolumeExpansion: true")
 	}

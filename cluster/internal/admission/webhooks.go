@@ -57,6 +57,6 @@ func (r *Request) noteWebhooks(kind, effect string) {
 		if len(call.doubts) > 0 {
 			text += "; it may not apply, since " + listDoubts(call.doubts)
 		}
-		r.serverMay(effect, text)
+		r.serverMay(call.configuration.Name, effect, text)
 	}
 }

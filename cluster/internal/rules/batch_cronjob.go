@@ -61,7 +61,7 @@ func validateTimeZone(w *Write, zone node) {
 	}
 	// Trimmed databases drop the older names first.
 	if _, err := time.LoadLocation("US/Eastern"); err != nil {
-		w.Warn("spec.timeZone was not checked, because this machine has no complete time zone database")
+		w.Unchecked("time-zone", "spec.timeZone was not checked, because this machine has no complete time zone database")
 		return
 	}
 	zone.invalid(fix)

@@ -27,7 +27,7 @@ func (g gate) feature() gate { return cmp.Or(tables().sameGateAs[g], g) }
 // warns of those, and of fields that only a release newer than the verified ones lets through.
 func DropGated(w *Write) {
 	var inUse map[gate]bool
-	warnings := map[string]bool{}
+	dropped, unverified := map[string]bool{}, map[string]bool{}
 	eachGated(w.Kind, w.Object, func(g gate, since int, holder object.Map) {
 		if inUse == nil {
 			inUse = map[gate]bool{}
@@ -38,14 +38,17 @@ func DropGated(w *Write) {
 		case w.Kind.Minor < since:
 			delete(holder, g.field)
 			w.droppedGated = true
-			warnings[droppedWarning(w, g.field)] = true
+			dropped[droppedWarning(w, g.field)] = true
 		case tables().laterDefaults[g.typeName].since == since: // a default, which every object would be warned of
 		default:
-			warnings[uncheckedWarning(w, g.field)] = true
+			unverified[uncheckedWarning(w, g.field)] = true
 		}
 	})
-	for _, text := range slices.Sorted(maps.Keys(warnings)) {
+	for _, text := range slices.Sorted(maps.Keys(dropped)) {
 		w.Warn(text)
+	}
+	for _, text := range slices.Sorted(maps.Keys(unverified)) {
+		w.Unchecked(unverifiedField, text)
 	}
 }
 
@@ -80,6 +83,9 @@ func routeToGates(kind *schema.Kind) *route[typeGates] {
 func droppedWarning(w *Write, what string) string {
 	return fmt.Sprintf("%s is dropped, because its feature gate is off by default in Kubernetes 1.%d", what, w.Kind.Minor)
 }
+
+// unverifiedField is the name that goes with an uncheckedWarning.
+const unverifiedField = "unverified-field"
 
 func uncheckedWarning(w *Write, what string) string {
 	return fmt.Sprintf("what Kubernetes 1.%d does with %s was not compared with a real server, which may default it further or refuse it", w.Kind.Minor, what)

@@ -25,6 +25,7 @@ func (k *Kind) Check(w *Write) field.ErrorList {
 		return errs
 	}
 	unchanged := *w
+	unchanged.Unchecked = func(_, _ string) {}
 	unchanged.Object, unchanged.Warn, unchanged.NotChecked = w.Old, func(string) {}, func(string) {}
 	broken := map[string]bool{}
 	for _, err := range faultsOf(&unchanged, validate) {

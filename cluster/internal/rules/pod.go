@@ -98,7 +98,7 @@ func preparePod(w *Write) {
 	}
 	spec := w.Object.Map("spec")
 	if w.Kind.Minor >= sincePodResourcesRework && (spec.Has("resources") || w.Old.Has("spec", "resources")) {
-		w.Warn(uncheckedWarning(w, "a Pod's own spec.resources"))
+		w.Unchecked(unverifiedField, uncheckedWarning(w, "a Pod's own spec.resources"))
 	}
 	dropGatedFromPod("spec")(w)
 	if w.Old != nil {

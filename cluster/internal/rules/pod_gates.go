@@ -68,7 +68,7 @@ func dropGatedFromPod(path ...string) func(*Write) {
 			dropImageVolumes(spec)
 			w.Warn(droppedWarning(w, "every image volume, with its mounts,"))
 		default:
-			w.Warn(uncheckedWarning(w, "an image volume"))
+			w.Unchecked(unverifiedField, uncheckedWarning(w, "an image volume"))
 		}
 		if w.Kind.Minor < sinceResourceClaims && !old.Has("resourceClaims") {
 			for _, container := range allContainers(spec) {

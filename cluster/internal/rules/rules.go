@@ -38,6 +38,8 @@ type Write struct {
 	Warn func(text string)
 	// NotChecked tells the caller of a check that bears on this write and cannot be made here.
 	NotChecked func(what string)
+	// Unchecked is NotChecked with a whole message, and a short name by which a plan lists it.
+	Unchecked func(name, text string)
 
 	// droppedGated is for the rules that the server runs before it drops gated fields.
 	droppedGated bool

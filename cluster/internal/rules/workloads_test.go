@@ -72,6 +72,7 @@ func writeWorkload(t testing.TB, release, stored, manifest string) *workload {
 func runRules(w *Write) *workload {
 	result := &workload{Write: w}
 	w.Warn = func(text string) { result.warnings = append(result.warnings, text) }
+	w.Unchecked = func(_, text string) { w.Warn(text) }
 	w.ReservedByOther = func(string) bool { return false }
 	kind, _ := For(w.Kind.GVK.GroupKind())
 	DropGated(w)

@@ -1,0 +1,150 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/inside"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/warning"
+)
+
+// This file asks whether the Pods of a written workload will be admitted. The server stores a
+// workload without a look at that, and only its controller hears the answer.
+
+// podChange is what a plan does to the Pods of one workload.
+type podChange struct {
+	e *explanation
+	// before is nil for a new workload, and after for a deleted one.
+	before, after *workload
+	// oldUse and newUse are what one Pod of each takes from the quotas.
+	oldUse, newUse usage
+	// refusal says why its Pods would be refused.
+	refusal string
+}
+
+// tryPods adds a finding to each workload whose Pods would be refused, and returns a warning for each.
+func (p *planner) tryPods(ctx context.Context, explanations []*explanation, lost map[object.ID]bool) (warnings []string) {
+	var changes []*podChange
+	var trial *podTrial
+	for _, e := range explanations {
+		id := e.Ref.id()
+		if !e.Written || e.dryRun || e.Outcome == Refused || lost[id] || !isWorkload(id) {
+			continue
+		}
+		if trial == nil {
+			trial = p.newPodTrial(ctx)
+		}
+		if !trial.mayRefuse(id) {
+			continue
+		}
+		result := p.reread(ctx, e.result)
+		change := &podChange{e: e, before: workloadOf(contentOf(result.Before)), after: workloadOf(contentOf(result.After))}
+		if e.Outcome == Deleted {
+			change.after = nil
+		}
+		trial.measure(ctx, change)
+		changes = append(changes, change)
+	}
+	if len(changes) > 0 {
+		trial.quotas.charge(changes)
+	}
+	for _, change := range changes {
+		if change.refusal != "" && change.after.kind != podKind { // the server has judged a Pod itself
+			warnings = append(warnings, change.report())
+		}
+	}
+	return warnings
+}
+
+// report adds the finding, and returns the warning.
+func (c *podChange) report() string {
+	path := c.after.templatePath()
+	finding := Finding{
+		Object: c.e.Ref, Path: path, Cause: Refusal, Surprising: true, Managers: []string{},
+		Reason: display.Text("it is stored, but its Pods would be refused: " + c.refusal), Position: c.e.result.Manifest.Locate(path),
+	}
+	c.e.Findings = append(c.e.Findings, finding)
+	return display.Text(c.e.Ref.String()) + ": " + finding.Reason
+}
+
+// podTrial is the cluster as the plan leaves it, with room in every quota.
+type podTrial struct {
+	cluster *cluster.Cluster
+	quotas  quotas
+	// guarded has the namespaces with a rule for Pods. An admission policy may guard all of them.
+	guarded     map[string]bool
+	hasPolicies bool
+}
+
+func (p *planner) newPodTrial(ctx context.Context) *podTrial {
+	t := &podTrial{cluster: inside.Of(p.fork).ForkAsReal(), guarded: map[string]bool{}}
+	for _, kind := range []string{"LimitRange", quotaKind} {
+		for _, obj := range list(ctx, p.fork, "v1", kind, "") {
+			t.guarded[obj.GetNamespace()] = true
+		}
+	}
+	for _, namespace := range list(ctx, p.fork, "v1", namespaceKind, "") {
+		if level := namespace.GetLabels()["pod-security.kubernetes.io/enforce"]; level != "" && level != "privileged" {
+			t.guarded[namespace.GetName()] = true
+		}
+	}
+	t.hasPolicies = len(list(ctx, p.fork, "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "")) > 0
+	t.quotas = p.liftQuotas(ctx, t.cluster)
+	return t
+}
+
+func list(ctx context.Context, c *cluster.Cluster, apiVersion, kind, namespace string) []*unstructured.Unstructured {
+	found, _ := c.List(ctx, runtimeschema.FromAPIVersionAndKind(apiVersion, kind), namespace, metav1.ListOptions{}) // a kind that is not served has none
+	return found
+}
+
+// mayRefuse spares most plans the trial. Only a StatefulSet can be valid and make invalid Pods.
+func (t *podTrial) mayRefuse(id object.ID) bool {
+	return t.hasPolicies || t.guarded[id.Namespace] || id.GroupKind.String() == statefulSetKind
+}
+
+func (t *podTrial) measure(ctx context.Context, c *podChange) {
+	// A StatefulSet makes claims only for Pods that it never had.
+	withClaims := c.after.pods() > c.before.pods()
+	if c.after.pods() > 0 {
+		c.newUse, c.refusal = t.try(ctx, c.after, withClaims)
+	}
+	if c.before.pods() > 0 && len(t.quotas[c.e.Ref.Namespace]) > 0 {
+		var refusal string
+		if c.oldUse, refusal = t.try(ctx, c.before, withClaims); refusal != "" {
+			c.oldUse = c.newUse // they were admitted under other rules, so this is the best guess
+		}
+	}
+}
+
+// try creates one Pod of a workload on a fork. It returns what that takes, or why it is refused.
+func (t *podTrial) try(ctx context.Context, w *workload, withClaims bool) (used usage, refusal string) {
+	var webhooks []string
+	ctx = warning.WithListener(ctx, func(heard warning.Warning) {
+		if heard.Name != "" {
+			webhooks = union(webhooks, []string{heard.Name})
+		}
+	})
+	var objects []object.Map
+	if withClaims {
+		objects = w.claims()
+	}
+	fork := t.cluster.Fork()
+	for _, content := range append(objects, w.pod()) {
+		if _, err := fork.Create(ctx, wrap(content), metav1.CreateOptions{}); err != nil {
+			if refusal = err.Error(); len(webhooks) > 0 {
+				refusal += fmt.Sprintf(" (%s, which is not checked, may change that)", strings.Join(webhooks, ", "))
+			}
+			return nil, refusal
+		}
+	}
+	return usageIn(ctx, fork, w.content.ID().Namespace), ""
+}

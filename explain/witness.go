@@ -1,0 +1,84 @@
+package explain
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/inside"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/warning"
+)
+
+// witness is a cluster that notes what a tool's results do not tell of its writes. It is for one goroutine.
+type witness struct {
+	*cluster.Cluster
+	// unchecked are the checks that could not be made.
+	unchecked []warning.Warning
+	losses    []loss
+}
+
+// listen returns the context for a write to one object.
+func (w *witness) listen(ctx context.Context, written object.ID) context.Context {
+	return hearLosses(w.listenForUnchecked(ctx), written, &w.losses)
+}
+
+func (w *witness) listenForUnchecked(ctx context.Context) context.Context {
+	return warning.WithListener(ctx, func(heard warning.Warning) {
+		if heard.Name == "" {
+			warning.Send(ctx, heard)
+		} else {
+			w.unchecked = append(w.unchecked, heard)
+		}
+	})
+}
+
+func (w *witness) Create(ctx context.Context, obj *unstructured.Unstructured, options metav1.CreateOptions) (*unstructured.Unstructured, error) {
+	return w.Cluster.Create(w.listen(ctx, contentOf(obj).ID()), obj, options)
+}
+
+func (w *witness) Update(ctx context.Context, obj *unstructured.Unstructured, options metav1.UpdateOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	return w.Cluster.Update(w.listen(ctx, contentOf(obj).ID()), obj, options, subresource...)
+}
+
+func (w *witness) Patch(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, patchType types.PatchType, data []byte, options metav1.PatchOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	return w.Cluster.Patch(w.listen(ctx, object.NewID(gvk.GroupKind(), key)), gvk, key, patchType, data, options, subresource...)
+}
+
+func (w *witness) Delete(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) error {
+	losses := lossesOfDeleting(ctx, w.Cluster, gvk, key, options)
+	err := w.Cluster.Delete(w.listenForUnchecked(ctx), gvk, key, options)
+	if err == nil {
+		w.losses = append(w.losses, losses...)
+	}
+	return err
+}
+
+// loss is an object that the cluster deletes because of a write.
+type loss struct {
+	written object.ID
+	inside.Change
+}
+
+// hearLosses returns a context that adds to losses what a write takes along.
+func hearLosses(ctx context.Context, written object.ID, losses *[]loss) context.Context {
+	return inside.WithConsequences(ctx, func(change inside.Change) {
+		goes := change.New == nil || change.New.Has("metadata", "deletionTimestamp")
+		if goes && change.Old != nil && !change.Old.Has("metadata", "deletionTimestamp") {
+			*losses = append(*losses, loss{written, change})
+		}
+	})
+}
+
+// lossesOfDeleting returns what a deletion would take along, and leaves c as it is. It answers for
+// a real cluster, even if c runs no controllers.
+func lossesOfDeleting(ctx context.Context, c *cluster.Cluster, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) (losses []loss) {
+	ctx = hearLosses(cluster.WithWarnings(ctx, nil), object.NewID(gvk.GroupKind(), key), &losses)
+	options.DryRun = nil
+	_ = inside.Of(c).ForkAsReal().Delete(ctx, gvk, key, options) // one that is refused takes nothing along
+	return losses
+}
