@@ -110,7 +110,7 @@ func addLosses(explanations []*explanation, losses []loss) (lost map[object.ID]b
 		e.Findings = append(e.Findings, l.finding())
 	}
 	for e, counts := range counted {
-		e.Notes = append(e.Notes, "what controllers made for it goes too: "+spellCounts(counts))
+		e.Notes = append(e.Notes, "what controllers made goes too: "+spellCounts(counts))
 	}
 	return lost
 }
