@@ -1,7 +1,6 @@
 package applyset
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -27,11 +26,11 @@ func (r *run) hint(t *task, err error) string {
 	case status == nil:
 		return ""
 	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
-		return "to leave these fields to their managers, drop them from the manifest; to share them, match the live values; to take them, use --force-conflicts"
+		return advice.ConflictHint
 	case (apierrors.IsConflict(err) || hasCause(status, at("metadata.uid"))) && (t.Sent.GetResourceVersion() != "" || t.Sent.GetUID() != ""):
 		return "the manifest looks like a dump: remove its metadata.resourceVersion and metadata.uid"
 	case t.Patch != nil && t.Sent.GetResourceVersion() == "" && hasCause(status, at("metadata.resourceVersion")):
-		return "last-applied has a resourceVersion, which the patch then deletes: remove it there with kubectl apply edit-last-applied"
+		return "last-applied has a resourceVersion, which the patch then deletes: take it out of last-applied"
 	case apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces" && t.Key.Namespace != "":
 		return "kubectl goes in the order of the file, and a dry run creates nothing"
 	case apierrors.IsNotFound(err) && r.verb == replace:
@@ -41,12 +40,10 @@ func (r *run) hint(t *task, err error) string {
 	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && hasCause(status, annotationsTooLong):
 		return "last-applied holds the whole manifest: use --server-side"
 	case t.Patch != nil && hasCause(status, at("patch")) && t.leavesListDirective():
-		return "kubectl's patch edits a list in an item that someone removed from the live object: remove the live object's last-applied annotation, and apply again"
-	case !r.Force && r.verb == apply && errors.Is(err, object.ErrImmutable):
-		return "a client-side apply with --force deletes the object and creates it again"
+		return "kubectl's patch edits a list in an item that someone removed from the live object: take that item out of last-applied, and apply again"
 	case r.verb == apply && t.Before != nil && hasCause(status, duplicate):
 		return "if the manifest has this value once, the merge has kept a live item that has it too, because the item is another manager's " +
-			"or is not in last-applied: remove that item with a patch"
+			"or is not in last-applied"
 	default:
 		return ""
 	}

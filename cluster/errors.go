@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -88,8 +87,12 @@ func invalid(kind runtimeschema.GroupKind, name string, errs field.ErrorList) er
 				metav1.StatusCause{Type: metav1.CauseType(err.Type), Message: err.ErrorBody(), Field: err.Field})
 		}
 	}
-	if slices.ContainsFunc(errs, rules.IsImmutable) {
-		return &refusal{status, object.ErrImmutable}
-	}
 	return status
+}
+
+// tellIfRefused is deferred by a write of obj, whose error it is handed.
+func (r *request) tellIfRefused(obj object.Map, err *error) {
+	if *err != nil && !errors.Is(*err, errStale) {
+		inside.TellRefused(r.ctx, obj)
+	}
 }

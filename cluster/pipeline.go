@@ -26,11 +26,12 @@ const (
 )
 
 // create takes a decoded, tracked object through the rest of the pipeline.
-func (r *request) create(next object.Map, rule resourceVersionRule) (object.Map, error) {
+func (r *request) create(next object.Map, rule resourceVersionRule) (_ object.Map, err error) {
+	defer r.tellIfRefused(next, &err)
 	if err := r.checkHome(); err != nil {
 		return nil, err
 	}
-	next, err := r.mutate(Create, next, nil)
+	next, err = r.mutate(Create, next, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -52,12 +53,13 @@ func (r *request) create(next object.Map, rule resourceVersionRule) (object.Map,
 }
 
 // update takes a decoded, tracked and mutated object through the rest of the pipeline.
-func (r *request) update(next, live object.Map) (object.Map, error) {
+func (r *request) update(next, live object.Map) (_ object.Map, err error) {
+	defer r.tellIfRefused(next, &err)
 	if err := r.checkResourceVersion(next, live); err != nil {
 		return nil, err
 	}
 	keepSystemFields(next, live)
-	next, err := r.prepareAndValidate(Update, next, live)
+	next, err = r.prepareAndValidate(Update, next, live)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +113,8 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	r.dropRepeatedOwners(next)
 	w := &rules.Write{
 		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, HiddenState: r.stored.hiddenState,
-		Now: r.now, DryRun: r.dryRun, Warn: r.warn, NotChecked: r.notChecked, Unchecked: r.unchecked, ReservedByOther: r.reservedByOther,
+		Now: r.now, DryRun: r.dryRun, Warn: r.warn, NotChecked: r.notChecked, Unchecked: r.unchecked,
+		ReservedByOther: r.reservedByOther, HolderOf: r.holderOf,
 	}
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail

@@ -114,6 +114,20 @@ func (r *reader) reservedByOther(what string, asker object.ID) bool {
 	}, equal)
 }
 
+// holderOf returns an object other than asker that holds what, or zero. It is for a message, so the
+// answer need not hold at the commit.
+func (r *reader) holderOf(what string, asker object.ID) (holder object.ID) {
+	r.store.mu.RLock()
+	defer r.store.mu.RUnlock()
+	r.store.reservations.AscendGreaterOrEqual(reservation{what: what}, func(held reservation) bool {
+		if held.what == what && held.holder != asker {
+			holder = held.holder
+		}
+		return held.what == what && held.holder == asker
+	})
+	return holder
+}
+
 // forgetChanged is called after a hook. One that writes what the request has read, such as its
 // namespace, would otherwise make the request start again for ever.
 func (r *reader) forgetChanged() {

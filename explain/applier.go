@@ -9,7 +9,9 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -35,6 +37,8 @@ type applier interface {
 	offers(w *write, action RemedyAction, target verdict) bool
 	// remedy returns the attempt that an offered action stands for, or nil if there is nothing to do.
 	remedy(w *write, action RemedyAction, targets []verdict) *attempt
+	// leaving returns the objects in c, of a write's kind, that the run deletes once all is written.
+	leaving(ctx context.Context, c *cluster.Cluster, w *write) []types.NamespacedName
 	wording() wording
 
 	// withOwnRecords adds the objects that the tool writes for itself, which are in no manifest.
@@ -54,7 +58,7 @@ func newApplier(ctx context.Context, manifests *manifest.Set, options Options) (
 	case options.Helm != nil:
 		return newHelmApplier(manifests, options)
 	default:
-		return newKubectlApplier(manifests, options)
+		return newKubectlApplier(inside.VerbOf(ctx), manifests, options)
 	}
 }
 

@@ -3,12 +3,9 @@ package explain
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
@@ -21,9 +18,6 @@ import (
 
 // handOverManager holds a field while the applier lets go of it.
 const handOverManager = "handover"
-
-// maxArgumentBytes is safely below the 128 KiB that Linux allows one argument of a program.
-const maxArgumentBytes = 100_000
 
 // actionsFor lists what may help against a finding, the most lasting first.
 func actionsFor(v verdict) []RemedyAction {
@@ -59,7 +53,7 @@ func (w *write) offersCommon(action RemedyAction, v verdict) bool {
 		return action == ApplyTwice
 	case action == HandOver && w.engine == ServerSide:
 		// In a conflict another manager holds it already. A command must not spell out a Secret.
-		return !w.refused && !w.holdsSecret(f) && f.before.present
+		return v.cause != Conflict && !w.holdsSecret(f) && f.before.present
 	case action == HandOver:
 		return w.lastFrom == FromLastApplied
 	case action == KeepParent:
@@ -153,7 +147,9 @@ func (w *write) handingOver(group []verdict) *attempt {
 		a.summary = "first delete it from last-applied"
 		last, emptiedLast := w.without(w.last, group)
 		emptied = cmp.Or(emptiedLast, emptied)
-		w.rewriteLastApplied(a, last)
+		if !w.rewriteLastApplied(a, last) {
+			return nil
+		}
 	}
 	if inManifest {
 		a.summary += ", then delete it from the manifest"
@@ -178,14 +174,6 @@ func (w *write) holdUnderSecondManager(a *attempt, held object.Map) {
 		_, err := applyset.Apply(ctx, c, setOf(held), applyset.Options{ServerSide: true, Manager: a.holder})
 		return err
 	}
-}
-
-func (w *write) rewriteLastApplied(a *attempt, last object.Map) {
-	a.commands = []string{w.command([]string{"apply", "edit-last-applied"})}
-	text, _ := json.Marshal(last) // as kubectl spells it; normal content always encodes
-	patch := object.Map{}
-	patch.Ensure("metadata", "annotations")[wellknown.LastAppliedAnnotation] = string(text) + "\n"
-	a.prepare = w.patching(types.MergePatchType, display.Compact(patch), wellknown.KubectlClientSide)
 }
 
 // parentToKeep returns the innermost parent that the last manifest had, if it can stay there empty.
@@ -242,40 +230,10 @@ func (w *write) patchingOut(group []verdict) *attempt {
 	}
 	fields = slices.Compact(fields)
 	patch := display.Compact(removal(fields))
-	command := w.command([]string{"patch"}, "--type=json", "--patch", string(patch))
-	if len(patch) > maxArgumentBytes {
-		command = piped(patch, w.command([]string{"patch"}, "--type=json", "--patch-file=/dev/stdin"))
-	}
 	return &attempt{
-		summary: summary, manifest: w.sent, removes: fields, commands: []string{command},
+		summary: summary, manifest: w.sent, removes: fields, commands: []string{w.patchCommand(patch)},
 		prepare: w.patching(types.JSONPatchType, patch, wellknown.KubectlPatch),
 	}
-}
-
-func (w *write) patching(patchType types.PatchType, patch []byte, manager string) func(context.Context, *cluster.Cluster) error {
-	return func(ctx context.Context, c *cluster.Cluster) error {
-		key := types.NamespacedName{Namespace: w.ref.Namespace, Name: w.ref.Name}
-		_, err := c.Patch(ctx, w.kind.GVK, key, patchType, patch, metav1.PatchOptions{FieldManager: manager})
-		return err
-	}
-}
-
-// command returns a kubectl command about the object, at the version whose paths the report uses.
-func (w *write) command(verb []string, flags ...string) string {
-	resource := w.kind.Resource
-	if gvk := w.kind.GVK; gvk.Group != "" {
-		resource = strings.Join([]string{resource, gvk.Version, gvk.Group}, ".")
-	}
-	target := []string{resource + "/" + w.ref.Name}
-	if w.ref.Namespace != "" {
-		target = append(target, "--namespace="+w.ref.Namespace)
-	}
-	return display.Command(slices.Concat([]string{"kubectl"}, verb, target, flags)...)
-}
-
-// piped gives a command its input through printf, which is part of the shell and so takes any length.
-func piped(input []byte, command string) string {
-	return display.Command("printf", "%s", string(input)) + " | " + command
 }
 
 func (w *write) skeleton() object.Map {

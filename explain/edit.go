@@ -111,38 +111,60 @@ func (f *field) isKey() bool {
 	return isKey
 }
 
-// removal returns the JSON patch that removes fields from the live object. It first tests the keys
-// of each list item on the way, because the list may have changed by the time that it is sent.
-// The fields are in the order of the object.
+// removal returns the JSON patch that removes fields from the live object. The fields are in the
+// order of the object.
 func removal(fields []*field) []any {
-	var tests, removals []any
-	escape := strings.NewReplacer("~", "~0", "/", "~1").Replace
-	test := func(pointer string, value any) {
-		tests = append(tests, map[string]any{"op": "test", "path": pointer, "value": value})
-	}
-	pointers := map[*field]string{}
-	var pointerTo func(f *field) string
-	pointerTo = func(f *field) string {
-		if f.parent == nil || pointers[f] != "" {
-			return pointers[f]
-		}
-		if name, named := f.step.Field(); named {
-			return pointerTo(f.parent) + "/" + escape(name)
-		}
-		pointers[f] = pointerTo(f.parent) + "/" + strconv.Itoa(f.liveIndex)
-		if member, isMember := f.step.Member(); isMember {
-			test(pointers[f], member)
-		}
-		for _, key := range slices.Sorted(maps.Keys(f.step.Keys())) {
-			if value, stored := object.AsMap(f.before.value)[key]; stored {
-				test(pointers[f]+"/"+escape(key), value)
-			}
-		}
-		return pointers[f]
-	}
+	var removals []any
+	var p pointers
 	for _, f := range fields {
-		removals = append(removals, map[string]any{"op": "remove", "path": pointerTo(f)})
+		removals = append(removals, map[string]any{"op": "remove", "path": p.to(f)})
 	}
 	slices.Reverse(removals) // later items go first, so that the indices of the others hold
-	return append(tests, removals...)
+	return append(p.tests, removals...)
+}
+
+// replacement returns the JSON patch that gives a field a value, if it still has the live one.
+func replacement(f *field, value any) []any {
+	var p pointers
+	pointer := p.to(f)
+	p.test(pointer, f.before.value)
+	return append(p.tests, map[string]any{"op": "replace", "path": pointer, "value": value})
+}
+
+// pointers spells places in the live object for a JSON patch. That must first test the keys of each
+// list item on the way, because the list may have changed by the time that it is sent.
+type pointers struct {
+	tests []any
+	items map[*field]string
+}
+
+func (p *pointers) test(pointer string, value any) {
+	p.tests = append(p.tests, map[string]any{"op": "test", "path": pointer, "value": value})
+}
+
+func (p *pointers) to(f *field) string {
+	if f.parent == nil || p.items[f] != "" {
+		return p.items[f]
+	}
+	if name, named := f.step.Field(); named {
+		return p.to(f.parent) + "/" + escaped(name)
+	}
+	pointer := p.to(f.parent) + "/" + strconv.Itoa(f.liveIndex)
+	if p.items == nil {
+		p.items = map[*field]string{}
+	}
+	p.items[f] = pointer
+	if member, isMember := f.step.Member(); isMember {
+		p.test(pointer, member)
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.step.Keys())) {
+		if value, stored := object.AsMap(f.before.value)[key]; stored {
+			p.test(pointer+"/"+escaped(key), value)
+		}
+	}
+	return pointer
+}
+
+func escaped(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(name, "~", "~0"), "/", "~1")
 }

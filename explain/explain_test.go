@@ -323,14 +323,14 @@ func TestJSONKeys(t *testing.T) {
 	}
 	got.After, got.Patch, got.Findings[0].Reason = nil, nil, "why"
 	got.Findings[0].Remedies = got.Findings[0].Remedies[:1]
-	got.Findings[0].Remedies[0].Summary = "how"
+	got.Findings[0].Remedies[0].Summary, got.Findings[0].Remedies[0].Commands[0] = "how", "run this"
 	const ref = `{"apiVersion":"v1","kind":"ConfigMap","namespace":"default","name":"x"}`
 	const want = `{"object":` + ref + `,"outcome":"configured","written":true,"position":{"file":"m.yaml","line":1},
 		"engine":"strategic-merge","manager":"kubectl-client-side-apply","lastFrom":"last-applied","findings":[{
 		"object":` + ref + `,"path":".data.a","cause":"reverted","surprising":true,"reason":"why",
 		"before":"2","after":"1","manifest":"1","last":"1","managers":["editor"],"others":["editor"],
 		"rule":"by-field","position":{"file":"m.yaml","line":6},"remedies":[{"action":"hand-over","summary":"how",
-		"commands":["kubectl apply edit-last-applied configmaps/x --namespace=default"],"after":"2","managers":["editor"]}]}]}`
+		"commands":["run this"],"after":"2","managers":["editor"]}]}]}`
 	if text := must(json.Marshal(got)); !sameJSON(text, want) {
 		t.Errorf("got %s\nwant %s", text, want)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset"
@@ -44,6 +45,9 @@ func followRemedy(w *world, step fixtures.Step, o explain.Object, f explain.Find
 		for _, match := range regexp.MustCompile(`(\.\S+): (\{}|\[])`).FindAllStringSubmatch(remedy.Summary, -1) {
 			put(r.root, r.target.Object, r.resolve(match[1]), must(object.ParseJSON([]byte(match[2]))), true)
 		}
+	case explain.Rename:
+		r.target.SetName(o.Ref.Name + "-new")
+		o.Ref.Name, f.Object.Name = r.target.GetName(), r.target.GetName()
 	case explain.UseServerSide:
 		options.Kubectl.ServerSide, options.Kubectl.Force = true, false
 	case explain.ApplyTwice:
@@ -82,6 +86,9 @@ type reader struct {
 }
 
 func (r reader) check(f explain.Finding, remedy explain.Remedy) error {
+	if f.Path == "." || f.Path == ".metadata.resourceVersion" {
+		return nil // all that is stated is that the object is accepted
+	}
 	after := r.w.get(f.Object).Object
 	var actual json.RawMessage
 	if path, err := fieldset.Parse(f.Path, r.root, after); err == nil {
@@ -119,19 +126,26 @@ func (r reader) checkOwners(f explain.Finding, remedy explain.Remedy) error {
 	return nil
 }
 
-// run carries out the three kinds of command that a remedy may have.
+// run carries out each kind of command that a remedy may have.
 func (r reader) run(commands []string, ref explain.Ref) error {
 	patch := fixtures.Step{Op: fixtures.Patch, Target: fixtures.Target(ref)}
 	for _, command := range commands {
 		_, quoted, _ := strings.Cut(command, " '{")
 		step := patch
 		switch {
-		case strings.HasPrefix(command, "kubectl apply edit-last-applied "):
-			last := must(threeway.LastApplied(r.live))
-			r.editAll(last, func(fieldset.Path) (any, bool) { return nil, false })
+		case strings.HasPrefix(command, "kubectl apply view-last-applied "):
+			_, quoted, _ = strings.Cut(command, " --type=json --patch '")
+			edit, _, _ := strings.Cut(quoted, "' | kubectl apply set-last-applied")
+			last, err := must(jsonpatch.DecodePatch([]byte(edit))).Apply(must(json.Marshal(must(threeway.LastApplied(r.live)).Object)))
+			if err != nil {
+				return err
+			}
 			body := object.Map{}
-			body.Ensure("metadata", "annotations")[threeway.LastAppliedAnnotation] = string(must(json.Marshal(last.Object))) + "\n"
-			step.PatchType, step.Patch, step.Manager = "merge", string(must(json.Marshal(body))), "kubectl-client-side-apply"
+			body.Ensure("metadata", "annotations")[threeway.LastAppliedAnnotation] = string(last) + "\n"
+			step.PatchType, step.Patch, step.Manager = "merge", string(must(json.Marshal(body))), "kubectl"
+		case strings.HasPrefix(command, "kubectl delete "):
+			_, step.Target.Name, _ = strings.Cut(strings.Fields(command)[2], "/")
+			step.Op = fixtures.Delete
 		case strings.HasPrefix(command, "kubectl patch "):
 			_, quoted, _ = strings.Cut(command, " --type=json --patch '")
 			step.PatchType, step.Patch = "json", strings.TrimSuffix(quoted, "'")
@@ -148,6 +162,9 @@ func (r reader) run(commands []string, ref explain.Ref) error {
 
 func (r reader) resolve(text string) fieldset.Path {
 	for _, obj := range []*unstructured.Unstructured{r.live, r.target} {
+		if obj == nil {
+			continue // the object is new
+		}
 		if path, err := fieldset.Parse(text, r.root, obj.Object); err == nil {
 			return path
 		}

@@ -8,10 +8,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -155,6 +157,29 @@ func (h *helmApplier) remedy(w *write, action RemedyAction, targets []verdict) *
 		return w.forcing("take it over with --force-conflicts")
 	}
 	return w.commonRemedy(action, targets)
+}
+
+func (h *helmApplier) leaving(ctx context.Context, c *cluster.Cluster, w *write) []types.NamespacedName {
+	if len(h.deployed) == 0 {
+		return nil
+	}
+	next := h.manifests
+	if h.action == HelmRollback {
+		next = h.rollsBackTo()
+	}
+	return leavingAmong(ctx, c, w, indexed(next, h.namespace()), func(live object.Map) bool {
+		return h.deployed[live.ID()] != nil && live.String("metadata", "annotations", "helm.sh/resource-policy") != "keep"
+	})
+}
+
+// rollsBackTo returns the manifest that a rollback returns to. It has one if any object was written.
+func (h *helmApplier) rollsBackTo() *manifest.Set {
+	history := h.Release.History
+	number := cmp.Or(h.Revision, history[len(history)-1].Number-1)
+	if at := slices.IndexFunc(history, func(r helm.Revision) bool { return r.Number == number }); at >= 0 {
+		return history[at].Manifest
+	}
+	return nil
 }
 
 func (h *helmApplier) withOwnRecords(_ context.Context, _ *planner, explanations []*explanation) []*explanation {

@@ -13,15 +13,20 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/managedfields"
 )
 
-// kubectlApplier is the adapter for kubectl apply.
+const partOfLabel = "applyset.kubernetes.io/part-of"
+
+// kubectlApplier is the adapter for kubectl apply, and for the refusals of create and replace.
 type kubectlApplier struct {
+	verb      inside.Verb
 	flags     applyset.Options
 	manifests *manifest.Set
 	dump      []*unstructured.Unstructured
@@ -30,11 +35,11 @@ type kubectlApplier struct {
 	newID     string
 }
 
-func newKubectlApplier(manifests *manifest.Set, options Options) (applier, error) {
+func newKubectlApplier(verb inside.Verb, manifests *manifest.Set, options Options) (applier, error) {
 	if manifests == nil {
 		return nil, errNoManifests
 	}
-	k := &kubectlApplier{flags: options.Kubectl, manifests: manifests}
+	k := &kubectlApplier{verb: verb, flags: options.Kubectl, manifests: manifests}
 	if options.Progress != nil {
 		k.flags.Progress = options.Progress
 	}
@@ -50,7 +55,18 @@ func (k *kubectlApplier) useDump(live []*unstructured.Unstructured) { k.dump = l
 func (k *kubectlApplier) wording() wording { return wording{name: "kubectl"} }
 
 func (k *kubectlApplier) run(ctx context.Context, c applyset.Client) (*applyset.Report, error) {
-	return applyset.Apply(ctx, c, k.manifests, k.flags)
+	return k.send(ctx, c, k.manifests, k.flags)
+}
+
+func (k *kubectlApplier) send(ctx context.Context, c applyset.Client, set *manifest.Set, flags applyset.Options) (*applyset.Report, error) {
+	switch k.verb {
+	case inside.Create:
+		return applyset.Create(ctx, c, set, flags)
+	case inside.Update:
+		return applyset.Replace(ctx, c, set, flags)
+	default:
+		return applyset.Apply(ctx, c, set, flags)
+	}
 }
 
 func (k *kubectlApplier) replay(ctx context.Context, c applyset.Client, m method, _, manifest object.Map) (*applyset.Report, error) {
@@ -59,7 +75,7 @@ func (k *kubectlApplier) replay(ctx context.Context, c applyset.Client, m method
 	flags.ApplySet, flags.DryRun, flags.Progress = "", "", nil
 	flags.ServerSide, flags.ForceConflicts, flags.NoOverwrite = m.engine == ServerSide, m.force, m.refusesDrift
 	flags.Force = flags.Force && !flags.ServerSide
-	return applyset.Apply(ctx, c, setOf(manifest), flags)
+	return k.send(ctx, c, setOf(manifest), flags)
 }
 
 func (k *kubectlApplier) methodOf(result applyset.Result, kind *schema.Kind) method {
@@ -74,7 +90,7 @@ func (k *kubectlApplier) methodOf(result applyset.Result, kind *schema.Kind) met
 
 func (k *kubectlApplier) lastManifest(_ object.ID, live object.Map) (object.Map, Source) {
 	// Of all server-side managers, the server keeps last-applied current for kubectl's own alone.
-	if k.flags.Subresource != "" || k.flags.ServerSide && k.flags.ApplyManager() != wellknown.KubectlServerSide {
+	if k.verb != inside.Apply || k.flags.Subresource != "" || k.flags.ServerSide && k.flags.ApplyManager() != wellknown.KubectlServerSide {
 		return nil, ""
 	}
 	last, _ := object.ParseJSON([]byte(live.String("metadata", "annotations", wellknown.LastAppliedAnnotation)))
@@ -100,8 +116,14 @@ func (k *kubectlApplier) ownerOf(entry fieldset.Entry, live object.Map, m method
 }
 
 func (k *kubectlApplier) offers(w *write, action RemedyAction, target verdict) bool {
+	if k.verb != inside.Apply {
+		return action == UseApply || action == DropField || action == MatchLive
+	}
 	if action == SetNull && k.flags.ApplySet != "" && target.field.parent.is("metadata", "labels") {
 		return false // when kubectl adds an ApplySet's label, it turns the null ones into empty strings
+	}
+	if action == Rename {
+		return k.flags.ApplySet == "" // which would prune the old object
 	}
 	return action == Force || action == UseServerSide && w.engine != ServerSide || w.offersCommon(action, target)
 }
@@ -112,11 +134,23 @@ func (k *kubectlApplier) remedy(w *write, action RemedyAction, targets []verdict
 		return w.forcing("take it over with --force-conflicts")
 	case action == Force:
 		return w.forcing("apply without --overwrite=false")
+	case action == UseApply:
+		apply := &kubectlApplier{verb: inside.Apply, flags: applyset.Options{Namespace: k.flags.Namespace, Validate: k.flags.Validate}}
+		return &attempt{summary: "use kubectl apply instead", manifest: w.sent, method: &method{tool: apply}}
 	case action == UseServerSide:
 		return &attempt{summary: "apply with --server-side", manifest: w.sent, method: &method{tool: k, engine: ServerSide}}
 	default:
 		return w.commonRemedy(action, targets)
 	}
+}
+
+func (k *kubectlApplier) leaving(ctx context.Context, c *cluster.Cluster, w *write) []types.NamespacedName {
+	if k.flags.ApplySet == "" {
+		return nil
+	}
+	return leavingAmong(ctx, c, w, indexed(k.manifests, k.namespace()), func(live object.Map) bool {
+		return live.String("metadata", "labels", partOfLabel) == w.sent.String("metadata", "labels", partOfLabel)
+	})
 }
 
 // withOwnRecords puts an ApplySet's parent first, if it changes. One that is a member too is
@@ -177,7 +211,7 @@ func (k *kubectlApplier) writeToParent(ctx context.Context, p *planner) *write {
 // doubts catches a dump of an ApplySet that was made from its manifests alone.
 func (k *kubectlApplier) doubts() []Unchecked {
 	for _, obj := range k.dump {
-		if k.newID != "" && contentOf(obj).String("metadata", "labels", "applyset.kubernetes.io/part-of") == k.newID {
+		if k.newID != "" && contentOf(obj).String("metadata", "labels", partOfLabel) == k.newID {
 			return []Unchecked{{Name: "no-applyset-parent", Reason: fmt.Sprintf("the dump has members of the ApplySet and lacks its parent, %s, so the plan misses what is pruned; "+
 				"dump the parent and all objects with the label applyset.kubernetes.io/part-of=%s", k.newParent, k.newID)}}
 		}

@@ -159,7 +159,7 @@ func checkObject(was, is map[string]leaf, findings []explain.Finding, fail func(
 				fail("%s is said to be %s, and is %s", f.Path, side.stated, side.actual.json)
 			}
 		}
-		claimsChange := !slices.Contains([]explain.Cause{explain.Conflict, explain.Forced, explain.LeftBehind, explain.Normalized, explain.Ignored}, f.Cause)
+		claimsChange := !slices.Contains([]explain.Cause{explain.Conflict, explain.Refusal, explain.Forced, explain.LeftBehind, explain.Normalized, explain.Ignored}, f.Cause)
 		if f.Path != "." && f.Cause != explain.Forced && claimsChange == (string(f.Before) == string(f.After)) {
 			fail("%s is %s, and goes from %s to %s", f.Path, f.Cause, f.Before, f.After)
 		}

@@ -53,6 +53,9 @@ type remedier struct {
 
 // addRemedies fills in the findings' remedies, and returns for how many it left some untried.
 func (p *planner) addRemedies(ctx context.Context, w *write, verdicts []verdict, o *Object) int {
+	if w.refusal != nil {
+		return p.remedyRefusal(ctx, w, o)
+	}
 	r := &remedier{planner: p, write: w, verdicts: verdicts, findings: o.Findings, untried: map[int]bool{}}
 	if hidden := r.setBaseline(ctx); len(hidden) > 0 {
 		o.Notes = append(o.Notes, "past the conflict there are more surprises, at "+listed(hidden)+": plan again with the fix")
@@ -78,6 +81,9 @@ func (p *planner) addRemedies(ctx context.Context, w *write, verdicts []verdict,
 		for _, action := range actions {
 			r.offer(ctx, action, group)
 		}
+	}
+	for i, v := range verdicts {
+		sortRemedies(v, r.findings[i].Remedies)
 	}
 	return len(r.untried)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -23,7 +22,10 @@ type replayed struct {
 // object put back, so that what it depends on is there.
 func (p *planner) replay(ctx context.Context, w *write, a *attempt) replayed {
 	c := p.fork.Fork()
-	err := c.Load(ctx, wrap(w.before))
+	var err error
+	if w.before != nil {
+		err = c.Load(ctx, wrap(w.before))
+	}
 	if err == nil && a.prepare != nil {
 		err = a.prepare(ctx, c)
 	}
@@ -40,7 +42,11 @@ func (p *planner) replay(ctx context.Context, w *write, a *attempt) replayed {
 		return replayed{err: err}
 	}
 	gvk := runtimeschema.FromAPIVersionAndKind(w.ref.APIVersion, w.ref.Kind)
-	after := read(ctx, c, gvk, types.NamespacedName{Namespace: w.ref.Namespace, Name: w.ref.Name})
+	key := w.key()
+	if len(report.Results) == 1 {
+		key = report.Results[0].Key // the name may be a new one
+	}
+	after := read(ctx, c, gvk, key)
 	return replayed{after: after, warnings: len(report.Warnings)}
 }
 

@@ -238,4 +238,12 @@ const (
 	SetNull RemedyAction = "set-null"
 	// PatchOut removes the field with a patch.
 	PatchOut RemedyAction = "patch-out"
+	// UseApply applies the manifest, in place of kubectl create or kubectl replace.
+	UseApply RemedyAction = "use-apply"
+	// Rename gives the object another name, so that a new one is made beside the live one.
+	Rename RemedyAction = "rename"
+	// DeleteFirst deletes an object that is in the way, and that the tool would delete afterwards.
+	DeleteFirst RemedyAction = "delete-first"
+	// Recreate deletes the object, so that it is made again. It is offered only where nothing else works.
+	Recreate RemedyAction = "recreate"
 )

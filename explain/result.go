@@ -45,6 +45,7 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 		e.Object = w.departed(result.Action != applyset.Pruned, &p.Options)
 	default:
 		p.findDisputes(ctx, w, result.Err)
+		p.findRefusal(ctx, w, result.Err)
 		e.Object, verdicts = w.explained(&p.Options)
 	}
 	e.lacksOwners = w.lacksOwners(e.Outcome, verdicts)
@@ -52,7 +53,7 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 		e.Error = result.Err.Error()
 	}
 	for _, v := range verdicts {
-		if actionsFor(v) != nil {
+		if actionsFor(v) != nil || w.refusal != nil {
 			e.remediable++
 		}
 	}

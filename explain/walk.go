@@ -84,7 +84,7 @@ type walker struct {
 }
 
 func (w *write) walk() *walker {
-	walker := &walker{write: w, top: w.root(), afresh: w.replaced()}
+	walker := &walker{write: w, top: w.root(), afresh: w.replaced(), verdicts: w.refusal.verdicts()}
 	var s scope
 	if walker.afresh {
 		s.lostWithParent = "the object is deleted and made again"

@@ -25,6 +25,8 @@ type write struct {
 	patch    []byte
 	disputes *disputes
 	refused  bool
+	// refusal is nil unless the server objects to the content, other than by a conflict.
+	refusal *refusal
 	// afterForce is what would be stored by force, where conflicts refuse the object. It may be nil.
 	afterForce object.Map
 	// forceErr says why the object is refused even then.

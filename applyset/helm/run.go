@@ -52,7 +52,10 @@ func (r *Release) execute(ctx context.Context, client applyset.Client, options O
 
 func (x *run) prepare(ctx context.Context) error {
 	const longestName = 53
-	if name := x.release.Name; len(name) > longestName || len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if length := len(x.release.Name); length > longestName {
+		return fmt.Errorf("the name is too long: it has %d characters, and Helm allows a release's name %d", length, longestName)
+	}
+	if len(validation.IsDNS1123Subdomain(x.release.Name)) > 0 {
 		return fmt.Errorf("a release's name has 1 to %d lower-case letters, digits, dashes and dots, and starts and ends with a letter or digit", longestName)
 	}
 	if err := x.check(); err != nil {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -72,7 +73,7 @@ func (x *run) updateOne(ctx context.Context, original, target *resource, how wri
 	}
 	if original == nil {
 		if x.helm3() {
-			return false, &openapi.FieldError{Problem: "exists, but is not in the revision that Helm 3 starts from, as happens to an object that was kept or that a failed upgrade left: delete it, or upgrade instead of rolling back"}
+			return false, &openapi.FieldError{Problem: "exists, but is not in the revision that Helm 3 starts from, as happens to an object that was kept or that a failed upgrade left: upgrade to that manifest instead of rolling back, which adopts the object"}
 		}
 		applyset.Warn(ctx, "exists, but is not in the revision that Helm starts from, so the live object stands in for its last manifest")
 		original = &resource{object: result.Before, kind: target.kind, gvk: target.gvk, key: target.key}
@@ -111,7 +112,7 @@ func hint(err error, isHook bool) string {
 	case meta.IsNoMatchError(err):
 		return "Helm looks up every kind before it writes, so a CustomResourceDefinition must be there before the release that uses it"
 	case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
-		return "to leave these fields to their managers, drop them from the chart; to share them, match the live values; to take them, use --force-conflicts"
+		return advice.ConflictHint
 	default:
 		return ""
 	}

@@ -12,7 +12,7 @@ func Example() {
 	//     why: kube-controller-manager changed it since the last apply, and the manifest still has the old value
 	//     last applied 3, live 5, manifest 3
 	//     fix: first delete it from last-applied, then delete it from the manifest (tried: it stays 5)
-	//       kubectl apply edit-last-applied deployments.v1.apps/web --namespace=default
+	//       kubectl apply view-last-applied deployments.v1.apps/web --namespace=default -o json | kubectl patch --local -f - -o json --type=json --patch '[{"op":"remove","path":"/spec/replicas"}]' | kubectl apply set-last-applied --namespace=default -f -
 	//     fix: write the live value into the manifest, which holds until it next changes (tried: it stays 5)
 	//   declared .spec.template.spec.containers[name="web"].image: "web:1" -> "web:2"
 	//

@@ -1,13 +1,6 @@
 package object
 
-import (
-	"errors"
-	"strings"
-)
-
-// ErrImmutable is matched by the refusal of a change that only a new object can have. A server's
-// status has no type of cause for that, so only the refusals of package cluster match it.
-var ErrImmutable = errors.New("the field is immutable")
+import "strings"
 
 // maxPathInError keeps the error for content that contains itself readable.
 const maxPathInError = 400

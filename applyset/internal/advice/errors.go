@@ -16,6 +16,10 @@ import (
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
+// ConflictHint names the ways out of a conflict. Which one fits depends on who should decide the value.
+const ConflictHint = "to keep the live values, write them into the manifest; to overwrite them, use --force-conflicts; " +
+	"to leave a field to its manager for good, stop declaring it"
+
 // Error returns err as "file:line: object: err; hint", at the line of the field that err is about.
 // It unwraps to err. sent is the object with its namespace. source may be zero, sent nil and hint empty.
 func Error(source manifest.Object, sent *unstructured.Unstructured, err error, hint string) error {

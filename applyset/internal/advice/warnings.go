@@ -150,7 +150,7 @@ func sharedKeysInList(field *schema.Field, sent, live []any) (found []pitfall) {
 func sharedKeyProblem(field *schema.Field, where string, key any) string {
 	fix := "remove one of them"
 	if len(field.Type.Keys) > 1 {
-		fix = "use server-side apply, which goes by " + strings.Join(field.Type.Keys, " and ") + ", or replace the object"
+		fix = "use server-side apply, which goes by " + strings.Join(field.Type.Keys, " and ")
 	}
 	return fmt.Sprintf("%s has two items with %s %#v, a duplicate merge key, so a client-side patch can change or delete the wrong one, or both: %s",
 		where, field.PatchMergeKey, key, fix)

@@ -100,7 +100,6 @@ func validateStatefulSetUpdate(w *Write, spec node) {
 		}
 	}
 	if len(changes) > 0 {
-		spec.forbidden("immutable in a StatefulSet: " + strings.Join(changes, ", ") +
-			"; delete it with --cascade=orphan, which leaves its pods running, and create it again")
+		spec.forbidden("immutable in a StatefulSet: " + strings.Join(changes, ", "))
 	}
 }

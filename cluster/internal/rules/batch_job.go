@@ -24,7 +24,7 @@ func validateJob(w *Write, obj node) {
 	validateJobSpec(w, spec)
 	selector, labels := spec.at("selector"), spec.at("template", "metadata", "labels")
 	if !selector.present() {
-		selector.required("the server generates it on create, so a replacement has to carry it; use apply, or delete the Job first")
+		selector.required("the server generates it on create, so a replacement has to carry it; an apply keeps it")
 	}
 	wellFormed := selector.passes(node.labelSelector)
 	if wellFormed && !selects(selector.fields(), labels.fields()) {

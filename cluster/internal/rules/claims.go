@@ -197,7 +197,7 @@ func validateClaimChange(w *Write, obj node) {
 		}
 	}
 	if !spec.equals(map[string]any(allowed)) {
-		spec.forbidden(why + spec.whereChanged(map[string]any(allowed)) + "; put the stored value in the manifest, or use a new claim")
+		spec.forbidden(why + spec.whereChanged(map[string]any(allowed)))
 	}
 }
 

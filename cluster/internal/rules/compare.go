@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -45,23 +43,15 @@ func (n node) keepFixed(old object.Map, names ...string) {
 	}
 }
 
-const recreateToChange = "is immutable; delete the object and create it again to change it"
+// isImmutable gives no advice, since what helps depends on why the value differs. Package explain finds that out.
+const isImmutable = "is immutable"
 
 // forbidChange is immutable for the fields whose change the server calls forbidden.
 func (n node) forbidChange(old any) {
 	if !n.equals(old) {
-		n.forbidden(recreateToChange + n.whereChanged(old))
-		n.markImmutable()
+		n.forbidden(isImmutable + n.whereChanged(old))
 	}
 }
-
-const immutableOrigin = "immutable"
-
-// markImmutable marks the fault that was just reported as one that creating the object again cures.
-func (n node) markImmutable() { (*n.errs)[len(*n.errs)-1].Origin = immutableOrigin }
-
-// IsImmutable reports whether a fault is a change that only a new object can have.
-func IsImmutable(err *field.Error) bool { return err.Origin == immutableOrigin }
 
 // raiseGeneration is for a kind whose count a Generation rule cannot express.
 func raiseGeneration(w *Write) {

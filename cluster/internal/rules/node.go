@@ -185,8 +185,7 @@ func (n node) notNegative() {
 // immutable reports a value that differs from the stored one.
 func (n node) immutable(old any) {
 	if !n.equals(old) {
-		n.invalid("is immutable%s; delete the object and create it again to change it", n.whereChanged(old))
-		n.markImmutable()
+		n.invalid(isImmutable+"%s", n.whereChanged(old))
 	}
 }
 

@@ -166,7 +166,7 @@ func validateVolumeChange(spec node, old object.Map) {
 		sources.Remove("csi", "controllerExpandSecretRef")
 	}
 	if source := spec.holding(map[string]any(sources)); !source.equals(map[string]any(before)) {
-		spec.at("persistentvolumesource").forbidden(recreateToChange + source.whereChanged(map[string]any(before)))
+		spec.at("persistentvolumesource").forbidden(isImmutable + source.whereChanged(map[string]any(before)))
 	}
 	spec.at("volumeMode").spelled(field.NewPath("volumeMode")).immutable(old["volumeMode"])
 	if affinity := spec.at("nodeAffinity"); old.Has("nodeAffinity") {

@@ -201,5 +201,5 @@ func (p *podCheck) validateHandler(handler node) {
 // onlyOne words the fault of a second member in a one-of, which is most often left by a merge.
 func onlyOne(what, first string) string {
 	return fmt.Sprintf("there can be only one %s, and %s is set too; if the manifest has just one, the other is "+
-		"left on the live object, so remove it with a patch or set it to null in a client-side apply", what, first)
+		"left on the live object", what, first)
 }

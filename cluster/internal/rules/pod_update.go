@@ -26,7 +26,7 @@ func validatePodUpdate(spec node, old object.Map) {
 	for _, list := range []string{"containers", "initContainers"} {
 		containers := spec.fields().Maps(list)
 		if len(containers) != len(old.List(list)) {
-			spec.at(list).forbidden("a Pod cannot gain or lose containers; delete it and create it again")
+			spec.at(list).forbidden("a Pod cannot gain or lose containers")
 			return
 		}
 		for i, container := range allowed.Maps(list) {
@@ -55,7 +55,7 @@ func validatePodUpdate(spec node, old object.Map) {
 	}
 	if !spec.equals(map[string]any(allowed)) {
 		spec.forbidden("a Pod can change only its images, activeDeadlineSeconds and added tolerations" +
-			spec.whereChanged(map[string]any(allowed)) + "; delete it and create it again")
+			spec.whereChanged(map[string]any(allowed)))
 	}
 }
 

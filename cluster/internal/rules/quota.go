@@ -144,8 +144,7 @@ func validateQuota(w *Write, obj node) {
 	validateScopesAgree(spec.at("scopes"), scopes)
 	validateScopesAgree(expressions, selected)
 	if w.Old != nil && !sets.New(scopes...).Equal(sets.New(w.Old.Strings("spec", "scopes")...)) {
-		spec.at("scopes").invalid(recreateToChange)
-		spec.markImmutable()
+		spec.at("scopes").invalid(isImmutable)
 	}
 }
 

@@ -34,6 +34,8 @@ type Write struct {
 	DryRun      bool
 	// ReservedByOther reports whether another object has a reservation; see [Kind.Reservations].
 	ReservedByOther func(reservation string) bool
+	// HolderOf names such an object, for a message. It gives zero if there is none.
+	HolderOf func(reservation string) object.ID
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
 	Warn func(text string)
 	// NotChecked tells the caller of a check that bears on this write and cannot be made here.

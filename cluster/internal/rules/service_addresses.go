@@ -90,6 +90,18 @@ func (a *allocation) take(reservation string) bool {
 	return true
 }
 
+// holderOf names who has what this write could not take.
+func (a *allocation) holderOf(reservation string) string {
+	switch holder := a.HolderOf(reservation); {
+	case holder != object.ID{}:
+		return holder.String()
+	case a.taken[reservation] || slices.Contains(a.held, reservation):
+		return "another field of this Service"
+	default:
+		return "the API server's own Service"
+	}
+}
+
 // probe offers each of size slots until one is accepted. It starts at a hash of the Service's
 // name, so that what a Service gets seldom depends on the others.
 func (a *allocation) probe(size int, accept func(slot int) bool) bool {
@@ -265,12 +277,12 @@ func (a *allocation) takeAddress(text string) {
 	inRange := netip.MustParsePrefix(serviceRange).Contains(address) && text != nthAddress(ipv4, 0) && text != nthAddress(ipv4, 1<<16-1)
 	switch {
 	case address.Is4() && !inRange && !a.attested(otherRangeFact):
-		at.invalid("is outside %s, which is taken to be the cluster's range; leave clusterIP out, or load the cluster's ServiceCIDR or one of its Services", serviceRange)
+		at.invalid("is outside %s, which is taken to be the cluster's range; if the cluster has another, load its ServiceCIDR or one of its Services", serviceRange)
 	case text == nthAddress(ipv4, 1) && !apiServer, !a.take(addressReservation(address.String())):
 		if a.DryRun {
 			a.Warn(fmt.Sprintf("spec.clusterIP: %s belongs to another Service; %s", address, passesDryRun))
 		} else {
-			at.invalid("belongs to another Service; leave clusterIP out to get a free address")
+			at.invalid("is in use by %s", a.holderOf(addressReservation(address.String())))
 		}
 	case !inRange:
 		a.Warn(fmt.Sprintf("spec.clusterIP: whether %s is in the cluster's service range is not checked", address))

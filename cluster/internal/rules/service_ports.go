@@ -170,9 +170,9 @@ func (a *allocation) nodePortProblem(number int64) string {
 	case !isUsualNodePort(number) && !a.attested(otherNodePortsFact) && a.DryRun:
 		a.Warn(fmt.Sprintf("node port %d is outside %d-%d; %s", number, firstNodePort, lastNodePort, passesDryRun))
 	case !isUsualNodePort(number) && !a.attested(otherNodePortsFact):
-		return fmt.Sprintf("is outside %d-%d, which is taken to be the cluster's range; leave it out to get a free port", firstNodePort, lastNodePort)
+		return fmt.Sprintf("is outside %d-%d, which is taken to be the cluster's range; if the cluster has another, load a Service with a port in it", firstNodePort, lastNodePort)
 	case !a.take(nodePortReservation(number)):
-		return "is in use already; leave it out to get a free port"
+		return "is in use by " + a.holderOf(nodePortReservation(number))
 	case !isUsualNodePort(number):
 		a.Warn(fmt.Sprintf("whether node port %d is in the cluster's range is not checked", number))
 	}
