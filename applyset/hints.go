@@ -40,7 +40,7 @@ func (r *run) hint(t *task, err error) string {
 	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && hasCause(status, annotationsTooLong):
 		return "last-applied holds the whole manifest: use --server-side"
 	case t.Patch != nil && hasCause(status, at("patch")) && t.leavesListDirective():
-		return "kubectl's patch edits a list in an item that someone removed from the live object: take that item out of last-applied, and apply again"
+		return "kubectl's patch edits a list in an item that someone removed from the live object: remove the live object's last-applied annotation, and apply again; that apply then removes no field"
 	case r.verb == apply && t.Before != nil && hasCause(status, duplicate):
 		return "if the manifest has this value once, the merge has kept a live item that has it too, because the item is another manager's " +
 			"or is not in last-applied"

@@ -50,7 +50,7 @@ func TestErrorsSayWhereAndWhatToDo(t *testing.T) {
 		{"last-applied is what makes the annotations too large", nil, []string{configMap("a", strings.Repeat("a", 300_000))}, applyset.Options{},
 			apierrors.IsInvalid, `last-applied.*--server-side`},
 		{"an immutable field", []string{configMap("a", "a\nimmutable: true")}, []string{configMap("a", "b\nimmutable: true")}, applyset.Options{},
-			apierrors.IsInvalid, `is immutable[^;]*$`},
+			apierrors.IsInvalid, `another name$`},
 		{"a name stays text in a terminal", nil, []string{configMap(`"a\e[2J"`, "a")}, applyset.Options{},
 			apierrors.IsInvalid, `^[^\x1b]*$`},
 	}

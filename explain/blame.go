@@ -108,7 +108,7 @@ func canBeDropped(f *field) bool {
 	if !named || f.parent.is() && holds[map[string]any](f) {
 		return false
 	}
-	return f.sent.present && !f.isKey() && !f.is("metadata", "name") && (f.member == nil || !f.member.Required)
+	return f.sent.present && !f.isKey() && !f.is("metadata", "name") && !f.is("metadata", "namespace") && (f.member == nil || !f.member.Required)
 }
 
 // parts returns the entries of a map or the items of a list with keys, in the order of the object.

@@ -79,7 +79,8 @@ func (w *write) causesOf(failure error) []metav1.StatusCause {
 	switch {
 	case errors.As(failure, &undecodable):
 		// Elsewhere, what does not fit the kind may be the rest of a Secret that ran into this document.
-		if strings.HasPrefix(undecodable.Path, ".spec.") && !w.secret {
+		_, err := fieldset.Parse(undecodable.Path, w.rootType(), map[string]any(w.sent))
+		if err == nil && strings.HasPrefix(undecodable.Path, ".spec.") && !w.secret {
 			return []metav1.StatusCause{{Field: undecodable.Path, Message: undecodable.Problem}}
 		}
 		return nil

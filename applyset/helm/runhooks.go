@@ -119,7 +119,7 @@ func (x *run) createHookObject(ctx context.Context, o *hookObject, serverSide bo
 	case apierrors.IsAlreadyExists(err) && o.hook.policies == nil:
 		return fmt.Errorf("%w; Helm never deletes a CustomResourceDefinition that is a hook: move it to the chart's crds folder", err)
 	case apierrors.IsAlreadyExists(err):
-		return fmt.Errorf("%w; with %s in its %s, Helm deletes the old hook and all that it holds first", err, beforeCreation, hookPolicyAnnotation)
+		return fmt.Errorf("%w; add %s to its %s, with which Helm deletes the old hook and all that it holds first", err, beforeCreation, hookPolicyAnnotation)
 	case apierrors.IsConflict(err):
 		return fmt.Errorf("%w; Helm never forces a hook: write the live values into it, or add %s to its %s, with which Helm deletes the old hook and all that it holds first", err, beforeCreation, hookPolicyAnnotation)
 	case err != nil:
