@@ -45,8 +45,8 @@ data: {colour: red, size: L}
 	}
 	// Output:
 	// reverted .data.colour: "blue" -> "red" [kubectl-edit]
-	//   hand-over leaves "blue"
 	//   match-live leaves "blue"
+	//   hand-over leaves "blue"
 	// declared .data.size: "S" -> "L" []
 }
 
