@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/cluster"
-	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -41,7 +40,7 @@ func (s *wayOut) deletingFirst(ctx context.Context) *attempt {
 		a.commands = append(a.commands, w.commandAbout(key, []string{"delete"}))
 	}
 	a.summary = sentence("first delete "+listed(names)+", which has left the manifests but is only deleted after this write",
-		"what it serves or holds is lost from then on", s.takenAlong(ctx, a))
+		"what it serves or holds is lost from then on", s.takenAlong(ctx, leaving...))
 	return a
 }
 
@@ -60,18 +59,20 @@ func (s *wayOut) recreating(ctx context.Context) *attempt {
 		lost += ", the fields set by " + listed(others)
 	}
 	a.summary = sentence("nothing else was found to work: delete the object, so that it is made again",
-		"that loses "+lost+" and all that the server allocated to it", s.takenAlong(ctx, a))
+		"that loses "+lost+" and all that the server allocated to it", s.takenAlong(ctx, w.key()))
 	return a
 }
 
-// takenAlong names the objects that go with those that an attempt deletes.
-func (s *wayOut) takenAlong(ctx context.Context, a *attempt) string {
+// takenAlong names the objects that go with some of the write's kind, but for those that are made again.
+func (s *wayOut) takenAlong(ctx context.Context, keys ...types.NamespacedName) string {
 	var gone []string
-	_ = a.prepare(inside.WithConsequences(ctx, func(c inside.Change) { // the replay finds any failure
-		if c.New == nil && c.ID != c.Cause {
-			gone = append(gone, c.ID.String())
+	for _, key := range keys {
+		for _, lost := range lossesOfDeleting(ctx, s.fork, s.write.kind.GVK, key, metav1.DeleteOptions{}) {
+			if !isMadeAgain(lost.Old) {
+				gone = append(gone, lost.ID.String())
+			}
 		}
-	}), s.fork.Fork())
+	}
 	if len(gone) == 0 {
 		return ""
 	}

@@ -23,7 +23,8 @@ type replayed struct {
 func (p *planner) replay(ctx context.Context, w *write, a *attempt) replayed {
 	c := p.fork.Fork()
 	var err error
-	if w.before != nil {
+	// A load makes the cluster one that stands for a dump, which refuses less.
+	if w.before != nil && (!w.refused || w.kind == nil || !p.isAsBefore(ctx, w)) {
 		err = c.Load(ctx, wrap(w.before))
 	}
 	if err == nil && a.prepare != nil {
@@ -48,6 +49,11 @@ func (p *planner) replay(ctx context.Context, w *write, a *attempt) replayed {
 	}
 	after := read(ctx, c, gvk, key)
 	return replayed{after: after, warnings: len(report.Warnings)}
+}
+
+// isAsBefore reports whether the plan has left a write's object as the write found it.
+func (p *planner) isAsBefore(ctx context.Context, w *write) bool {
+	return slotOf(read(ctx, p.fork, w.kind.GVK, w.key())).equal(slotOf(w.before))
 }
 
 // findDisputes notes the conflicts that refused a write, or that it overrode by force.

@@ -41,7 +41,8 @@ func (p *planner) remedyRefusal(ctx context.Context, w *write, o *Object) (untri
 func (s *wayOut) search(ctx context.Context) {
 	w := s.write
 	// A replay starts from the end of the plan, so the plain one shows whether order is all that is wrong.
-	if s.offer(ctx, option{action: ApplyTwice, attempt: &attempt{manifest: w.sent, summary: "it depends on a later write of this run: apply that first"}}) ||
+	later := &attempt{manifest: w.sent, summary: "it depends on a later write of this run: apply that first"}
+	if s.isAsBefore(ctx, w) && s.offer(ctx, option{action: ApplyTwice, attempt: later}) ||
 		s.offer(ctx, option{action: DeleteFirst, attempt: s.deletingFirst(ctx)}) {
 		return
 	}
