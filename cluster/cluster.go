@@ -56,7 +56,6 @@ func New(options Options) *Cluster {
 	options.Validating = slices.Clone(options.Validating)
 
 	start := newState(options.Catalog)
-	start.stock = options.Stock
 	for _, name := range systemNamespaces() {
 		start.put(systemNamespace(name, options.Now()), inside.Writer{Verb: inside.Create, Manager: serverManager})
 		if options.Stock && len(options.Catalog.Versions(accountKind)) > 0 {

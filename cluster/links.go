@@ -55,9 +55,6 @@ func linksOf(id object.ID, obj object.Map) (links []link) {
 
 // relink brings the index up to date with a change, and forgets the tasks about an object that went.
 func (s *state) relink(id object.ID, old, next object.Map) {
-	if !s.stock {
-		return
-	}
 	for _, l := range linksOf(id, old) {
 		s.links.Delete(l)
 	}

@@ -57,8 +57,7 @@ type reservation struct {
 type state struct {
 	records      *btree.BTreeG[*record]
 	reservations *btree.BTreeG[reservation]
-	// links and stalled are for the controllers, and stay empty unless stock is set.
-	stock    bool
+	// links and stalled are for the controllers. Any cluster keeps links, since its fork may be a stock one.
 	links    *btree.BTreeG[link]
 	stalled  *btree.BTreeG[task]
 	log      changeLog

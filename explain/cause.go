@@ -14,12 +14,13 @@ const (
 	// Conflict: the field is owned by another manager with another value, so the apply was refused.
 	Conflict Cause = "conflict"
 	// Refusal: the field is why the server refuses the object in any other way. It is immutable,
-	// invalid or denied. The name Refused is that of the object's [Outcome].
+	// invalid or denied. The name Refused is that of the object's [Outcome]. On a workload that is
+	// stored, it is the template of Pods that would be refused.
 	Refusal Cause = "refused"
 	// Forced: the field was taken from another manager by force.
 	Forced Cause = "forced"
 	// Reverted: the field is declared as it was last time; someone else changed it since, and the
-	// apply changed it back.
+	// apply changed it back. That holds for a part of a list or a text too.
 	Reverted Cause = "reverted"
 	// Declared: the field changed because the manifest asks for a new value.
 	Declared Cause = "declared"
@@ -28,7 +29,8 @@ const (
 	// Removed: the field was dropped from the manifest, and is gone.
 	Removed Cause = "removed"
 	// Collateral: the field was lost although this applier did not drop it. A list or a parent went
-	// whole, two items share a merge key, or a migration took it over.
+	// whole, two items share a merge key, or a migration took it over. A whole object is collateral
+	// if it goes with its owner, definition or Namespace, or is pruned although others made it.
 	Collateral Cause = "collateral"
 	// Defaulted: the field changed because the server set it.
 	Defaulted Cause = "defaulted"

@@ -43,7 +43,7 @@ func (w *world) controlledBy(apiVersion, kind, name string) string {
 	return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s, controller: true}]", apiVersion, kind, name, owner.GetUID())
 }
 
-// wholeObjects spells the findings about whole objects, and the notes of those that are deleted.
+// wholeObjects spells the findings about whole objects, and the notes that count others.
 func wholeObjects(report *explain.Report) (lines []string) {
 	for _, o := range report.Objects {
 		for _, f := range o.Findings {
@@ -51,8 +51,10 @@ func wholeObjects(report *explain.Report) (lines []string) {
 				lines = append(lines, cause+" "+f.Object.String())
 			}
 		}
-		if o.Outcome == explain.Deleted {
-			lines = append(lines, o.Notes...)
+		for _, note := range o.Notes {
+			if strings.Contains(note, "goes too") {
+				lines = append(lines, note)
+			}
 		}
 	}
 	return lines

@@ -82,7 +82,7 @@ func controllerOf(content object.Map) object.Map {
 }
 
 // addLosses tells each object what its write takes along. It returns all that goes in that way.
-func addLosses(explanations []*explanation, losses []loss) (lost map[object.ID]bool) {
+func addLosses(explanations []*explanation, losses []loss, options *Options) (lost map[object.ID]bool) {
 	lost = map[object.ID]bool{}
 	if len(losses) == 0 {
 		return lost
@@ -107,7 +107,7 @@ func addLosses(explanations []*explanation, losses []loss) (lost map[object.ID]b
 		if e.Outcome == Deleted && len(e.Findings) > 0 && e.Findings[0].Path == wholeObject {
 			e.Findings[0].Surprising = true
 		}
-		e.Findings = append(e.Findings, l.finding())
+		e.Findings = append(e.Findings, l.finding(options))
 	}
 	for e, counts := range counted {
 		e.Notes = append(e.Notes, "what controllers made goes too: "+spellCounts(counts))
@@ -115,9 +115,12 @@ func addLosses(explanations []*explanation, losses []loss) (lost map[object.ID]b
 	return lost
 }
 
-func (l loss) finding() Finding {
+func (l loss) finding(options *Options) Finding {
 	managers := stored(nil, l.Old).managers(byAnyone)
 	finding := Finding{Object: refTo(l.Old), Path: wholeObject, Cause: Collateral, Surprising: true, Managers: managers}
+	if l.ID != l.written {
+		finding.Before = forDiff(l.Old, nil, options)
+	}
 	switch {
 	case l.ID == l.written:
 		finding.Reason = fmt.Sprintf("the garbage collector deletes it at once, because its owner %s is gone or has another UID", l.Cause)

@@ -51,7 +51,7 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	report := &Report{Objects: []Object{}, Hooks: hooks, Errors: otherErrors(failure, results)}
 	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, results, client.explained))
 	p.remedyAll(ctx, workers, explanations)
-	lost := addLosses(explanations, client.losses)
+	lost := addLosses(explanations, client.losses, &options)
 	aboutPods := p.tryPods(ctx, explanations, lost)
 	for _, e := range explanations {
 		report.Objects, report.Untried = append(report.Objects, e.Object), report.Untried+e.untried
@@ -60,7 +60,7 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	if report.addDoubts(tool.doubts()); known == fromDump {
 		report.Unchecked = append(report.Unchecked, p.uncheckedInDump(ctx, explanations)...)
 	}
-	report.Unchecked = groupUnchecked(report.Unchecked)
+	report.Unchecked = groupUnchecked(append(report.Unchecked, p.tryHookPods(ctx, applied.Results)...))
 	for _, text := range gaps() {
 		report.Warnings = append(report.Warnings, display.Text(text))
 	}

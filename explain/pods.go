@@ -3,12 +3,12 @@ package explain
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/inside"
@@ -62,6 +62,33 @@ func (p *planner) tryPods(ctx context.Context, explanations []*explanation, lost
 		}
 	}
 	return warnings
+}
+
+// tryHookPods returns an item for each hook whose Pods would be refused, since the rest of the plan
+// takes it to succeed. Hooks run one at a time, so each has the quotas to itself.
+func (p *planner) tryHookPods(ctx context.Context, results []applyset.Result) (items []Unchecked) {
+	var trial *podTrial
+	for _, result := range results {
+		if result.Hook == "" || result.Err != nil {
+			continue
+		}
+		change := &podChange{e: &explanation{Object: Object{Ref: refOf(result)}}, after: workloadOf(contentOf(result.Sent))}
+		if change.after == nil || change.after.kind != jobKind {
+			continue
+		}
+		if trial == nil {
+			trial = p.newPodTrial(ctx)
+		}
+		if trial.mayRefuse(change.e.Ref.id()) {
+			trial.measure(ctx, change)
+			trial.quotas.charge([]*podChange{change})
+		}
+		if change.refusal != "" {
+			reason := "the hook is taken to succeed, but its Pods would be refused: " + change.refusal
+			items = append(items, Unchecked{Name: "hook-pods", Reason: reason, Objects: []Ref{change.e.Ref}})
+		}
+	}
+	return items
 }
 
 // report adds the finding, and returns the warning.
@@ -127,10 +154,10 @@ func (t *podTrial) measure(ctx context.Context, c *podChange) {
 
 // try creates one Pod of a workload on a fork. It returns what that takes, or why it is refused.
 func (t *podTrial) try(ctx context.Context, w *workload, withClaims bool) (used usage, refusal string) {
-	var webhooks []string
+	var unchecked []string
 	ctx = warning.WithListener(ctx, func(heard warning.Warning) {
 		if heard.Name != "" {
-			webhooks = union(webhooks, []string{heard.Name})
+			unchecked = union(unchecked, []string{heard.Name})
 		}
 	})
 	var objects []object.Map
@@ -140,8 +167,8 @@ func (t *podTrial) try(ctx context.Context, w *workload, withClaims bool) (used 
 	fork := t.cluster.Fork()
 	for _, content := range append(objects, w.pod()) {
 		if _, err := fork.Create(ctx, wrap(content), metav1.CreateOptions{}); err != nil {
-			if refusal = err.Error(); len(webhooks) > 0 {
-				refusal += fmt.Sprintf(" (%s, which is not checked, may change that)", strings.Join(webhooks, ", "))
+			if refusal = err.Error(); len(unchecked) > 0 {
+				refusal += fmt.Sprintf(" (%s, which is not checked, may change that)", listed(unchecked))
 			}
 			return nil, refusal
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/transcript"
 	"github.com/kubeapply/kubeapply/threeway"
 )
 
@@ -43,7 +44,12 @@ type tally struct {
 // checkProperties plays steps, and holds the plan of each against what then really happens.
 func checkProperties(w *world, steps []fixtures.Step) tally {
 	counted := tally{causes: map[explain.Cause]int{}, remedies: map[explain.RemedyAction]int{}}
+	var uids transcript.UIDs
+	refersToUIDs := slices.ContainsFunc(steps, func(step fixtures.Step) bool { return strings.Contains(step.Manifest+step.Patch, "$(uid ") })
 	for i, step := range steps {
+		if refersToUIDs {
+			w.fillUIDs(&uids, &step)
+		}
 		if !isApply(step) {
 			w.play(step)
 			continue

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -24,6 +25,9 @@ const (
 
 // someHash stands for a hash of the Pod template. Most are this long, and none is longer.
 const someHash = "xxxxxxxxxx"
+
+// longestPrefix is how much of a workload's name is left in a Pod's generated one.
+const longestPrefix = 57
 
 // workload is a stored object that stands for Pods. A Pod stands for itself.
 type workload struct {
@@ -131,7 +135,7 @@ func (w *workload) pod() object.Map {
 	id, template := w.content.ID(), object.Map(object.CopyMap(w.template()))
 	pod := object.Map{"apiVersion": "v1", "kind": podKind, "spec": map[string]any(template.Ensure("spec"))}
 	metadata := pod.Ensure("metadata")
-	metadata["namespace"], metadata["name"] = id.Namespace, "new-pod-"+someHash[:5]
+	metadata["namespace"], metadata["name"] = id.Namespace, strings.TrimRight(id.Name[:min(len(id.Name), longestPrefix)], ".")+"-"+someHash[:5]
 	metadata.Take(template.Map("metadata"), "labels")
 	metadata.Take(template.Map("metadata"), "annotations")
 	labels := metadata.Ensure("labels")

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/fixtures"
+	"github.com/kubeapply/kubeapply/internal/transcript"
 )
 
 // world is a cluster together with what its tools remember.
@@ -103,6 +104,16 @@ func (w *world) options(step fixtures.Step) explain.Options {
 
 func (w *world) plan(step fixtures.Step) *explain.Report {
 	return must(explain.PlanOn(w.t.Context(), w.cluster, setOf(step), w.options(step)))
+}
+
+// fillUIDs puts the UIDs of the objects that have been stored so far into a step.
+func (w *world) fillUIDs(uids *transcript.UIDs, step *fixtures.Step) {
+	for _, obj := range w.cluster.Objects() {
+		uids.Note(obj.Object)
+	}
+	if err := uids.Fill(&step.Manifest, &step.Patch); err != nil {
+		w.t.Fatal(err)
+	}
 }
 
 // play carries out steps for real, and reports whether the last one was accepted.

@@ -136,7 +136,14 @@ func (p *page) unchecked(items []explain.Unchecked) {
 }
 
 func (p *page) warnings(r *explain.Report) {
-	p.messages(r, r.Warnings)
+	said := map[string]bool{}
+	for _, item := range r.Unchecked {
+		said[item.Reason] = true
+	}
+	for _, f := range r.Findings(explain.Refusal) {
+		said[f.Object.String()+": "+f.Reason] = true
+	}
+	p.messages(r, slices.DeleteFunc(slices.Clone(r.Warnings), func(text string) bool { return said[text] }))
 	if r.Untried > 0 {
 		p.add(0, fmt.Sprintf("some remedies were not tried for %s; fix the others, or plan fewer objects, to see them", count(r.Untried, "finding")))
 	}
