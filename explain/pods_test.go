@@ -9,8 +9,8 @@ import (
 	"github.com/kubeapply/kubeapply/explain"
 )
 
-// workload returns one whose container has more fields.
-func workload(kind, name, spec, container string) string {
+// workloadWith returns one whose container has more fields.
+func workloadWith(kind, name, spec, container string) string {
 	pod := "containers: [{name: web, " + container + " image: web}]"
 	selected := "selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {" + pod + "}}"
 	job := "template: {spec: {restartPolicy: Never, " + pod + "}}"
@@ -34,7 +34,7 @@ func quota(resource, used, hard string) string {
 func TestWillThePodsBeAdmitted(t *testing.T) {
 	type texts = []string
 	web := func(name string, replicas int, container string) string {
-		return workload("Deployment", name, fmt.Sprintf("replicas: %d,", replicas), container)
+		return workloadWith("Deployment", name, fmt.Sprintf("replicas: %d,", replicas), container)
 	}
 	cpu := func(amount string) string { return "resources: {requests: {cpu: " + amount + "}}," }
 	const (
@@ -56,9 +56,9 @@ func TestWillThePodsBeAdmitted(t *testing.T) {
 		{"no Pod is made", baseline, nil, texts{web("a", 0, "securityContext: {privileged: true},")}, "", ""},
 		{"a default limit below the request", limits, nil, texts{web("a", 1, cpu("1"))}, "a", "limit"},
 		{"a rule that the plan brings", "", nil, texts{web("a", 1, cpu("1")), limits}, "a", "limit"},
-		{"a name too long for the revision label", "", nil, texts{workload("StatefulSet", strings.Repeat("n", 53), "", "")}, strings.Repeat("n", 53), "63"},
-		{"the longest name, and a claim's volume", "", nil, texts{workload("StatefulSet", strings.Repeat("n", 52), claims, mount)}, "", ""},
-		{"a claim too large", quota("requests.storage", "0", "2Gi"), nil, texts{workload("StatefulSet", "a", "replicas: 3,"+claims, mount)}, "a", "3Gi"},
+		{"a name too long for the revision label", "", nil, texts{workloadWith("StatefulSet", strings.Repeat("n", 53), "", "")}, strings.Repeat("n", 53), "63"},
+		{"the longest name, and a claim's volume", "", nil, texts{workloadWith("StatefulSet", strings.Repeat("n", 52), claims, mount)}, "", ""},
+		{"a claim too large", quota("requests.storage", "0", "2Gi"), nil, texts{workloadWith("StatefulSet", "a", "replicas: 3,"+claims, mount)}, "a", "3Gi"},
 		{"a quota wants requests", quota("requests.cpu", "0", "1"), nil, texts{web("a", 1, "")}, "a", "must specify"},
 		{"a new label in a full namespace", quota("pods", "3", "3"), texts{web("a", 3, "")},
 			texts{strings.Replace(web("a", 3, ""), "name: a,", "name: a, labels: {new: label}", 1)}, "", ""},
@@ -66,17 +66,17 @@ func TestWillThePodsBeAdmitted(t *testing.T) {
 		{"27 more do not", quota("pods", "3", "4"), texts{web("a", 3, "")}, texts{web("a", 30, "")}, "a", "27 more of pods"},
 		{"the surge fits", quota("pods", "3", "4"), texts{web("a", 3, "")}, texts{web("a", 3, edited)}, "", ""},
 		{"the surge does not", quota("pods", "3", "3"), texts{web("a", 3, "")}, texts{web("a", 3, edited)}, "a", "surge"},
-		{"no surge", quota("pods", "3", "3"), texts{workload("Deployment", "a", recreate, "")}, texts{workload("Deployment", "a", recreate, edited)}, "", ""},
-		{"larger Pods", quota("requests.cpu", "3", "5"), texts{workload("StatefulSet", "a", "replicas: 3,", cpu("1"))},
-			texts{workload("StatefulSet", "a", "replicas: 3,", cpu("2"))}, "a", "3 more of requests.cpu"},
+		{"no surge", quota("pods", "3", "3"), texts{workloadWith("Deployment", "a", recreate, "")}, texts{workloadWith("Deployment", "a", recreate, edited)}, "", ""},
+		{"larger Pods", quota("requests.cpu", "3", "5"), texts{workloadWith("StatefulSet", "a", "replicas: 3,", cpu("1"))},
+			texts{workloadWith("StatefulSet", "a", "replicas: 3,", cpu("2"))}, "a", "3 more of requests.cpu"},
 		{"smaller Pods still surge", quota("requests.cpu", "6", "6"), texts{web("a", 3, cpu("2"))}, texts{web("a", 3, cpu("1"))}, "a", "surge"},
 		{"each fits, and both do not", quota("pods", "0", "3"), nil, texts{web("a", 2, ""), web("b", 2, "")}, "b", "other workloads"},
 		{"another makes room", quota("pods", "4", "4"), texts{web("a", 1, ""), web("b", 3, "")}, texts{web("a", 3, ""), web("b", 1, "")}, "", ""},
 		{"a renamed one takes its own place", quota("pods", "3", "3"), texts{web("a", 3, "")}, texts{web("b", 3, "")}, "", ""},
-		{"a Job runs no more than it must complete", quota("pods", "0", "2"), nil, texts{workload("Job", "a", "parallelism: 5, completions: 2,", "")}, "", ""},
+		{"a Job runs no more than it must complete", quota("pods", "0", "2"), nil, texts{workloadWith("Job", "a", "parallelism: 5, completions: 2,", "")}, "", ""},
 	}
 	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"} {
-		tests = append(tests, test{"a privileged " + kind, baseline, nil, texts{workload(kind, "a", "", "securityContext: {privileged: true},")}, "a", "baseline"})
+		tests = append(tests, test{"a privileged " + kind, baseline, nil, texts{workloadWith(kind, "a", "", "securityContext: {privileged: true},")}, "a", "baseline"})
 	}
 	for _, tt := range tests {
 		t.Run(tt.reason, func(t *testing.T) {

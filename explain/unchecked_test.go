@@ -64,7 +64,7 @@ func TestUnchecked(t *testing.T) {
 		{reason: "they do not decide a patch", unowned: true, steps: steps{clientSide(configMap("data: {a: b}")), clientSide(configMap("data: {a: c}"))}},
 		{reason: "a hook cannot succeed", want: []string{"hook-pods [Job default/migrate]"}, steps: steps{
 			createdBy("admin", made("v1", "LimitRange", "limits", "", "spec: {limits: [{type: Container, max: {cpu: 1}}]}")),
-			helm3(explain.HelmInstall, documents(configMap(""), strings.Replace(workload("Job", "migrate", "", "resources: {limits: {cpu: 2}},"),
+			helm3(explain.HelmInstall, documents(configMap(""), strings.Replace(workloadWith("Job", "migrate", "", "resources: {limits: {cpu: 2}},"),
 				"name: migrate,", "name: migrate, annotations: {helm.sh/hook: pre-install}", 1))),
 		}},
 		{reason: "a large release", steps: steps{helm3(explain.HelmInstall, configMap("data: {a: "+base64.StdEncoding.EncodeToString(noise)+"}"))},
