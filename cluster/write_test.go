@@ -268,3 +268,19 @@ func TestUnusableClusterOrContext(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// Programs assert the type of a refusal, as they do with a real client's.
+func TestRefusalsArePlainStatusErrors(t *testing.T) {
+	const frozen = "{apiVersion: v1, kind: ConfigMap, metadata: {name: x, namespace: default}, immutable: true, data: {a: b}}"
+	h := start(t, cluster.Options{})
+	obj := h.apply(parse(frozen))
+	_, immutable := h.merge(obj, `{"data":{"a":"c"}}`)
+	_, invalid := h.merge(obj, `{"metadata":{"labels":{"a":"-"}}}`)
+	_, stale := h.merge(obj, `{"metadata":{"resourceVersion":"999"}}`)
+	_, missing := h.get(with(frozen, "y", "metadata", "name"))
+	for _, err := range []error{immutable, invalid, stale, missing} {
+		if _, plain := err.(*apierrors.StatusError); !plain { //nolint:errorlint // the type itself is what is tested
+			t.Errorf("got a %T: %v", err, err)
+		}
+	}
+}

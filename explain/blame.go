@@ -105,10 +105,15 @@ func (s *wayOut) dispensable(ctx context.Context, outer *field) []*field {
 // canBeDropped reports whether deleting a field from the manifest leaves the same object and items.
 func canBeDropped(f *field) bool {
 	_, named := f.step.Field()
-	if !named || f.parent.is() && holds[map[string]any](f) {
+	if !named || f.isSection() {
 		return false
 	}
 	return f.sent.present && !f.isKey() && !f.is("metadata", "name") && !f.is("metadata", "namespace") && (f.member == nil || !f.member.Required)
+}
+
+// isSection reports whether the field is a top-level map, such as spec, that the manifest fills.
+func (f *field) isSection() bool {
+	return f.parent != nil && f.parent.is() && len(object.AsMap(f.sent.value)) > 0
 }
 
 // parts returns the entries of a map or the items of a list with keys, in the order of the object.

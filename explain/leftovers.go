@@ -47,7 +47,7 @@ func (s *wayOut) leftovers() (sets [][]*field) {
 	}
 	judged := stored(s.write.rootType(), s.judged)
 	var parents []*field
-	for _, fault := range s.faults {
+	for _, fault := range s.named {
 		parents = append(parents, fault.field)
 	}
 	for height := range 3 {
@@ -70,7 +70,7 @@ func (s *wayOut) leftovers() (sets [][]*field) {
 		for _, f := range all[:min(len(all), maxSeparateReplays)] {
 			sets = append(sets, []*field{f})
 		}
-		if len(all) > 1 && len(s.faults) > 1 {
+		if len(all) > 1 && len(s.named) > 1 {
 			sets = append(sets, all)
 		}
 		parents = next

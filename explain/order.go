@@ -22,7 +22,7 @@ func preferred(v verdict) []RemedyAction {
 	switch {
 	case f.is("spec", "replicas") && !byHand, !essential && !byHand && !newValue:
 		return nil
-	case f.asLastTime():
+	case f.asLastTime() || v.cause == Reverted:
 		return []RemedyAction{MatchLive, Force, DropField, HandOver}
 	default:
 		return []RemedyAction{Force, MatchLive, DropField, HandOver}

@@ -23,7 +23,8 @@ type refusal struct {
 	top *field
 	// judged is the merged object that was refused. It is nil if the manifest did not get that far.
 	judged object.Map
-	faults []fault
+	// named are the faults as the server gave them, and faults are narrowed down from those.
+	named, faults []fault
 	// changes are the leaves in which judged differs from the live object.
 	changes []change
 }
@@ -61,12 +62,8 @@ func (p *planner) findRefusal(ctx context.Context, w *write, failure error) {
 	if len(r.faults) > 1 {
 		r.faults = slices.DeleteFunc(r.faults, func(f fault) bool { return f.field == r.top })
 	}
-	r.narrow(func(named *field) []*field {
-		if leaves := r.changedIn(named); len(leaves) == 1 && named != r.top && named.before.filled() && named.sent.filled() {
-			return leaves
-		}
-		return nil
-	})
+	r.named = r.faults
+	r.narrow(r.onlyChangeIn)
 	if len(r.faults) > 0 {
 		w.refusal = r
 	}
@@ -173,6 +170,18 @@ func (r *refusal) changedIn(f *field) (leaves []*field) {
 	return leaves
 }
 
+// onlyChangeIn returns the change inside a field that the server named, if there is just one.
+func (r *refusal) onlyChangeIn(named *field) (units []*field) {
+	for _, c := range r.changes {
+		if c.leaf.isIn(named) && !slices.Contains(units, c.unit) {
+			if units = append(units, c.unit); len(units) > 1 || named == r.top || !c.unit.isIn(named) {
+				return nil
+			}
+		}
+	}
+	return units
+}
+
 // narrow moves each fault to the fields inside it that are to blame, where culprits knows of any.
 func (r *refusal) narrow(culprits func(named *field) []*field) {
 	var faults []fault
@@ -199,8 +208,12 @@ func (r *refusal) verdicts() (verdicts []verdict) {
 	}
 	for _, fault := range r.faults {
 		f := fault.field
-		if f == r.top {
+		// The values of a whole object, or of a new one's spec, would only bury the objection.
+		switch {
+		case f == r.top:
 			f = &field{pathText: wholeObject, shares: f.owners(), sharesKnown: true}
+		case f.isSection() && !r.top.before.present:
+			f = &field{parent: f.parent, step: f.step}
 		}
 		verdicts = append(verdicts, verdict{field: f, cause: Refusal, surprising: true, reason: fault.objection + r.origin(fault.field)})
 	}

@@ -201,6 +201,10 @@ func (r *remedier) try(ctx context.Context, action RemedyAction, group []int) (w
 func (r *remedier) record(action RemedyAction, a *attempt, group []int, outcomes []*field) {
 	r.write.holders = append(r.write.holders, a.holder)
 	remedy := Remedy{Action: action, Summary: a.summary, Commands: slices.Clip(a.commands)}
+	changesAnotherPart := func(i int) bool { return r.verdicts[i].cause == Reverted && !r.verdicts[i].field.asLastTime() }
+	if slices.ContainsFunc(group, changesAnotherPart) {
+		remedy.Summary += "; that also gives up what the manifest changes in it"
+	}
 	if editsFields := a.method == nil && !a.twice; editsFields && len(group) > 1 {
 		remedy.Fields = make([]string, len(group))
 		for n, i := range group {

@@ -16,6 +16,8 @@ type wayOut struct {
 	write *write
 	// worked has the attempts that were accepted, the one to prefer first.
 	worked []option
+	// inTheWay is what the merge keeps, and without which the manifest is accepted.
+	inTheWay []*field
 	// gaveUp is set if a limit ended a search.
 	gaveUp bool
 }
@@ -49,10 +51,9 @@ func (s *wayOut) search(ctx context.Context) {
 	if w.tool.offers(w, UseApply, verdict{field: s.top}) {
 		s.offer(ctx, option{action: UseApply, attempt: w.tool.remedy(w, UseApply, nil)})
 	}
-	named := s.faults
-	cleared := s.offerToClear(ctx)
+	s.inTheWay = s.offerToClear(ctx)
 	// Where a whole spec breaks a rule, this manifest's part of it is as much to blame as any other.
-	getsItsWay := cleared != nil && !slices.ContainsFunc(named, func(f fault) bool { return f.field.parent != nil && f.field.parent.is() })
+	getsItsWay := s.inTheWay != nil && !slices.ContainsFunc(s.named, func(f fault) bool { return f.field.isSection() })
 	if w.before == nil {
 		s.offerAlternatives(ctx)
 	} else if undo := s.smallestUndo(ctx); undo != nil {
@@ -61,11 +62,11 @@ func (s *wayOut) search(ctx context.Context) {
 		}
 		s.offerToUndo(ctx, undo, getsItsWay)
 	}
-	if cleared == nil {
+	if s.inTheWay == nil {
 		s.offerToDrop(ctx)
-		s.offerToRename(ctx, named)
+		s.offerToRename(ctx)
 	}
-	for _, f := range cleared {
+	for _, f := range s.inTheWay {
 		if !slices.ContainsFunc(s.faults, func(known fault) bool { return known.field.isIn(f) }) {
 			s.faults = append(s.faults, fault{f, "it is in the way of what the manifest asks for"})
 		}
@@ -163,9 +164,9 @@ func verdictsOn(fields []*field) (group []verdict) {
 	return group
 }
 
-// named is how a summary speaks of the fields that it treats: "it" is the field of the finding.
-func (s *wayOut) named(fields []*field) string {
-	if len(fields) == 1 && len(s.faults) == 1 && fields[0].String() == s.faults[0].field.String() {
+// nameOf is how a summary speaks of the fields that it treats: "it" is the field of the finding.
+func (s *wayOut) nameOf(fields []*field) string {
+	if len(fields) == 1 && len(s.faults) == 1 && s.inTheWay == nil && fields[0].String() == s.faults[0].field.String() {
 		return "it"
 	}
 	return listed(pathsOf(fields))
@@ -182,13 +183,13 @@ func (s *wayOut) offerToUndo(ctx context.Context, undo []*field, getsItsWay bool
 			return slices.ContainsFunc(s.faults, func(fault fault) bool { return fault.field != f && fault.field.isIn(f) })
 		})
 		if !getsItsWay && !tooWide && s.offers(DropField, undo) {
-			summary := "delete " + s.named(undo) + " from the manifest"
+			summary := "delete " + s.nameOf(undo) + " from the manifest"
 			s.offer(ctx, option{action: DropField, attempt: &attempt{summary: summary, manifest: s.undone(undo)}, treated: undo})
 		}
 		return
 	}
 	summary := "write the live value into the manifest"
-	if name := s.named(kept); name != "it" {
+	if name := s.nameOf(kept); name != "it" {
 		summary = "write the live value of " + name + " into the manifest"
 	}
 	if len(added) > 0 {
@@ -234,7 +235,7 @@ func (s *wayOut) offerToDrop(ctx context.Context) {
 	case faulty[0].is("metadata", "resourceVersion") && faulty[0].last.present:
 		s.offerToHandOver(ctx, faulty)
 	default:
-		s.offer(ctx, option{action: DropField, attempt: s.dropping(faulty, s.named(faulty)), treated: faulty})
+		s.offer(ctx, option{action: DropField, attempt: s.dropping(faulty, s.nameOf(faulty)), treated: faulty})
 	}
 }
 
@@ -246,14 +247,14 @@ func (s *wayOut) dropping(fields []*field, name string) *attempt {
 	return &attempt{summary: "if the object can do without, delete " + name + " from the manifest" + emptied, manifest: manifest}
 }
 
-// offerToRename is for a value that only a new object can have. named are the faults as the server
-// gave them: to slip past a policy under a new name is no remedy.
-func (s *wayOut) offerToRename(ctx context.Context, named []fault) {
+// offerToRename is for a value that only a new object can have. It leaves out a policy, which names
+// no field: to slip past one under a new name is no remedy.
+func (s *wayOut) offerToRename(ctx context.Context) {
 	w := s.write
 	asksForChange := func(f fault) bool {
-		return f.field.before.filled() && f.field.sent.filled() && len(s.changedIn(f.field)) > 0
+		return f.field.before.filled() && f.field.sent.filled() && !object.IsEmpty(f.field.sent.value) && len(s.changedIn(f.field)) > 0
 	}
-	if named[0].field == s.top || w.subresource != "" || !slices.ContainsFunc(slices.Concat(named, s.faults), asksForChange) ||
+	if s.named[0].field == s.top || w.subresource != "" || !slices.ContainsFunc(slices.Concat(s.named, s.faults), asksForChange) ||
 		!w.tool.offers(w, Rename, verdict{field: s.top}) {
 		return
 	}
@@ -263,4 +264,3 @@ func (s *wayOut) offerToRename(ctx context.Context, named []fault) {
 		manifest: edited(w.sent, []*field{name}, func(*field) slot { return slot{w.ref.Name + "-2", true} }),
 	}})
 }
-
