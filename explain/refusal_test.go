@@ -17,7 +17,7 @@ func named(kind, name, rest string) string {
 	return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {name: " + name + "}\n" + rest + "\n"
 }
 
-func workload(kind, app, spec, container string) string {
+func selecting(kind, app, spec, container string) string {
 	return named(kind, "x", "spec: {"+spec+" selector: {matchLabels: {app: "+app+"}}, template: {metadata: {labels: {app: "+app+"}}, "+
 		"spec: {containers: [{name: c, "+container+"}]}}}")
 }
@@ -56,22 +56,22 @@ func TestRefusals(t *testing.T) {
 	}{
 		{"of several changes, only the immutable one is named",
 			[]fixtures.Step{
-				applying(workload("StatefulSet", "a", "serviceName: a, replicas: 1,", "image: one")),
-				applying(workload("StatefulSet", "a", "serviceName: b, replicas: 2,", "image: two")),
+				applying(selecting("StatefulSet", "a", "serviceName: a, replicas: 1,", "image: one")),
+				applying(selecting("StatefulSet", "a", "serviceName: b, replicas: 2,", "image: two")),
 			}, []string{".spec.serviceName: match-live rename"}, "set by kubectl-client-side-apply"},
 		{"the labels go back with the selector, and Helm would delete what is renamed",
-			[]fixtures.Step{helm("install", workload("Deployment", "a", "", "image: one")), helm("upgrade", workload("Deployment", "b", "", "image: two"))},
+			[]fixtures.Step{helm("install", selecting("Deployment", "a", "", "image: one")), helm("upgrade", selecting("Deployment", "b", "", "image: two"))},
 			[]string{".spec.selector.matchLabels.app: match-live"}, ".spec.template.metadata.labels.app"},
 		{"another manager's value is in the way",
 			[]fixtures.Step{
-				as("old", workload("Deployment", "a", "", "image: one, env: [{name: E, value: v}]")),
-				as("new", workload("Deployment", "a", "", "image: one, env: [{name: E, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]")),
+				as("old", selecting("Deployment", "a", "", "image: one, env: [{name: E, value: v}]")),
+				as("new", selecting("Deployment", "a", "", "image: one, env: [{name: E, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]")),
 			}, []string{container + `.env[name="E"].valueFrom: patch-out`, container + `.env[name="E"].value: patch-out`}, "set by old"},
 		{"a default is in the way, and comes back if it is only removed",
-			[]fixtures.Step{as("m", workload("Deployment", "a", "", "image: one")), as("m", workload("Deployment", "a", "strategy: {type: Recreate},", "image: one"))},
+			[]fixtures.Step{as("m", selecting("Deployment", "a", "", "image: one")), as("m", selecting("Deployment", "a", "strategy: {type: Recreate},", "image: one"))},
 			[]string{".spec.strategy.rollingUpdate: patch-out match-live"}, "stays although the manifest lacks it"},
 		{"a required field is let go",
-			[]fixtures.Step{as("m", workload("Deployment", "a", "", "image: one")), as("m", workload("Deployment", "a", "", ""))},
+			[]fixtures.Step{as("m", selecting("Deployment", "a", "", "image: one")), as("m", selecting("Deployment", "a", "", ""))},
 			[]string{container + ".image: match-live hand-over"}, "would be lost"},
 		{"the holder of a port leaves the release",
 			[]fixtures.Step{helm("install", withNodePort("old", "30001")+"---\n"+withNodePort("other", "30002")), helm("upgrade", withNodePort("new", "30001"))},
@@ -126,10 +126,10 @@ func TestTheLikeliestRemedyComesFirst(t *testing.T) {
 		{"an autoscaler is meant to decide", "autoscaler", "replicas: 5", "image: two", "drop-field match-live force"},
 	} {
 		w := newWorld(t)
-		step := fixtures.Step{Op: fixtures.Apply, ServerSide: fixtures.On, Manager: "ci", Manifest: workload("Deployment", "a", "replicas: 2,", "image: one")}
+		step := fixtures.Step{Op: fixtures.Apply, ServerSide: fixtures.On, Manager: "ci", Manifest: selecting("Deployment", "a", "replicas: 2,", "image: one")}
 		patch := string(must(objects(named("Deployment", "x", "spec: {"+tt.patch+"}"))[0].MarshalJSON()))
 		w.play(step, fixtures.Step{Op: fixtures.Patch, Manager: tt.manager, Patch: patch, Target: fixtures.Target{APIVersion: "apps/v1", Kind: "Deployment", Name: "x"}})
-		step.Manifest = workload("Deployment", "a", "replicas: 2,", tt.next)
+		step.Manifest = selecting("Deployment", "a", "replicas: 2,", tt.next)
 		if found := w.plan(step).Findings(explain.Conflict); len(found) != 1 || actionsOf(found[0]) != tt.want {
 			t.Errorf("%s: want %s, got %+v", tt.name, tt.want, found)
 		}
