@@ -2,8 +2,6 @@ package openapi
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
@@ -150,11 +148,8 @@ func innermostItem(t *schema.Type) *schema.Type {
 }
 
 func similarField(t *schema.Type, key string) string {
-	hint, least := "", typosAllowed(key)+1
-	for _, name := range slices.Sorted(maps.Keys(t.Fields)) {
-		if distance := editDistance(strings.ToLower(key), strings.ToLower(name)); distance < least {
-			hint, least = fmt.Sprintf(" (did you mean %q?)", name), distance
-		}
+	if name := t.ClosestField(key, schema.MaxTypos); name != "" {
+		return fmt.Sprintf(" (did you mean %q?)", name)
 	}
-	return hint
+	return ""
 }

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
 // UnknownKindError says that a catalog does not serve a kind, and what to use instead.
@@ -78,6 +80,15 @@ func (c *Catalog) unknownName(name string) *UnknownKindError {
 	return e
 }
 
+// closest returns the first of the entries whose name is nearest to a lower-case name, or nil.
+func closest(entries []*entry, name string) *entry {
+	return schema.Closest(entries, name, schema.MaxTypos, (*entry).distance)
+}
+
+func (e *entry) distance(name string) int {
+	return min(schema.EditDistance(name, strings.ToLower(e.GVK.Kind)), schema.EditDistance(name, e.Plural))
+}
+
 // nearest returns the served kind that gvk is likeliest to stand for, or nil.
 func (c *Catalog) nearest(gvk runtimeschema.GroupVersionKind) *entry {
 	if versions := c.versions(gvk.GroupKind()); len(versions) > 0 {
@@ -107,7 +118,7 @@ func (c *Catalog) nearest(gvk runtimeschema.GroupVersionKind) *entry {
 // A custom resource's group always has a dot.
 func mayStandFor(given, group string) bool {
 	return !strings.Contains(given, ".") || strings.HasSuffix(group, "."+given) || strings.HasPrefix(group, given+".") ||
-		editDistance(given, group) <= maxTypos
+		schema.EditDistance(given, group) <= schema.MaxTypos
 }
 
 func correction(given, served runtimeschema.GroupVersionKind) string {

@@ -1,6 +1,9 @@
 package schema
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // The names of the types that the server treats apart from their OpenAPI.
 const (
@@ -56,10 +59,8 @@ func (s Shape) String() string { return shapeNames[s] }
 
 // ParseShape is the inverse of [Shape.String].
 func ParseShape(name string) (Shape, bool) {
-	for shape, known := range shapeNames {
-		if name == known {
-			return Shape(shape), true
-		}
+	if shape := slices.Index(shapeNames[:], name); shape >= 0 {
+		return Shape(shape), true
 	}
 	return Any, false
 }
