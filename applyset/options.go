@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
@@ -151,6 +152,5 @@ func (o Options) forPatch() metav1.PatchOptions {
 }
 
 func (o Options) forDelete() metav1.DeleteOptions {
-	background := metav1.DeletePropagationBackground
-	return metav1.DeleteOptions{DryRun: o.dryRun(), PropagationPolicy: &background}
+	return metav1.DeleteOptions{DryRun: o.dryRun(), PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
 }

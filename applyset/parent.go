@@ -27,7 +27,7 @@ const (
 	idLabel              = "applyset.kubernetes.io/id"
 	partOfLabel          = "applyset.kubernetes.io/part-of"
 	parentTypeLabel      = "applyset.kubernetes.io/is-parent-type"
-	toolingAnnotation    = "applyset.kubernetes.io/tooling"
+	toolingAnnotation    = wellknown.ToolingAnnotation
 	kindsAnnotation      = "applyset.kubernetes.io/contains-group-kinds"
 	resourcesAnnotation  = "applyset.kubernetes.io/contains-group-resources" // before kubectl 1.29
 	namespacesAnnotation = "applyset.kubernetes.io/additional-namespaces"

@@ -4,10 +4,8 @@ import (
 	"github.com/kubeapply/kubeapply/cluster/internal/admission"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
-
-// quotaControllerManager names the writes that give usage back.
-const quotaControllerManager = "kube-controller-manager"
 
 // chargeQuotas is the last step of admission. The charge is committed with the write, so a quota
 // is exact however many write at once.
@@ -29,7 +27,7 @@ func (r *request) creditQuotas(next object.Map) error {
 	if err != nil {
 		return err
 	}
-	return r.stageQuotas(admission.Credit(r.forPlugins(Update, next, live)), quotaControllerManager)
+	return r.stageQuotas(admission.Credit(r.forPlugins(Update, next, live)), wellknown.ControllerManager)
 }
 
 // stageQuotas adds a write of each quota's status to the request's commit. Those pass no admission.

@@ -2,6 +2,7 @@ package managedfields
 
 import (
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -83,22 +84,15 @@ func (s *subject) unit(path fieldset.Path) fieldset.Path {
 
 // ownedWithin reports whether some entry has a field below the path.
 func (s *subject) ownedWithin(path fieldset.Path) bool {
-	for _, entry := range s.entries {
-		if node := entry.Fields.At(path); node != nil && !node.Leaf() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.entries, func(entry fieldset.Entry) bool {
+		node := entry.Fields.At(path)
+		return node != nil && !node.Leaf()
+	})
 }
 
 // ownedWhole reports whether some entry has the path, and none has a field below it.
 func (s *subject) ownedWhole(path fieldset.Path) bool {
-	for _, entry := range s.entries {
-		if entry.Fields.Has(path) {
-			return !s.ownedWithin(path)
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.entries, func(entry fieldset.Entry) bool { return entry.Fields.Has(path) }) && !s.ownedWithin(path)
 }
 
 // result returns the object with other entries. The server reads a missing managedFields as "leave

@@ -12,13 +12,14 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldmanager/managertest"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 	"github.com/kubeapply/kubeapply/ssa"
 )
 
 const (
 	widget      = "widgets.v1.example.com"
-	lastApplied = `kubectl.kubernetes.io/last-applied-configuration`
+	lastApplied = wellknown.LastAppliedAnnotation
 )
 
 // parse reads the fields of an object named x.

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
@@ -103,8 +104,7 @@ func (x *run) deleteMember(ctx context.Context, res *resource, result *applyset.
 
 // delete returns the object if a finalizer or a grace period holds it.
 func (x *run) delete(ctx context.Context, res *resource) (held *unstructured.Unstructured, err error) {
-	background := metav1.DeletePropagationBackground
-	err = x.client.Delete(ctx, res.kind.GroupVersionKind(), res.key, metav1.DeleteOptions{PropagationPolicy: &background})
+	err = x.client.Delete(ctx, res.kind.GroupVersionKind(), res.key, metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
 	}

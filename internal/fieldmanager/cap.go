@@ -2,6 +2,7 @@ package fieldmanager
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
@@ -47,9 +48,5 @@ func capUpdaters(entries []fieldset.Entry) []fieldset.Entry {
 		delete(kept, updater.Identity())
 		excess--
 	}
-	entries = entries[:0]
-	for _, entry := range kept {
-		entries = append(entries, entry)
-	}
-	return entries
+	return slices.Collect(maps.Values(kept))
 }

@@ -64,11 +64,7 @@ func refreshLastApplied(merged, applied object.Map) map[string]any {
 	}
 	annotations := annotationsOf(merged)
 	annotations[wellknown.LastAppliedAnnotation] = lastAppliedText(applied)
-	size := 0
-	for key := range annotations {
-		size += len(key) + len(annotations.String(key))
-	}
-	if size > validation.TotalAnnotationSizeLimitB {
+	if validation.ValidateAnnotationsSize(annotations.StringMap()) != nil {
 		delete(annotations, wellknown.LastAppliedAnnotation)
 	}
 	return withAnnotations(merged, annotations)
@@ -92,14 +88,9 @@ func annotationsOf(content object.Map) object.Map {
 
 // withAnnotations returns content with these annotations. Nil ones leave no key.
 func withAnnotations(content, annotations object.Map) map[string]any {
-	metadata := maps.Clone(content.Map("metadata"))
-	if metadata == nil {
-		return content
+	out := object.WithOwnMetadata(content)
+	if out.Remove("metadata", "annotations"); annotations != nil {
+		out.Ensure("metadata")["annotations"] = map[string]any(annotations)
 	}
-	if delete(metadata, "annotations"); annotations != nil {
-		metadata["annotations"] = map[string]any(annotations)
-	}
-	out := maps.Clone(content)
-	out["metadata"] = map[string]any(metadata)
 	return out
 }

@@ -84,8 +84,7 @@ func reorder(t *schema.Type, merged, live, applied any) (ordered any, moved bool
 	}
 	out := fields
 	for name, value := range fields {
-		switch value.(type) {
-		case map[string]any, []any:
+		if !object.IsScalar(value) {
 			if value, changed := reorder(t.Child(name), value, object.AsMap(live)[name], object.AsMap(applied)[name]); changed {
 				if !moved {
 					out, moved = maps.Clone(fields), true

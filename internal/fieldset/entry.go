@@ -3,7 +3,6 @@ package fieldset
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -194,12 +193,9 @@ func WithEntries(content map[string]any, entries []Entry) map[string]any {
 	if _, had := metadata["managedFields"]; !had && len(entries) == 0 {
 		return content
 	}
-	out, outMetadata := make(map[string]any, len(content)+1), make(map[string]any, len(metadata)+1)
-	maps.Copy(out, content)
-	maps.Copy(outMetadata, metadata)
-	out["metadata"] = outMetadata
-	if delete(outMetadata, "managedFields"); len(entries) > 0 {
-		outMetadata["managedFields"] = Encode(entries)
+	out := object.WithOwnMetadata(content)
+	if out.Remove("metadata", "managedFields"); len(entries) > 0 {
+		out.Ensure("metadata")["managedFields"] = Encode(entries)
 	}
 	return out
 }

@@ -1,6 +1,7 @@
 package fieldset
 
 import (
+	"slices"
 	"strconv"
 
 	smd "sigs.k8s.io/structured-merge-diff/v4/schema"
@@ -103,10 +104,8 @@ func (c *compiler) fields(t *schema.Type, optionalKeys []string) *smd.Map {
 	}
 	for name, field := range t.Fields {
 		member := smd.StructField{Name: name, Type: c.ref(field.Type), Default: field.Default}
-		for _, key := range optionalKeys {
-			if key == name && field.Default == nil {
-				member.Default = absentKey
-			}
+		if field.Default == nil && slices.Contains(optionalKeys, name) {
+			member.Default = absentKey
 		}
 		m.Fields = append(m.Fields, member)
 	}

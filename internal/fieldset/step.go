@@ -48,8 +48,7 @@ func Identify(t *schema.Type, item any) (step Step, ok bool) {
 	}
 	text := make([]byte, 0, 96)
 	if t.Topology == schema.Set {
-		switch item.(type) {
-		case nil, map[string]any, []any:
+		if item == nil || !object.IsScalar(item) {
 			return "", false
 		}
 		return Step(appendJSON(append(text, "v:"...), item)), true

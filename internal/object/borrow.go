@@ -1,7 +1,6 @@
 package object
 
 import (
-	"maps"
 	"math"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,9 +12,7 @@ func Borrow(role string, obj *unstructured.Unstructured) (map[string]any, error)
 	if obj == nil || AsMap(obj.Object["metadata"]) == nil || !isNormal(obj.Object, 0) {
 		return Content(role, obj)
 	}
-	content := maps.Clone(obj.Object)
-	content["metadata"] = map[string]any(maps.Clone(AsMap(content["metadata"])))
-	return withinLimits(role, content)
+	return withinLimits(role, WithOwnMetadata(obj.Object))
 }
 
 func isNormal(value any, depth int) bool {

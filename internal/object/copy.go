@@ -107,6 +107,26 @@ func IsZero(value any) bool {
 	return IsEmpty(value) || value == false || value == "" || value == int64(0) || value == float64(0)
 }
 
+// IsScalar reports whether value is neither an object nor a list. Null is a scalar.
+func IsScalar(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return false
+	default:
+		return true
+	}
+}
+
+// WithOwnMetadata returns a copy of an object whose root and metadata may be changed. The rest is shared.
+func WithOwnMetadata(content Map) Map {
+	out := make(Map, len(content))
+	maps.Copy(out, content)
+	if metadata := content.Map("metadata"); metadata != nil {
+		out["metadata"] = map[string]any(maps.Clone(metadata))
+	}
+	return out
+}
+
 // WithoutMetadata returns a shallow copy of an object that lacks the named fields of its metadata.
 func WithoutMetadata(content Map, names ...string) map[string]any {
 	out, metadata := maps.Clone(content), maps.Clone(content.Map("metadata"))

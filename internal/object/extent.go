@@ -1,9 +1,6 @@
 package object
 
-import (
-	"fmt"
-	"maps"
-)
+import "fmt"
 
 // Merging, patching and reporting each cost a field the length of its path. These limits keep small
 // hostile content from costing gigabytes, and lie far above any real object.
@@ -22,10 +19,7 @@ const (
 func CheckExtent(content map[string]any) error {
 	own, entries := content, Map(content).Maps("metadata", "managedFields")
 	if len(entries) > 0 {
-		metadata := maps.Clone(Map(content).Map("metadata"))
-		delete(metadata, "managedFields")
-		own = maps.Clone(content)
-		own["metadata"] = map[string]any(metadata)
+		own = WithoutMetadata(content, "managedFields")
 	}
 	if problem := extentProblem(own, 1); problem != "" {
 		return &FieldError{Object: Name(content), Problem: problem}

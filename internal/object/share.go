@@ -9,11 +9,7 @@ import (
 // the same place, it is like's. Its root and its metadata are its own, and the rest must not be changed.
 func Shared(fresh, like Map) Map {
 	value, _ := shared(map[string]any(fresh), map[string]any(withManagersOf(fresh, like)))
-	content := maps.Clone(AsMap(value))
-	if metadata := content.Map("metadata"); metadata != nil {
-		content["metadata"] = map[string]any(maps.Clone(metadata))
-	}
-	return content
+	return WithOwnMetadata(AsMap(value))
 }
 
 // withManagersOf returns like with each managedFields entry where fresh has that manager's, since a
@@ -34,8 +30,8 @@ func withManagersOf(fresh, like Map) Map {
 	for i, entry := range entries {
 		aligned[i] = earlier[identity(entry)]
 	}
-	like, metadata := maps.Clone(like), maps.Clone(like.Map("metadata"))
-	like["metadata"], metadata["managedFields"] = map[string]any(metadata), aligned
+	like = WithOwnMetadata(like)
+	like.Map("metadata")["managedFields"] = aligned
 	return like
 }
 

@@ -223,9 +223,9 @@ func (f *findings) inMergedList(field member, path string, value any) {
 			note(&f.fatal, at, "is null, which a list that merges cannot hold: remove the empty item")
 		case is[[]any](item):
 			note(&f.wrong, at, "is a list, which a list that merges cannot hold")
-		case field.mergeKey == "" && !isScalar(key):
+		case field.mergeKey == "" && !object.IsScalar(key):
 			note(&f.wrong, at, "is a map, and this list holds plain values")
-		case !isScalar(key):
+		case !object.IsScalar(key):
 			note(&f.fatal, at+"."+field.mergeKey, "is %s, and must be a plain value: the list merges by it", object.TypeName(key))
 		case directive != nil && directive != "delete" && directive != "replace":
 			note(&f.wrong, at, "%s must be delete or replace", directiveKey)
@@ -240,10 +240,8 @@ func (f *findings) inMergedList(field member, path string, value any) {
 	}
 }
 
-func isScalar(value any) bool { return !is[map[string]any](value) && !is[[]any](value) }
-
 func allScalars(list []any) bool {
-	return !slices.ContainsFunc(list, func(item any) bool { return !isScalar(item) })
+	return !slices.ContainsFunc(list, func(item any) bool { return !object.IsScalar(item) })
 }
 
 // mixed reports whether the items differ in their Go type, as strategicpatch sees it.

@@ -33,7 +33,7 @@ func dropOrder(patch map[string]any) (dropped bool) {
 // conflictInMaps finds a field that two patches set differently. strategicpatch can only say whether
 // there is one, and panics on lists that hold null or repeat a value; those count as conflicts.
 func conflictInMaps(t *schema.Type, ours, theirs map[string]any) (path string, found bool) {
-	if !object.Equal(ours[directiveKey], theirs[directiveKey]) || !isScalar(ours[directiveKey]) {
+	if !object.Equal(ours[directiveKey], theirs[directiveKey]) || !object.IsScalar(ours[directiveKey]) {
 		return "", true
 	}
 	for _, key := range slices.Sorted(maps.Keys(ours)) {
@@ -52,7 +52,7 @@ func conflictIn(field member, ours, theirs any) (path string, found bool) {
 	ourList, oursIsList := ours.([]any)
 	theirList, theirsIsList := theirs.([]any)
 	switch {
-	case isScalar(ours):
+	case object.IsScalar(ours):
 		return "", !object.Equal(ours, theirs)
 	case field.typ == nil || object.TypeName(ours) != object.TypeName(theirs):
 		return "", true
@@ -71,13 +71,13 @@ func conflictInLists(field member, ours, theirs []any) (path string, found bool)
 		return "", true
 	}
 	switch {
-	case field.merges() && isScalar(all[0]):
+	case field.merges() && object.IsScalar(all[0]):
 		return "", false
 	case field.merges():
 		return conflictInItems(field, ours, theirs)
 	case len(ours) != len(theirs):
 		return "", true
-	case isScalar(all[0]):
+	case object.IsScalar(all[0]):
 		ours, theirs = slices.Compact(sortedAsText(slices.Clone(ours))), slices.Compact(sortedAsText(slices.Clone(theirs)))
 		return "", len(ours) > len(theirs) || !slices.Equal(ours, theirs[:len(ours)])
 	}

@@ -7,10 +7,12 @@ package transcript
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // What stands in the place of a value that the server made up. The value must still be there.
@@ -23,8 +25,13 @@ const (
 )
 
 const (
-	toolingAnnotation = "applyset.kubernetes.io/tooling"
+	toolingAnnotation = wellknown.ToolingAnnotation
 	tokenVolumePrefix = "kube-api-access-"
+)
+
+var (
+	wholeUID  = regexp.MustCompile(`^` + anyUID.String() + `$`)
+	wholeTime = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$`)
 )
 
 // Given is all that a scenario's author wrote. A value found in it was not made up by the server,
@@ -72,7 +79,7 @@ func dropControllerWrites(crd object.Map) {
 	delete(crd, "status")
 	if entries := crd.List("metadata", "managedFields"); entries != nil {
 		crd.Map("metadata")["managedFields"] = slices.DeleteFunc(entries, func(entry any) bool {
-			return object.AsMap(entry).String("manager") == "kube-apiserver"
+			return object.AsMap(entry).String("manager") == wellknown.APIServer
 		})
 	}
 }
@@ -83,12 +90,8 @@ func sortManagedFields(entries []any) {
 		delete(object.AsMap(entry), "time")
 	}
 	slices.SortStableFunc(entries, func(a, b any) int {
-		for _, key := range []string{"manager", "operation", "subresource", "apiVersion"} {
-			if order := cmp.Compare(object.AsMap(a).String(key), object.AsMap(b).String(key)); order != 0 {
-				return order
-			}
-		}
-		return 0
+		by := func(key string) int { return cmp.Compare(object.AsMap(a).String(key), object.AsMap(b).String(key)) }
+		return cmp.Or(by("manager"), by("operation"), by("subresource"), by("apiVersion"))
 	})
 }
 
@@ -96,9 +99,9 @@ func (g Given) maskGenerated(value any) any {
 	return mapScalars(value, func(scalar any) any {
 		text, _ := scalar.(string)
 		switch {
-		case isUID(text) && !strings.Contains(string(g), text):
+		case wholeUID.MatchString(text) && !strings.Contains(string(g), text):
 			return someUID
-		case isTime(text) && !strings.Contains(string(g), text):
+		case wholeTime.MatchString(text) && !strings.Contains(string(g), text):
 			return someTime
 		case isTokenVolume(text) && !strings.Contains(string(g), text):
 			return tokenVolumePrefix + someRandom
@@ -163,37 +166,9 @@ func mapScalars(value any, change func(any) any) any {
 	}
 }
 
-func isUID(text string) bool { return fits(text, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx") }
-
 func isTokenVolume(text string) bool {
 	suffix, found := strings.CutPrefix(text, tokenVolumePrefix)
 	return found && len(suffix) == 5
-}
-
-func isTime(text string) bool {
-	const seconds = "9999-99-99T99:99:99"
-	if fraction := len(text) - len(seconds+".Z"); fraction > 0 {
-		return fits(text, seconds+"."+strings.Repeat("9", fraction)+"Z")
-	}
-	return fits(text, seconds+"Z")
-}
-
-// fits matches text against a picture in which 9 is any digit and x any lower-case hex digit.
-func fits(text, picture string) bool {
-	if len(text) != len(picture) {
-		return false
-	}
-	for i := range len(text) {
-		c, want := text[i], picture[i]
-		matches := c == want
-		if want == '9' || want == 'x' {
-			matches = isDigit(c) || want == 'x' && 'a' <= c && c <= 'f'
-		}
-		if !matches {
-			return false
-		}
-	}
-	return true
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

@@ -6,6 +6,9 @@ import "path"
 // LastAppliedAnnotation holds the manifest of kubectl's last client-side apply.
 const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 
+// ToolingAnnotation names the tool, and its version, that manages an ApplySet.
+const ToolingAnnotation = "applyset.kubernetes.io/tooling"
+
 // HelmHookAnnotation makes a document of a chart a hook, and lists the events at which it runs.
 const HelmHookAnnotation = "helm.sh/hook"
 
@@ -25,6 +28,7 @@ const (
 // The field managers of other programs.
 const (
 	Helm              = "helm"
+	APIServer         = "kube-apiserver"
 	ControllerManager = "kube-controller-manager"
 	// BeforeFirstApply is given the fields of an object that had no managedFields.
 	BeforeFirstApply = "before-first-apply"

@@ -23,6 +23,7 @@ import (
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/transcript"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/tools/internal/server"
 )
 
@@ -190,7 +191,7 @@ func (r *recorder) request(ctx context.Context, step fixtures.Step) (code int, e
 	case fixtures.Scale:
 		var body []byte
 		if body, err = r.scaleBody(ctx, path, step); err == nil {
-			code, _, err = r.tapped.Do(ctx, http.MethodPut, path+"/scale"+as("kube-controller-manager"), server.JSON, body)
+			code, _, err = r.tapped.Do(ctx, http.MethodPut, path+"/scale"+as(wellknown.ControllerManager), server.JSON, body)
 		}
 	default:
 		if step.Subresource != "" {
@@ -198,7 +199,7 @@ func (r *recorder) request(ctx context.Context, step fixtures.Step) (code int, e
 		}
 		patchTypes := map[fixtures.PatchType]types.PatchType{"merge": types.MergePatchType, "json": types.JSONPatchType}
 		patchType := cmp.Or(patchTypes[step.PatchType], types.StrategicMergePatchType)
-		code, _, err = r.tapped.Do(ctx, http.MethodPatch, path+as("kubectl-patch"), string(patchType), []byte(step.Patch))
+		code, _, err = r.tapped.Do(ctx, http.MethodPatch, path+as(wellknown.KubectlPatch), string(patchType), []byte(step.Patch))
 	}
 	return code, err
 }

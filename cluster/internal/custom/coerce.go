@@ -69,7 +69,7 @@ func (c *coercion) value(s node, value any, path string, preserve bool) {
 		c.object(s, value, path+".", s.isResource(), preserve)
 	case []any:
 		for i, item := range value {
-			if isContainer(item) {
+			if !object.IsScalar(item) {
 				c.value(s.items(), item, path+"["+strconv.Itoa(i)+"]", preserve || s.preservesUnknown())
 			}
 		}
@@ -90,7 +90,7 @@ func (c *coercion) object(s node, obj object.Map, prefix string, isResource, pre
 			delete(obj, key)
 		case value == nil && child != nil && !child.nullable() && child["default"] == nil:
 			delete(obj, key)
-		case isContainer(value):
+		case !object.IsScalar(value):
 			c.value(child, value, prefix+key, false)
 		}
 	}
@@ -131,13 +131,4 @@ func (c *coercion) fail(fault *object.FieldError) {
 
 func isStandardField(name string) bool {
 	return name == "apiVersion" || name == "kind" || name == "metadata"
-}
-
-func isContainer(value any) bool {
-	switch value.(type) {
-	case map[string]any, []any:
-		return true
-	default:
-		return false
-	}
 }

@@ -147,7 +147,7 @@ func fieldError(err error, root string) *field.Error {
 		return field.Invalid(pathOf(root), field.OmitValueType{}, err.Error())
 	}
 	path, value := pathOf(fault.Name), fault.Value
-	if value == nil || isContainer(value) {
+	if value == nil || !object.IsScalar(value) {
 		value = field.OmitValueType{}
 	}
 	detail := strings.TrimPrefix(fault.Error(), fault.Name+" in body ")
@@ -171,7 +171,7 @@ func fieldError(err error, root string) *field.Error {
 func allowedValues(values []any) []string {
 	texts := make([]string, len(values))
 	for i, value := range values {
-		if texts[i] = fmt.Sprint(value); isContainer(value) {
+		if texts[i] = fmt.Sprint(value); !object.IsScalar(value) {
 			texts[i] = identity(value)
 		}
 	}

@@ -41,7 +41,7 @@ func (old storedValue) items(s node) func(item any) storedValue {
 func hasScalarKeys(item any, keys []string) bool {
 	return !slices.ContainsFunc(keys, func(key string) bool {
 		value := object.AsMap(item)[key]
-		return value == nil || isContainer(value)
+		return value == nil || !object.IsScalar(value)
 	})
 }
 

@@ -62,7 +62,7 @@ func inOrder(errs field.ErrorList) field.ErrorList {
 
 // walk visits each map and list that has a schema.
 func walk(s node, value any, path *field.Path, visit func(node, any, *field.Path)) {
-	if s == nil || !isContainer(value) {
+	if s == nil || object.IsScalar(value) {
 		return
 	}
 	visit(s, value, path)
