@@ -16,11 +16,11 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-// sinceProbeHosts is the one version of the standards that we supply where the library is older,
-// because it is the default release's.
+// sinceProbeHosts is the one version of the standards that we supply where pod-security-admission
+// is older, because it is the default release's.
 const sinceProbeHosts = 34
 
-// standards are the checks of the library that the importer's go.mod chose, in the server's order.
+// standards are the checks of the pod-security-admission in the importer's go.mod, in the server's order.
 type standards struct {
 	checks []policy.Check
 	// newest is the last minor version that changed one of them.

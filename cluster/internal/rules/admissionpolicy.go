@@ -92,9 +92,8 @@ func validateAuditAnnotations(annotations node, policyName string) {
 			value.required(fmt.Sprintf("can have %d bytes at most", maxAuditExpressionBytes))
 		}
 		key := annotation.at("key")
-		if key.holding(policyName + "/" + key.text()).qualifiedName(); key.repeats(keys) {
-			key.duplicate()
-		}
+		key.holding(policyName + "/" + key.text()).qualifiedName()
+		key.unique(keys)
 	}
 }
 
@@ -139,9 +138,8 @@ func validateMatchResources(match node) {
 			validateAdmissionRule(rule)
 			names := sets.New[string]()
 			rule.each("resourceNames", func(name node) {
-				if name.pathSegment(); name.repeats(names) {
-					name.duplicate()
-				}
+				name.pathSegment()
+				name.unique(names)
 			})
 		})
 	}
@@ -149,17 +147,14 @@ func validateMatchResources(match node) {
 
 func validatePolicyBinding(_ *Write, obj node) {
 	spec := obj.at("spec")
-	if policy := spec.at("policyName"); policy.need() {
-		policy.dnsSubdomain()
-	}
+	spec.at("policyName").needValid(node.dnsSubdomain)
 	spec.ifSet("paramRef", validateParamRef)
 	spec.ifSet("matchResources", validateMatchResources)
 	actions := sets.New[string]()
 	spec.at("validationActions").need()
 	spec.each("validationActions", func(action node) {
-		if action.among("Audit", "Deny", "Warn"); action.repeats(actions) {
-			action.duplicate()
-		}
+		action.among("Audit", "Deny", "Warn")
+		action.unique(actions)
 	})
 	if actions.HasAll("Deny", "Warn") {
 		spec.at("validationActions").invalid("Deny already tells the client; remove Warn or Deny")

@@ -3,7 +3,6 @@ package rules
 import (
 	"slices"
 	"strings"
-	"time"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -60,7 +59,7 @@ func prepareDefinition(w *Write) {
 	status["acceptedNames"] = object.Copy(w.Object.Get("spec", "names"))
 	if w.Old == nil {
 		met := func(condition, reason string) any {
-			return map[string]any{"type": condition, "status": "True", "reason": reason, "lastTransitionTime": w.Now.UTC().Format(time.RFC3339)}
+			return map[string]any{"type": condition, "status": "True", "reason": reason, "lastTransitionTime": w.timestamp()}
 		}
 		status["conditions"] = []any{met("NamesAccepted", "NoConflicts"), met("Established", "InitialNamesAccepted")}
 	}

@@ -3,7 +3,6 @@ package rules
 import (
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -104,14 +103,8 @@ func validateScaleTarget(w *Write, target node) {
 }
 
 func validateObjectReference(reference node) {
-	needPathSegment(reference.at("kind"))
-	needPathSegment(reference.at("name"))
-}
-
-func needPathSegment(name node) {
-	if name.need() {
-		name.satisfies(path.IsValidPathSegmentName)
-	}
+	reference.at("kind").needValid(node.pathSegment)
+	reference.at("name").needValid(node.pathSegment)
 }
 
 // metricSources is in the server's order: it checks only the first that a metric has.
@@ -149,11 +142,11 @@ func validateMetricSource(w *Write, name string, source node) {
 	validateMetricTarget(target)
 	switch name {
 	case "resource", "containerResource":
-		if resource := source.at("name"); resource.need() && name == "containerResource" {
-			containerResourceName(resource)
-		}
-		if container := source.at("container"); name == "containerResource" && container.need() {
-			container.dnsLabel()
+		if name == "containerResource" {
+			source.at("name").needValid(containerResourceName)
+			source.at("container").needValid(node.dnsLabel)
+		} else {
+			source.needAll("name")
 		}
 		needEither(target, "averageUtilization", "averageValue", "averageValue")
 		return
@@ -169,7 +162,7 @@ func validateMetricSource(w *Write, name string, source node) {
 	case "pods":
 		needEither(target, "averageValue", "averageValue", "")
 	}
-	needPathSegment(source.at("metric", "name"))
+	source.at("metric", "name").needValid(node.pathSegment)
 }
 
 // needEither reports a target with neither of two values at the first and, if surplus is given,
@@ -206,7 +199,5 @@ func validateScalingRules(rules node) {
 		policy.at("value").positive()
 		policy.at("periodSeconds").between(1, 1800)
 	})
-	if tolerance := rules.at("tolerance"); tolerance.quantity().Sign() < 0 {
-		tolerance.invalid("cannot be negative")
-	}
+	rules.at("tolerance").notNegativeQuantity()
 }

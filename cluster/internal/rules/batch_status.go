@@ -59,8 +59,8 @@ func validateUncountedPods(uncounted node) {
 		uncounted.each(list, func(uid node) {
 			if uid.zero() {
 				uid.invalid("cannot be empty")
-			} else if uid.repeats(seen) {
-				uid.duplicate()
+			} else {
+				uid.unique(seen)
 			}
 		})
 	}

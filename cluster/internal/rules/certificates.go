@@ -114,9 +114,7 @@ func validateSigningRequest(w *Write, obj node) {
 		usage.among("any", "cert sign", "client auth", "code signing", "content commitment", "crl sign", "data encipherment", "decipher only",
 			"digital signature", "email protection", "encipher only", "ipsec end system", "ipsec tunnel", "ipsec user", "key agreement",
 			"key encipherment", "microsoft sgc", "netscape sgc", "ocsp signing", "s/mime", "server auth", "signing", "timestamping")
-		if usage.repeats(usages) {
-			usage.duplicate()
-		}
+		usage.unique(usages)
 	})
 }
 

@@ -35,6 +35,13 @@ func (n node) each(name string, check func(node)) {
 	}
 }
 
+// needValid reports a missing or zero value, and checks any other.
+func (n node) needValid(check func(node)) {
+	if n.need() {
+		check(n)
+	}
+}
+
 // needAll reports each of the fields that is missing or zero.
 func (n node) needAll(names ...string) {
 	for _, name := range names {
@@ -105,11 +112,21 @@ func (n node) ipAddress(w *Write) {
 	n.grandfathered("ip", func() { n.add(validation.IsValidIPForLegacyField(n.path, n.text(), w.Kind.Minor >= 36, nil)...) })
 }
 
-// repeats reports whether n's text is among those seen, and adds it to them.
-func (n node) repeats(seen sets.Set[string]) bool {
-	found := seen.Has(n.text())
-	seen.Insert(n.text())
+// seenBefore reports whether key is among those seen, and adds it to them.
+func seenBefore[K comparable](seen sets.Set[K], key K) bool {
+	found := seen.Has(key)
+	seen.Insert(key)
 	return found
+}
+
+// repeats is [seenBefore] for n's text.
+func (n node) repeats(seen sets.Set[string]) bool { return seenBefore(seen, n.text()) }
+
+// unique reports a text that is among those seen as a duplicate, and adds it to them.
+func (n node) unique(seen sets.Set[string]) {
+	if n.repeats(seen) {
+		n.duplicate()
+	}
 }
 
 func (n node) atMostItems(limit int) {
@@ -130,6 +147,12 @@ func (n node) tooLongAbove(size, limit int, unit string) {
 func (n node) quantity() *resource.Quantity {
 	quantity, _ := quantityOf(n.value)
 	return &quantity
+}
+
+func (n node) notNegativeQuantity() {
+	if n.quantity().Sign() < 0 {
+		n.invalid("cannot be negative")
+	}
 }
 
 // keys returns a map's keys in order, so that faults are always reported in one order.
@@ -169,9 +192,8 @@ func (n node) standardConditions() {
 	types := sets.New[string]()
 	for _, condition := range n.items() {
 		name := condition.at("type")
-		if name.qualifiedName(); name.repeats(types) {
-			name.duplicate()
-		}
+		name.qualifiedName()
+		name.unique(types)
 		condition.at("status").oneOf("False", "True", "Unknown")
 		condition.noneNegative("observedGeneration")
 		condition.needAll("lastTransitionTime", "reason")

@@ -92,13 +92,13 @@ func stampDeviceTaints(w *Write) {
 	}
 }
 
-func adminAccessClaim(namespace string) string { return "admin access to devices in " + namespace }
+func adminAccessFact(namespace string) string { return "admin access to devices in " + namespace }
 
 func namespaceReservations(namespace object.Map) []string {
 	if namespace.String("metadata", "labels", adminAccessLabel) != "true" {
 		return nil
 	}
-	return []string{adminAccessClaim(namespace.String("metadata", "name"))}
+	return []string{adminAccessFact(namespace.String("metadata", "name"))}
 }
 
 func validateDeviceClass(_ *Write, obj node) {
@@ -157,7 +157,7 @@ func validateAdminAccess(w *Write, devices node) {
 // allowsAdminAccess reports at flag if the object's namespace does not.
 func allowsAdminAccess(w *Write, flag node) bool {
 	namespace := w.Object.String("metadata", "namespace")
-	allowed := w.ReservedByOther(adminAccessClaim(namespace))
+	allowed := w.ReservedByOther(adminAccessFact(namespace))
 	if !allowed {
 		flag.forbidden(fmt.Sprintf("needs the label %s=true on the Namespace %s", adminAccessLabel, namespace))
 	}
@@ -186,9 +186,7 @@ func validateDeviceClaim(devices node) {
 	validateReferences := func(holder node) {
 		seen := sets.New[string]()
 		holder.each("requests", func(name node) {
-			if name.repeats(seen) {
-				name.duplicate()
-			}
+			name.unique(seen)
 			if !names.Has(name.text()) {
 				name.invalid("names no request of this claim; there are: %s", strings.Join(sets.List(names), ", "))
 			}
@@ -210,15 +208,12 @@ func validateDeviceClaim(devices node) {
 
 func validateUniqueLabel(item node, seen sets.Set[string]) {
 	name := item.at("name")
-	if name.dnsLabel(); name.repeats(seen) {
-		name.duplicate()
-	}
+	name.dnsLabel()
+	name.unique(seen)
 }
 
 func validateDeviceRequest(request node) {
-	if class := request.at("deviceClassName"); class.need() {
-		class.dnsSubdomain()
-	}
+	request.at("deviceClassName").needValid(node.dnsSubdomain)
 	request.each("selectors", validateDeviceSelector)
 	request.at("allocationMode").among("All", "ExactCount")
 	switch count := request.at("count"); request.str("allocationMode") {

@@ -45,7 +45,7 @@ func validateAllocation(w *Write, obj node) {
 		allocation.invalid("cannot change%s; remove it first", allocation.whereChanged(old))
 	}
 	validateConsumers(w, status.at("reservedFor"))
-	allocated, reported := allocatedDevices(w.Object), map[deviceID]bool{}
+	allocated, reported := allocatedDevices(w.Object), sets.New[deviceID]()
 	status.each("devices", func(device node) {
 		if seenBefore(reported, deviceOf(device.fields())) {
 			device.at("deviceID").duplicate()
@@ -55,9 +55,8 @@ func validateAllocation(w *Write, obj node) {
 		}
 		addresses := sets.New[string]()
 		device.at("networkData").each("ips", func(address node) {
-			if address.add(validation.IsValidInterfaceAddress(address.path, address.text())...); address.repeats(addresses) {
-				address.duplicate()
-			}
+			address.add(validation.IsValidInterfaceAddress(address.path, address.text())...)
+			address.unique(addresses)
 		})
 		if !allocated.Has(deviceOf(device.fields())) {
 			device.invalid("is not among the allocated devices")
@@ -69,9 +68,8 @@ func validateAllocation(w *Write, obj node) {
 func validateConsumers(w *Write, consumers node) {
 	uids, isNew := sets.New[string](), false
 	for _, consumer := range consumers.items() {
-		if consumer.needAll("resource", "name", "uid"); consumer.at("uid").repeats(uids) {
-			consumer.at("uid").duplicate()
-		}
+		consumer.needAll("resource", "name", "uid")
+		consumer.at("uid").unique(uids)
 		isNew = isNew || !slices.ContainsFunc(w.Old.List("status", "reservedFor"), consumer.equals)
 	}
 	if isNew && w.Object.Has("status", "allocation") && w.Old.Has("metadata", "deletionTimestamp") {
@@ -83,9 +81,8 @@ func validateAllocatedConfig(w *Write, config node) {
 	config.at("source").needOneOf("FromClaim", "FromClass")
 	seen := sets.New[string]()
 	config.each("requests", func(request node) {
-		if validateRequestName(w, request); request.repeats(seen) {
-			request.duplicate()
-		}
+		validateRequestName(w, request)
+		request.unique(seen)
 	})
 	validateDeviceConfig(config)
 }

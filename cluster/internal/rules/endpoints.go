@@ -92,9 +92,7 @@ func validateEndpointSlice(w *Write, obj node) {
 		if name := port.at("name"); !name.zero() {
 			name.dnsLabel()
 		}
-		if name := port.at("name"); name.repeats(names) {
-			name.duplicate()
-		}
+		port.at("name").unique(names)
 		validateProtocols(port)
 	})
 	list := obj.at("endpoints")
@@ -134,8 +132,7 @@ func validateHints(hints node, validateName func(node)) {
 	names := sets.New[string]()
 	for _, hint := range hints.items() {
 		name := hint.at("name")
-		if validateName(name); name.repeats(names) {
-			name.duplicate()
-		}
+		validateName(name)
+		name.unique(names)
 	}
 }

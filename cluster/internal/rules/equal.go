@@ -37,15 +37,7 @@ func semanticEqual(t *schema.Type, a, b any) bool {
 	case schema.List:
 		left, _ := a.([]any)
 		right, _ := b.([]any)
-		if len(left) != len(right) {
-			return false
-		}
-		for i := range left {
-			if !semanticEqual(t.Elem, left[i], right[i]) {
-				return false
-			}
-		}
-		return true
+		return slices.EqualFunc(left, right, func(a, b any) bool { return semanticEqual(t.Elem, a, b) })
 	case schema.Quantity:
 		if a == b {
 			return true

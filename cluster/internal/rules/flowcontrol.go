@@ -36,9 +36,8 @@ func validateFlowConditions(_ *Write, obj node) {
 	types := sets.New[string]()
 	obj.at("status").each("conditions", func(condition node) {
 		conditionType := condition.at("type")
-		if conditionType.need(); conditionType.repeats(types) {
-			conditionType.duplicate()
-		}
+		conditionType.need()
+		conditionType.unique(types)
 	})
 }
 
@@ -49,9 +48,7 @@ func validateFlowSchema(w *Write, obj node) {
 	}
 	spec.at("matchingPrecedence").between(lowest, 10000)
 	spec.ifSet("distinguisherMethod", func(method node) { method.at("type").oneOf("ByNamespace", "ByUser") })
-	if level := spec.at("priorityLevelConfiguration", "name"); level.need() {
-		level.dnsSubdomain()
-	}
+	spec.at("priorityLevelConfiguration", "name").needValid(node.dnsSubdomain)
 	spec.each("rules", func(rule node) {
 		rule.at("subjects").need()
 		rule.each("subjects", validateFlowSubject)
@@ -91,9 +88,7 @@ func validateFlowSubject(subject node) {
 		if name := member.at("name"); name.need() && name.text() != "*" {
 			name.dnsSubdomain()
 		}
-		if namespace := member.at("namespace"); namespace.need() {
-			namespace.dnsLabel()
-		}
+		member.at("namespace").needValid(node.dnsLabel)
 	default:
 		member.needAll("name")
 	}

@@ -112,9 +112,7 @@ func (n node) pathSegment() { n.satisfies(pathvalidation.IsValidPathSegmentName)
 func validateTypedReference(reference node) {
 	reference.ifSet("apiGroup", node.dnsSubdomain)
 	for _, name := range []string{"kind", "name"} {
-		if part := reference.at(name); part.need() {
-			part.pathSegment()
-		}
+		reference.at(name).needValid(node.pathSegment)
 	}
 }
 

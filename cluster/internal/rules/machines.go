@@ -2,6 +2,7 @@ package rules
 
 import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -63,7 +64,7 @@ func validateNode(w *Write, obj node) {
 	if swap := obj.at("status", "nodeInfo", "swap", "capacity"); swap.present() && w.Subresource == "" {
 		swap.spelled(field.NewPath("metadata", "nodeSwapStatus", "capacity")).positive()
 	}
-	addresses := map[[2]string]bool{}
+	addresses := sets.New[[2]string]()
 	obj.at("status").each("addresses", func(address node) {
 		if seenBefore(addresses, [2]string{address.str("type"), address.str("address")}) && w.Old != nil {
 			address.duplicate()
@@ -91,7 +92,7 @@ func validateNode(w *Write, obj node) {
 }
 
 func validateTaints(taints node) {
-	seen := map[[2]string]bool{}
+	seen := sets.New[[2]string]()
 	for _, taint := range taints.items() {
 		taint.at("key").qualifiedName()
 		labelValue(taint.at("value"))

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -161,7 +162,7 @@ func validateServiceCIDR(w *Write, obj node) {
 		ranges.invalid("can hold one range of each family")
 		return
 	}
-	families := map[string]bool{}
+	families := sets.New[string]()
 	for _, item := range ranges.items() {
 		if prefix, err := netip.ParsePrefix(item.text()); err != nil || prefix.Masked().String() != item.text() {
 			item.invalid("has to be a CIDR in its shortest form, such as 10.100.0.0/16")

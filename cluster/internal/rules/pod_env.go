@@ -37,9 +37,7 @@ func validateEnvSource(reference node) {
 }
 
 func (p *podCheck) validateEnvVar(variable node) {
-	if name := variable.at("name"); name.need() {
-		envName(name)
-	}
+	variable.at("name").needValid(envName)
 	source := variable.at("valueFrom")
 	if !source.present() {
 		return
@@ -71,16 +69,10 @@ func validateKeyRef(reference node) {
 
 // validateFileKeyRef checks a reference to a variable in a file. Unlike a mount, it may name a faulty volume.
 func (p *podCheck) validateFileKeyRef(reference node) {
-	if key := reference.at("key"); key.need() {
-		envName(key)
-	}
-	if path := reference.at("path"); path.need() {
-		path.withoutBacksteps()
-	}
+	reference.at("key").needValid(envName)
+	reference.at("path").needValid(node.withoutBacksteps)
 	name := reference.at("volumeName")
-	if name.need() {
-		name.dnsLabel()
-	}
+	name.needValid(node.dnsLabel)
 	for _, volume := range slices.Backward(p.spec.fields().Maps("volumes")) {
 		if volume.String("name") == name.text() {
 			if !volume.Has("emptyDir") {

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -15,10 +17,9 @@ func attachmentsOf(items []object.Map, pathField string) attachments {
 		return attachments{}
 	}
 	all := attachments{sets.New[string](), sets.New[string]()}
-	for i := len(items) - 1; i >= 0; i-- {
-		if name := items[i].String("name"); !all.names.Has(name) {
-			all.names.Insert(name)
-			all.paths.Insert(items[i].String(pathField))
+	for _, item := range slices.Backward(items) {
+		if !seenBefore(all.names, item.String("name")) {
+			all.paths.Insert(item.String(pathField))
 		}
 	}
 	return all

@@ -5,7 +5,7 @@ const (
 	maxExitCodes    = 255
 )
 
-// validateRestarts checks a regular container's own restart policy and rules.
+// validateRestarts checks the own restart policy and rules of an item of spec.containers.
 func (p *podCheck) validateRestarts(container node) {
 	if p.w.Kind.Minor >= sinceContainerRestarts {
 		p.validateRestartRules(container)

@@ -25,9 +25,8 @@ func (p *podCheck) validateScheduling() {
 		names := sets.New[string]()
 		for _, gate := range gates.items() {
 			name := gate.holding(gate.str("name"))
-			if name.qualifiedName(); name.repeats(names) {
-				name.duplicate()
-			}
+			name.qualifiedName()
+			name.unique(names)
 		}
 	})
 }
@@ -112,11 +111,9 @@ func validateLabelKeys(term node) {
 func selectorKeys(selector object.Map) (all, repeated sets.Set[string]) {
 	all, repeated = sets.KeySet(selector.Map("matchLabels")), sets.New[string]()
 	for _, expression := range selector.Maps("matchExpressions") {
-		key := expression.String("key")
-		if all.Has(key) {
+		if key := expression.String("key"); seenBefore(all, key) {
 			repeated.Insert(key)
 		}
-		all.Insert(key)
 	}
 	return all, repeated
 }
@@ -141,9 +138,7 @@ func (p *podCheck) validateSpreadConstraints(list node) {
 	later := sets.New[string]()
 	for _, constraint := range slices.Backward(constraints) {
 		pair := constraint.at("{topologyKey, whenUnsatisfiable}").holding(constraint.str("topologyKey") + ", " + constraint.str("whenUnsatisfiable"))
-		if pair.repeats(later) {
-			pair.duplicate()
-		}
+		pair.unique(later)
 	}
 }
 

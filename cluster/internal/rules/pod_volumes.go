@@ -39,9 +39,7 @@ func (p *podCheck) validateVolume(volume node) {
 		}
 	}
 	name := volume.at("name")
-	if name.need() {
-		name.dnsLabel()
-	}
+	name.needValid(node.dnsLabel)
 	if p.volumes[name.text()] != nil {
 		name.duplicate()
 	}
@@ -146,7 +144,7 @@ func validateDownwardFile(file node) {
 func validateProjectedSource(projected node) {
 	projected.ifSet("defaultMode", fileMode)
 	paths := sets.New[string]()
-	claimPath := func(item node) {
+	takePath := func(item node) {
 		if path := projected.holding(item.str("path")); !path.zero() && path.repeats(paths) {
 			path.invalid("two items are written to this path")
 		}
@@ -156,12 +154,12 @@ func validateProjectedSource(projected node) {
 			source.ifSet(name, func(keys node) {
 				keys.at("name").need()
 				keys.each("items", validateKeyToPath)
-				keys.each("items", claimPath)
+				keys.each("items", takePath)
 			})
 		}
 		source.ifSet("downwardAPI", func(downward node) {
 			downward.each("items", func(file node) { validateDownwardFile(file.spelled(downward.path)) })
-			downward.each("items", claimPath)
+			downward.each("items", takePath)
 		})
 		source.ifSet("serviceAccountToken", func(token node) {
 			token.at("expirationSeconds").between(600, 1<<32)

@@ -64,9 +64,7 @@ func validateRoleBinding(w *Write, obj node) {
 	} else {
 		role.at("kind").oneOf("ClusterRole")
 	}
-	if name := role.at("name"); name.need() {
-		name.pathSegment()
-	}
+	role.at("name").needValid(node.pathSegment)
 	obj.keepFixed(w.Old, "roleRef")
 	obj.each("subjects", func(subject node) {
 		named := subject.at("name").need()

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // scheduling holds the groups scheduling.k8s.io, node.k8s.io and coordination.k8s.io.
@@ -56,7 +57,7 @@ func validateRuntimeClass(w *Write, obj node) {
 	}
 	validateTolerations(obj.at("scheduling", "tolerations").spelled(obj.path.Child("scheduling", "tolerations", "tolerations")))
 	obj.at("scheduling", "nodeSelector").labels()
-	seen := map[[4]string]bool{}
+	seen := sets.New[[4]string]()
 	obj.at("scheduling").each("tolerations", func(toleration node) {
 		if seenBefore(seen, [4]string{toleration.str("key"), toleration.str("operator"), toleration.str("value"), toleration.str("effect")}) {
 			toleration.duplicate()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 func validateService(w *Write, obj node) {
@@ -61,9 +62,7 @@ func validateServiceType(at node) {
 		}
 	}
 	name := at.at("externalName")
-	if name.value = strings.TrimSuffix(name.text(), "."); name.need() {
-		name.dnsSubdomain()
-	}
+	name.holding(strings.TrimSuffix(name.text(), ".")).needValid(node.dnsSubdomain)
 }
 
 func validateServicePorts(at node) {
@@ -71,13 +70,11 @@ func validateServicePorts(at node) {
 	if len(ports) == 0 && spec.hasAddress() && !spec.headless() {
 		at.at("ports").required("only a headless or ExternalName Service may have no ports")
 	}
-	names, numbers, nodePorts := map[string]bool{}, map[servicePortKey]bool{}, map[servicePortKey]bool{}
+	names, numbers, nodePorts := sets.New[string](), sets.New[servicePortKey](), sets.New[servicePortKey]()
 	for _, port := range ports {
 		if name := port.at("name"); !name.zero() {
 			name.dnsLabel()
-			if seenBefore(names, name.text()) {
-				name.duplicate()
-			}
+			name.unique(names)
 		} else if len(ports) > 1 {
 			name.required("each port needs a name when there are several")
 		}
@@ -95,13 +92,6 @@ func validateServicePorts(at node) {
 			nodePort.duplicate()
 		}
 	}
-}
-
-// seenBefore adds key to seen, and reports whether it was there.
-func seenBefore[K comparable](seen map[K]bool, key K) bool {
-	before := seen[key]
-	seen[key] = true
-	return before
 }
 
 func validateClusterIPs(w *Write, at node) {

@@ -79,7 +79,7 @@ func validateParameters(w *Write, parameters node) {
 
 // validateTopologies refuses a term that repeats an earlier one and, as the server does, an empty one.
 func validateTopologies(terms node) {
-	seen := map[string]bool{validateTopologyTerm(node{}): true}
+	seen := sets.New(validateTopologyTerm(node{}))
 	for _, term := range terms.items() {
 		if seenBefore(seen, validateTopologyTerm(term)) {
 			term.at("matchLabelExpressions").duplicate()
@@ -92,15 +92,10 @@ func validateTopologyTerm(term node) string {
 	keys, parts := sets.New[string](), map[string][]string{}
 	term.each("matchLabelExpressions", func(expression node) {
 		key, values := expression.at("key"), sets.New[string]()
-		if key.qualifiedName(); key.repeats(keys) {
-			key.duplicate()
-		}
+		key.qualifiedName()
+		key.unique(keys)
 		expression.at("values").need()
-		expression.each("values", func(value node) {
-			if value.repeats(values) {
-				value.duplicate()
-			}
-		})
+		expression.each("values", func(value node) { value.unique(values) })
 		parts[key.text()] = sets.List(values)
 	})
 	return fmt.Sprintf("%q", parts)
@@ -157,9 +152,8 @@ func validateCSINode(w *Write, obj node) {
 	names := sets.New[string]()
 	obj.at("spec").each("drivers", func(driver node) {
 		name := driver.at("name")
-		if name.csiDriverName(); name.repeats(names) {
-			name.duplicate()
-		}
+		name.csiDriverName()
+		name.unique(names)
 		driver.at("nodeID").need()
 		driver.at("allocatable").noneNegative("count")
 		old := object.Map(object.CopyMap(stored[name.text()]))
@@ -173,14 +167,10 @@ func validateCSINode(w *Write, obj node) {
 }
 
 func validateStorageCapacity(w *Write, obj node) {
-	if w.Old != nil {
-		obj.keepFixed(w.Old, "nodeTopology", "storageClassName")
-	}
+	obj.keepFixed(w.Old, "nodeTopology", "storageClassName")
 	obj.at("nodeTopology").labelSelector()
 	obj.at("storageClassName").dnsSubdomain()
-	if capacity := obj.at("capacity"); capacity.quantity().Sign() < 0 {
-		capacity.invalid("cannot be negative")
-	}
+	obj.at("capacity").notNegativeQuantity()
 }
 
 func validateAttachment(w *Write, obj node) {

@@ -183,9 +183,8 @@ func validateMatchConditions(holder node) {
 	holder.each("matchConditions", func(condition node) {
 		condition.at("expression").needText()
 		if name := condition.at("name"); name.need() {
-			if name.qualifiedName(); name.repeats(names) {
-				name.duplicate()
-			}
+			name.qualifiedName()
+			name.unique(names)
 		}
 	})
 }
