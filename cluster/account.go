@@ -40,12 +40,11 @@ func (c *controllers) makeDefaultAccount(namespace *record) error {
 }
 
 func (c internals) ForgetDefaultAccounts() {
-	_ = c.store.update(func(s *state) error { // it cannot fail
+	c.store.edit(func(s *state) {
 		for _, name := range systemNamespaces() {
 			if account := s.find(defaultAccountKey(name)); account != nil && account.standIn {
 				s.records.Delete(account)
 			}
 		}
-		return nil
 	})
 }

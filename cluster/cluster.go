@@ -109,12 +109,11 @@ func (c *Cluster) ready(ctx context.Context) error {
 // warnOnce gives a warning unless this cluster has already delivered the same text.
 func (c *Cluster) warnOnce(ctx context.Context, text string) {
 	var isNews bool
-	_ = c.store.update(func(s *state) error { // it cannot fail
+	c.store.edit(func(s *state) {
 		if s.collectsGaps || warning.Handled(ctx) {
 			_, given := s.gaps.ReplaceOrInsert(text)
 			isNews = !given && !s.collectsGaps
 		}
-		return nil
 	})
 	if isNews {
 		warning.Add(ctx, "%s", text)

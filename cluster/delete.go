@@ -10,6 +10,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -100,7 +101,6 @@ func (r *request) setCollectorFinalizers(obj object.Map, options metav1.DeleteOp
 		return
 	}
 	policy := metav1.DeletePropagationBackground
-	finalizers := obj.Strings("metadata", "finalizers")
 	orphan := options.OrphanDependents //nolint:staticcheck // deprecated, and still honoured by the server
 	switch {
 	case options.PropagationPolicy != nil:
@@ -109,9 +109,9 @@ func (r *request) setCollectorFinalizers(obj object.Map, options metav1.DeleteOp
 		if *orphan {
 			policy = metav1.DeletePropagationOrphan
 		}
-	case slices.Contains(finalizers, metav1.FinalizerDeleteDependents):
+	case hasFinalizer(obj, metav1.FinalizerDeleteDependents):
 		policy = metav1.DeletePropagationForeground
-	case slices.Contains(finalizers, metav1.FinalizerOrphanDependents), r.model.rules().OrphansByDefault:
+	case hasFinalizer(obj, metav1.FinalizerOrphanDependents), r.model.rules().OrphansByDefault:
 		policy = metav1.DeletePropagationOrphan
 	}
 	setFinalizer(obj, metav1.FinalizerOrphanDependents, policy == metav1.DeletePropagationOrphan)
@@ -135,8 +135,7 @@ func setFinalizer(obj object.Map, name string, wanted bool) {
 func (r *request) gracePeriod(live object.Map, options metav1.DeleteOptions) int64 {
 	period, asked := r.model.rules().GracePeriod, options.GracePeriodSeconds
 	if asked != nil && *asked < 0 {
-		shortest := int64(1)
-		asked = &shortest
+		asked = ptr.To[int64](1)
 	}
 	switch pending := live.Int("metadata", "deletionGracePeriodSeconds"); {
 	case period == nil:

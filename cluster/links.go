@@ -71,13 +71,9 @@ func (s *state) relink(id object.ID, old, next object.Map) {
 // linked returns, in order, the objects that have a role towards a uid.
 func (r *reader) linked(as role, uid string) []object.ID {
 	return ask(r.store, &r.reads, func(s *state) (found []object.ID) {
-		s.links.AscendGreaterOrEqual(link{role: as, uid: uid}, func(l link) bool {
-			more := l.role == as && l.uid == uid
-			if more {
-				found = append(found, l.id)
-			}
-			return more
-		})
+		for _, l := range ascendWhile(s.links, link{role: as, uid: uid}, func(l link) bool { return l.role == as && l.uid == uid }) {
+			found = append(found, l.id)
+		}
 		return found
 	}, slices.Equal)
 }

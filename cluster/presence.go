@@ -40,11 +40,10 @@ func (s *state) markAbsent(k object.ID) {
 }
 
 func (c internals) KnowAbsent(ids ...object.ID) {
-	_ = c.store.update(func(s *state) error { // it cannot fail
+	c.store.edit(func(s *state) {
 		for _, id := range ids {
 			s.markAbsent(id)
 		}
-		return nil
 	})
 }
 

@@ -5,12 +5,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/rules"
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
+	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -88,18 +88,10 @@ func (r *request) selectorText(parent object.Map, path []string) string {
 	if r.kind.Custom != nil {
 		return parent.String(path...)
 	}
-	t := r.kind.Root
-	for _, name := range path {
-		t = t.Child(name)
-	}
-	if t != nil && t.Shape == schema.Map {
+	if t := fieldset.Fields(path...).Type(r.kind.Root); t != nil && t.Shape == schema.Map {
 		return labels.Set(parent.StringMap(path...)).String()
 	}
-	var selector metav1.LabelSelector
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(parent.Map(path...), &selector) != nil {
-		return ""
-	}
-	parsed, err := metav1.LabelSelectorAsSelector(&selector)
+	parsed, err := rules.ParseSelector(parent.Map(path...))
 	if err != nil {
 		return ""
 	}

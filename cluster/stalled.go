@@ -27,9 +27,8 @@ func newStalled() *btree.BTreeG[task] {
 }
 
 func (c *controllers) stall(t task, failure error) {
-	_ = c.cluster.store.update(func(s *state) error { // it cannot fail
+	c.cluster.store.edit(func(s *state) {
 		s.stalled.ReplaceOrInsert(t)
-		return nil
 	})
 	if !errors.Is(failure, errUnservedOwner) {
 		c.tell(t, fmt.Sprintf("%s: %v", t.failed(), failure))
@@ -57,23 +56,15 @@ func (t task) failed() string {
 
 // stalled returns the failed tasks about an object, or all for the zero ID.
 func (r *reader) stalled(about object.ID) []task {
-	return ask(r.store, &r.reads, func(s *state) (found []task) {
-		s.stalled.AscendGreaterOrEqual(task{id: about}, func(t task) bool {
-			more := about == object.ID{} || t.id == about
-			if more {
-				found = append(found, t)
-			}
-			return more
-		})
-		return found
+	return ask(r.store, &r.reads, func(s *state) []task {
+		return ascendWhile(s.stalled, task{id: about}, func(t task) bool { return about == object.ID{} || t.id == about })
 	}, slices.Equal)
 }
 
 func (c *controllers) retry(stalled []task) {
 	for _, t := range stalled {
-		_ = c.cluster.store.update(func(s *state) error { // it cannot fail
+		c.cluster.store.edit(func(s *state) {
 			s.stalled.Delete(t)
-			return nil
 		})
 		c.add(t.job, t.id)
 	}

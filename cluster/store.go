@@ -102,6 +102,18 @@ func (s *state) find(k object.ID) *record {
 	return found
 }
 
+// ascendWhile returns the items of a tree from start on, up to the first that is not within.
+func ascendWhile[T any](tree *btree.BTreeG[T], start T, within func(T) bool) (found []T) {
+	tree.AscendGreaterOrEqual(start, func(item T) bool {
+		more := within(item)
+		if more {
+			found = append(found, item)
+		}
+		return more
+	})
+	return found
+}
+
 func (s *state) deletionsOf(k object.ID) *uint32 {
 	return &s.deletions[uint8(crc32.ChecksumIEEE([]byte(k.String())))]
 }
@@ -195,6 +207,14 @@ func (s *store) update(change func(*state) error) error {
 	err := change(&s.state)
 	s.note(func(other *state) bool { return err == nil && change(other) == nil })
 	return err
+}
+
+// edit is update for a change that cannot fail.
+func (s *store) edit(change func(*state)) {
+	_ = s.update(func(current *state) error {
+		change(current)
+		return nil
+	})
 }
 
 // adopt goes through a draft's journal on a copy, and keeps that if every step went the same way.

@@ -3,6 +3,7 @@ package object
 import (
 	"maps"
 	"reflect"
+	"slices"
 )
 
 // Copy returns a deep copy of normal content.
@@ -41,29 +42,10 @@ func Equal(a, b any) bool {
 	switch a := a.(type) {
 	case map[string]any:
 		b, ok := b.(map[string]any)
-		if !ok || len(a) != len(b) {
-			return false
-		}
-		if sameMap(a, b) {
-			return true
-		}
-		for key, value := range a {
-			if other, found := b[key]; !found || !Equal(value, other) {
-				return false
-			}
-		}
-		return true
+		return ok && (sameMap(a, b) || maps.EqualFunc(a, b, Equal))
 	case []any:
 		b, ok := b.([]any)
-		if !ok || len(a) != len(b) {
-			return false
-		}
-		for i := range a {
-			if !Equal(a[i], b[i]) {
-				return false
-			}
-		}
-		return true
+		return ok && slices.EqualFunc(a, b, Equal)
 	case Map:
 		return Equal(map[string]any(a), map[string]any(asEitherMap(b)))
 	case int64:

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/rules"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -54,12 +53,7 @@ type selector struct {
 }
 
 func selectorOf(content object.Map) selector {
-	var spelled metav1.LabelSelector
-	var parsed labels.Selector
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &spelled)
-	if err == nil {
-		parsed, err = metav1.LabelSelectorAsSelector(&spelled)
-	}
+	parsed, err := rules.ParseSelector(content)
 	if err != nil {
 		return selector{labels.Everything(), []string{fmt.Sprintf("its selector cannot be read (%v)", err)}}
 	}

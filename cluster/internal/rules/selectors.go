@@ -3,6 +3,9 @@ package rules
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -74,6 +77,15 @@ func needSingleValue(expression node) {
 	if values := expression.at("values"); values.size() != 1 {
 		values.required("the operator " + expression.str("operator") + " needs exactly one value here")
 	}
+}
+
+// ParseSelector reads a LabelSelector. A missing one selects everything.
+func ParseSelector(content object.Map) (labels.Selector, error) {
+	var selector metav1.LabelSelector
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &selector); err != nil {
+		return nil, err
+	}
+	return metav1.LabelSelectorAsSelector(&selector)
 }
 
 func selectsEverything(selector object.Map) bool {
