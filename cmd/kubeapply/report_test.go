@@ -71,8 +71,8 @@ func TestADiffShowsWhichOfASecretsValuesChange(t *testing.T) {
 }
 
 func TestJSONWithoutObjects(t *testing.T) {
-	for flags, whole := range map[string]bool{"": true, " --omit-objects": false} {
-		_, stdout, _ := invoke(t, planApp+" -o json"+flags, "")
+	for flags, whole := range map[string]bool{"": true, "--omit-objects": false} {
+		_, stdout, _ := invoke(t, planApp+" -o json "+flags, "")
 		if strings.Contains(stdout, `"patch":`) != whole || strings.Contains(stdout, `"managedFields":`) != whole || !strings.Contains(stdout, `"reverted"`) {
 			t.Errorf("with %q:\n%s", flags, stdout)
 		}

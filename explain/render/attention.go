@@ -56,8 +56,11 @@ func (p *page) attention(objects []explain.Object) {
 			most = len(group)
 		}
 		p.names(1, "the same for "+count(len(group)-1, "more object")+":", refsOf(group[1:]), most)
-		if slices.ContainsFunc(group[1:], func(o explain.Object) bool { return isPlainRefusal(o) && len(o.Findings) > 0 }) {
+		switch {
+		case slices.ContainsFunc(group[1:], func(o explain.Object) bool { return isPlainRefusal(o) && len(o.Findings) > 0 }):
 			p.add(1, p.paint(faint, "not shown: their own values and remedies ("+showAllFlag+")"))
+		case len(group) > 1 && slices.ContainsFunc(o.Findings, hasCommands):
+			p.add(1, p.paint(faint, "not shown: their own commands ("+showAllFlag+")"))
 		}
 	})
 }
@@ -65,6 +68,10 @@ func (p *page) attention(objects []explain.Object) {
 // isPlainRefusal reports whether an object is refused, and not over a conflict, which its findings tell better.
 func isPlainRefusal(o explain.Object) bool {
 	return o.Error != "" && !slices.ContainsFunc(o.Findings, func(f explain.Finding) bool { return f.Cause == explain.Conflict })
+}
+
+func hasCommands(f explain.Finding) bool {
+	return slices.ContainsFunc(f.Remedies, func(r explain.Remedy) bool { return len(r.Commands) > 0 })
 }
 
 func refsOf(objects []explain.Object) []explain.Ref {
