@@ -32,17 +32,20 @@ func causesOf(findings []explain.Finding) string {
 func (p *page) surprises(under explain.Ref, findings []explain.Finding) {
 	groups := groupBy(findings, story)
 	rank := func(group []explain.Finding) int {
+		if group[0].Path == wholeObject && group[0].Object == under {
+			return -1
+		}
 		return slices.Index([]explain.Cause{
 			explain.Conflict, explain.Refusal, explain.Forced, explain.Reverted, explain.Reset, explain.Collateral,
 			explain.Declared, explain.Removed, explain.Defaulted, explain.Ignored, explain.LeftBehind,
 		}, group[0].Cause)
 	}
 	slices.SortStableFunc(groups, func(a, b []explain.Finding) int { return rank(a) - rank(b) })
-	for _, group := range groups {
+	limitedBy(p, 1, groups, mostRows, "finding", length, func(group []explain.Finding) {
 		first := group[0]
 		limitedBy(p, 1, p.rows(group), mostRows, "finding", length, func(row []explain.Finding) { p.row(under, row) })
 		if p.detail == brief && p.entries > mostExplained {
-			continue
+			return
 		}
 		p.add(2, "why:", p.prose(first.Reason))
 		if len(group) == 1 && first.Last != nil && len(first.Last)+len(first.Before)+len(first.Manifest) <= widest {
@@ -50,7 +53,7 @@ func (p *page) surprises(under explain.Ref, findings []explain.Finding) {
 				p.code(short(first.Last)), p.code(short(first.Before)), p.code(short(first.Manifest)))))
 		}
 		p.remedies(2, group)
-	}
+	})
 }
 
 func (p *page) remedies(depth int, group []explain.Finding) {
