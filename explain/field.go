@@ -86,12 +86,15 @@ func (f *field) String() string {
 // is reports whether the field is the one that these names lead to from the root.
 func (f *field) is(names ...string) bool {
 	for _, want := range slices.Backward(names) {
+		if f == nil { // the root has no parent
+			return false
+		}
 		if name, ok := f.step.Field(); !ok || name != want {
 			return false
 		}
 		f = f.parent
 	}
-	return f.parent == nil
+	return f != nil && f.parent == nil
 }
 
 // under reports whether the field is at or below a top-level one.
