@@ -15,8 +15,8 @@ type door = inside.Door[*Cluster]
 // internals is the [inside.Cluster] of a cluster.
 type internals struct{ *Cluster }
 
-func (c internals) LoadBorrowed(ctx context.Context, objects ...*unstructured.Unstructured) error {
-	return c.load(ctx, objects, object.Borrow)
+func (c internals) LoadBorrowed(ctx context.Context, objects ...*unstructured.Unstructured) ([]inside.Odd, error) {
+	return c.load(ctx, objects, object.Borrow, true)
 }
 
 func (c internals) LogEnd() inside.Position {

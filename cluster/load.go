@@ -1,14 +1,15 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/inorder"
 	"github.com/kubeapply/kubeapply/internal/inside"
@@ -26,53 +27,77 @@ import (
 // survive later writes. An object of an unknown kind is kept, and is served once its
 // CustomResourceDefinition is there. Both get a warning, and so do missing managedFields.
 func (c *Cluster) Load(ctx context.Context, objects ...*unstructured.Unstructured) error {
-	return c.load(ctx, objects, object.Content)
+	_, err := c.load(ctx, objects, object.Content, false)
+	return err
 }
 
-func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured, contentOf func(role string, obj *unstructured.Unstructured) (map[string]any, error)) error {
+// loading is an object that is being loaded.
+type loading struct {
+	content object.Map
+	record  *record
+	doubts  []string
+	// err says why it cannot be loaded.
+	err error
+}
+
+// load leaves out the objects that cannot be loaded if skipOdd is set, and otherwise fails on them.
+func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured,
+	contentOf func(role string, obj *unstructured.Unstructured) (map[string]any, error), skipOdd bool,
+) (odd []inside.Odd, err error) {
 	if err := c.ready(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	var contents []object.Map
-	var definitions []*unstructured.Unstructured
+	dump := make([]loading, len(objects))
 	for i, obj := range objects {
-		content, err := contentOf(fmt.Sprintf("object %d of the dump", i+1), obj)
-		if err != nil {
-			return badRequest("%w", err)
+		dump[i].content, dump[i].err = contentOf(fmt.Sprintf("object %d of the dump", i+1), obj)
+	}
+	err = c.store.update(func(s *state) error {
+		catalog := withDefinitions(s.catalog, dump)
+		inorder.Spread(runtime.GOMAXPROCS(0), len(dump), func(i int) {
+			if d := &dump[i]; d.err == nil {
+				d.record, d.err = loadedRecord(catalog, d.content, func(doubt string) { d.doubts = append(d.doubts, doubt) })
+			}
+		})
+		for i, d := range dump {
+			if d.err != nil {
+				odd = append(odd, inside.Odd{Object: objects[i], Err: d.err})
+			}
 		}
-		contents = append(contents, content)
-		if loaded := (&unstructured.Unstructured{Object: content}); loaded.GroupVersionKind().GroupKind() == definitionKind {
-			definitions = append(definitions, loaded)
+		if len(odd) > 0 && !skipOdd {
+			return odd[0].Err
 		}
+		dump = slices.DeleteFunc(dump, func(d loading) bool { return d.err != nil })
+		s.load(catalog, dump)
+		return nil
+	})
+	if err != nil {
+		return nil, badRequest("loading a dump: %w", err)
 	}
-	doubts := make([][]string, len(contents))
-	if err := c.store.update(func(s *state) error { return s.load(contents, definitions, doubts) }); err != nil {
-		return badRequest("loading a dump: %w", err)
+	for _, text := range foldDoubts(dump) {
+		warning.Add(ctx, "%s", display.Text(text))
 	}
-	for _, text := range foldDoubts(contents, doubts) {
-		warning.Add(ctx, "%s", text)
-	}
-	return nil
+	return odd, nil
 }
 
-// load fills doubts with what is doubtful about each of the contents.
-func (s *state) load(contents []object.Map, definitions []*unstructured.Unstructured, doubts [][]string) error {
-	catalog := s.catalog
-	if len(definitions) > 0 {
-		var err error
-		if catalog, err = catalog.WithCRDs(definitions...); err != nil {
-			return err
+// withDefinitions adds a dump's kinds to a catalog, and marks the definitions that cannot be read.
+func withDefinitions(catalog *openapi.Catalog, dump []loading) *openapi.Catalog {
+	for i, d := range dump {
+		if d.err != nil || d.content.ID().GroupKind != definitionKind {
+			continue
+		}
+		if wider, err := catalog.WithCRDs(&unstructured.Unstructured{Object: d.content}); err != nil {
+			dump[i].err = err
+		} else {
+			catalog = wider
 		}
 	}
-	records, errs := make([]*record, len(contents)), make([]error, len(contents))
-	inorder.Spread(runtime.GOMAXPROCS(0), len(contents), func(i int) {
-		records[i], errs[i] = loadedRecord(catalog, contents[i], func(doubt string) { doubts[i] = append(doubts[i], doubt) })
-	})
-	if err := cmp.Or(errs...); err != nil {
-		return err
-	}
+	return catalog
+}
+
+func (s *state) load(catalog *openapi.Catalog, dump []loading) {
 	s.catalog, s.fromDump = catalog, true
-	for _, loaded := range records {
+	for _, d := range dump {
+		loaded := d.record
 		version, _ := resourceVersion(loaded.content)
 		s.revision = max(s.revision, version)
 		s.put(loaded, inside.Writer{Verb: inside.Load})
@@ -80,7 +105,6 @@ func (s *state) load(contents []object.Map, definitions []*unstructured.Unstruct
 			s.records.ReplaceOrInsert(&record{key: home, implied: true})
 		}
 	}
-	return nil
 }
 
 func loadedRecord(catalog *openapi.Catalog, content object.Map, doubt func(string)) (*record, error) {
@@ -134,15 +158,15 @@ func fieldNames(addresses []fieldAddress) string {
 }
 
 // foldDoubts returns one warning for each doubt, however many objects it is about.
-func foldDoubts(contents []object.Map, doubts [][]string) (texts []string) {
+func foldDoubts(dump []loading) (texts []string) {
 	var order []string
 	about := map[string][]object.Map{}
-	for i, content := range contents {
-		for _, doubt := range doubts[i] {
+	for _, d := range dump {
+		for _, doubt := range d.doubts {
 			if about[doubt] == nil {
 				order = append(order, doubt)
 			}
-			about[doubt] = append(about[doubt], content)
+			about[doubt] = append(about[doubt], d.content)
 		}
 	}
 	for _, doubt := range order {

@@ -3,7 +3,9 @@ package explain
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +16,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/openapi"
 )
 
 // This file holds what Plan infers from a dump, and its doubts that the dump fits the manifests.
@@ -88,4 +91,13 @@ func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, na
 
 func namespaceNamed(name string) *unstructured.Unstructured {
 	return wrap(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}})
+}
+
+// definitionHint says how a plan learns of a custom kind that the cluster may well have.
+func definitionHint(err error) string {
+	var unknown *openapi.UnknownKindError
+	if !errors.As(err, &unknown) || !unknown.Suggestion.Empty() || unknown.Release != "" || !strings.Contains(unknown.GVK.Group, ".") {
+		return ""
+	}
+	return "; if the cluster has the definition, add it to the dump or give it with --crd"
 }

@@ -97,8 +97,7 @@ func (w *write) holdsSecret(f *field) bool {
 		return false
 	}
 	if key, _ := f.step.Field(); f.parent != nil && f.parent.is("metadata", "annotations") {
-		all := f.all()
-		return slices.ContainsFunc(all[:], func(s *slot) bool { return display.IsCopy(key, s.value) })
+		return !display.IsPublicAnnotation(key)
 	}
 	for at := f; at.parent != nil; at = at.parent {
 		name, _ := at.step.Field()

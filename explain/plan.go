@@ -58,8 +58,8 @@ type Options struct {
 // lack, such as its ServiceAccount or its owner, is taken to exist, unless the plan deletes it.
 // A ResourceQuota gets back what the plan deletes, as from its controller.
 //
-// A refusal is part of the report. The error is for live objects or options that cannot be used,
-// and for a context that ends.
+// A refusal is part of the report. The error is for options that cannot be used, for a live object
+// that cannot be used and that the plan is about, and for a context that ends.
 func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *manifest.Set, options Options) (*Report, error) {
 	tool, err := newApplier(ctx, manifests, options)
 	if err != nil {
@@ -80,29 +80,38 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	var warnings []string
 	// The cluster changes nothing that it stores, and ends with this call, so it needs no copy of the dump.
 	loading := cluster.WithWarnings(ctx, func(text string) { warnings = append(warnings, text) })
-	if err := inside.Of(c).LoadBorrowed(loading, live...); err != nil {
+	odd, err := inside.Of(c).LoadBorrowed(loading, live...)
+	if err != nil {
 		return nil, err
 	}
+	dump := live
+	live = withoutOdd(dump, odd)
 	inside.Of(c).CreditQuotas()
 	assumed, err := assumeNamespaces(ctx, c, live, manifests, tool.namespace())
 	if err != nil {
 		return nil, err
 	}
-	tool.useDump(live)
+	tool.useDump(dump)
 	report, err := plan(ctx, c, tool, options, runtime.GOMAXPROCS(0), fromDump)
 	if err != nil {
 		return nil, err
+	}
+	secrets := secretsIn(dump, manifests, tool, options)
+	options.Catalog = catalog
+	if err := report.weighOdd(odd, live, manifests, tool, options); err != nil {
+		return nil, secrets.Error(err)
 	}
 	if len(assumed) > 0 {
 		warnings = append(warnings, "neither the dump nor the manifests show the namespace "+listed(assumed)+
 			"; the plan takes it to exist, and without it the objects in it are refused")
 	}
 	report.addDoubts(inAnotherNamespace(live, manifests, tool.namespace()))
-	if live != nil && len(live) == 0 {
+	if dump != nil && len(dump) == 0 {
 		report.Unchecked = append(report.Unchecked, Unchecked{Name: "empty-dump", Reason: "the dump is empty, so every object is taken to be new; " +
 			"that is right for a first install, and wrong if the command that made the dump failed"})
 	}
 	report.Warnings, report.Unchecked = slices.Concat(warnings, report.Warnings), groupUnchecked(report.Unchecked)
+	report.conceal(secrets)
 	return report, nil
 }
 
@@ -116,7 +125,11 @@ func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, op
 	if options.Catalog != nil || len(options.CRDs)+len(options.Mutating)+len(options.Validating) > 0 {
 		return nil, errors.New("the options Catalog, CRDs, Mutating and Validating are for Plan: give them to the cluster")
 	}
-	return plan(ctx, c, tool, options, 1, fromCluster)
+	report, err := plan(ctx, c, tool, options, 1, fromCluster)
+	if err == nil {
+		report.conceal(secretsIn(secretsAndPolicies(ctx, c), manifests, tool, options))
+	}
+	return report, err
 }
 
 func wrap(content map[string]any) *unstructured.Unstructured {

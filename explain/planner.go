@@ -150,7 +150,7 @@ func otherErrors(failure error, results []applyset.Result) (texts []string) {
 				collect(part)
 			}
 		} else if err != nil && !told[err] {
-			texts = append(texts, err.Error())
+			texts = append(texts, display.Error(err))
 		}
 	}
 	collect(failure)

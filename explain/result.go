@@ -50,7 +50,7 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 	}
 	e.lacksOwners = w.lacksOwners(e.Outcome, verdicts)
 	if result.Err != nil {
-		e.Error = result.Err.Error()
+		e.Error = result.Err.Error() + definitionHint(result.Err)
 	}
 	for _, v := range verdicts {
 		if actionsFor(v) != nil || w.refusal != nil {

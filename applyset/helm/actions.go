@@ -45,6 +45,10 @@ func (x *run) install(ctx context.Context, set *manifest.Set) error {
 	if len(x.release.History) > 0 {
 		return fmt.Errorf("the name is in use by revision %d, which is %s: upgrade or uninstall it", x.release.last().Number, x.release.last().Status)
 	}
+	serverSide := x.release.Method(Install, 0, x.Options).ServerSide
+	if err := x.installCRDs(ctx, set, serverSide); err != nil {
+		return err
+	}
 	next, targets, err := x.readChart(set)
 	if err != nil {
 		return err
@@ -56,7 +60,7 @@ func (x *run) install(ctx context.Context, set *manifest.Set) error {
 	if err := x.checkNamespace(ctx); err != nil {
 		return err
 	}
-	how := writeMode{serverSide: x.release.Method(Install, 0, x.Options).ServerSide, force: x.ForceConflicts, migrate: true, threeWayCustom: x.TakeOwnership}
+	how := writeMode{serverSide: serverSide, force: x.ForceConflicts, migrate: true, threeWayCustom: x.TakeOwnership}
 	number := x.release.add(next, Failed, how.serverSide)
 	if err := x.runHooks(ctx, preInstall, next.Hooks, how.serverSide); err != nil {
 		return err
@@ -111,6 +115,7 @@ func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
 	case !found:
 		return errors.New("it has no deployed revision: install it first")
 	}
+	x.warnOfStaleCRDs(ctx, set)
 	next, targets, err := x.readChart(set)
 	if err != nil {
 		return err

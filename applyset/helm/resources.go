@@ -46,6 +46,7 @@ func (x *run) readChart(set *manifest.Set) (Revision, []*resource, error) {
 		return Revision{}, nil, fmt.Errorf("nothing is written, as a document cannot be read: %w", err)
 	}
 	var targets []*resource
+	earlier := len(x.report.Results)
 	for _, entry := range x.inOrder(set) {
 		if isHook(entry) {
 			continue
@@ -59,7 +60,7 @@ func (x *run) readChart(set *manifest.Set) (Revision, []*resource, error) {
 		}
 		targets = append(targets, res)
 	}
-	if len(x.report.Results) > 0 {
+	if len(x.report.Results) > earlier {
 		return Revision{}, nil, errInResults
 	}
 	x.markAll(targets)

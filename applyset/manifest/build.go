@@ -3,7 +3,6 @@ package manifest
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -31,7 +30,7 @@ func (b *builder) build(root *yaml.Node, s source) (*parsed, *Error) {
 	if err := b.spent.add(root, s); err != nil {
 		return nil, err
 	}
-	b.document = document{linesBefore: s.line - 1, secret: s.secret || maybeSecret(root), fields: b.fields[:0]}
+	b.document = document{linesBefore: s.line - 1, secret: s.secret || lacksKind(root) || maybeSecret(root), fields: b.fields[:0]}
 	value, err := b.field("", root.Line, root, 0)
 	if err != nil {
 		return nil, err
@@ -98,6 +97,10 @@ type mapping struct {
 
 // fill sets the keys of node in m, in order, so that the last one wins even if "<<" brought it.
 func (b *builder) fill(m *mapping, node *yaml.Node, merged bool) *Error {
+	var ofSecret []bool
+	if b.secret {
+		ofSecret = entriesOfSecret(node)
+	}
 	for i := 0; i+1 < len(node.Content); i += 2 {
 		keyNode, valueNode := node.Content[i], node.Content[i+1]
 		if yamlalias.IsMergeKey(keyNode) {
@@ -110,10 +113,12 @@ func (b *builder) fill(m *mapping, node *yaml.Node, merged bool) *Error {
 		if err != nil {
 			return err
 		}
+		index := len(b.fields)
 		value, err := b.field(key, keyNode.Line, valueNode, m.depth+1)
 		if err != nil {
 			return err
 		}
+		b.fields[index].ofSecret = ofSecret != nil && ofSecret[i/2]
 		if !merged {
 			b.checkEntry(m, node, i, key)
 		}
@@ -183,20 +188,4 @@ func keyOf(node *yaml.Node) (string, error) {
 
 func (b *builder) refuse(node *yaml.Node, problem string) *Error {
 	return errorAt(b.linesBefore+node.Line, "%s", problem)
-}
-
-// maybeSecret reports whether any part of a document looks like a Secret, however broken.
-func maybeSecret(node *yaml.Node) bool {
-	for i, child := range node.Content {
-		if node.Kind == yaml.MappingNode && i%2 == 1 {
-			key, value := node.Content[i-1].Value, yamlalias.Target(child)
-			if key == "stringData" || strings.EqualFold(key, "kind") && strings.HasPrefix(strings.ToLower(value.Value), "secret") {
-				return true
-			}
-		}
-		if maybeSecret(child) {
-			return true
-		}
-	}
-	return false
 }

@@ -83,8 +83,12 @@ func (c *collector) addFile(f *file) *Error {
 		}
 		c.addWarnings(document.warnings)
 		document.value = c.compacted(document.value)
+		earlier := len(c.set.Objects)
 		if err := c.addDocument(document); err != nil {
 			return err
+		}
+		if s.inCRDs {
+			c.set.CRDs, c.set.Objects = append(c.set.CRDs, c.set.Objects[earlier:]...), c.set.Objects[:earlier]
 		}
 	}
 	return f.last
@@ -154,8 +158,11 @@ func (c *collector) finish() *Set {
 				where = "at " + first.String()
 			}
 			c.file = obj.Position.File
-			c.warn(obj.Position.Line, "%s is there twice, also %s, so this copy is applied over that one; remove or rename one",
-				printable(object.Name(obj.Object)), where)
+			outcome := "is applied over that one; remove or rename one"
+			if c.options.Dump {
+				outcome = "is taken for the live one; if it is the older, make the dump again"
+			}
+			c.warn(obj.Position.Line, "%s is there twice, also %s, so this copy %s", printable(object.Name(obj.Object)), where, outcome)
 		}
 		seen[id] = obj.Position
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -24,7 +25,7 @@ func (c *collector) addDocument(document *parsed) *Error {
 		return nil
 	}
 	whole := candidate{document.value, document.fields}
-	if c.isHelmHook(whole.value) {
+	if c.isHelmHook(whole.value) || c.isStoredObject(whole.value) && whole.checkType() == nil {
 		c.add(whole, nil)
 		return nil
 	}
@@ -78,7 +79,7 @@ func (c *collector) addList(whole candidate, items []candidate) {
 			c.fail(item.checkIsMap())
 			return
 		}
-		if item.content().List("items") != nil {
+		if item.content().List("items") != nil && !c.isStoredObject(item.value) {
 			c.fail(item.refuse("a list cannot be an item of a list, and none of the outer one is applied; move the inner items out", "items"))
 			return
 		}
@@ -144,6 +145,10 @@ func (c candidate) refuse(problem string, path ...string) *Error {
 			err.Position.Line = tree.line()
 		}
 	}
+	var secrets display.Secrets
+	secrets.Note(c.content())
+	secret := secrets.Of(c.content().String("kind"), c.content().String("metadata", "name"))
+	err.Path, err.Problem = secret.Path(err.Path), secret.Path(err.Problem)
 	return err
 }
 

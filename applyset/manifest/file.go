@@ -35,14 +35,12 @@ func readFile(r io.Reader, options Options) (*file, error) {
 		return nil, err
 	}
 	f := &file{options: options, size: len(text)}
-	if !utf8.Valid(raw) {
-		lost := bytes.IndexRune(text, utf8.RuneError)
-		line := 1 + countLines(text[:max(lost, 0)])
+	if lost := bytes.Index(text, []byte(string(utf8.RuneError))); lost >= 0 && !utf8.Valid(raw) {
+		line := 1 + countLines(text[:lost])
 		if options.Helm {
 			return &file{last: errorAt(line, "this line has bytes that are not UTF-8, which is all that Helm reads; save the file as UTF-8")}, nil
-		} else if lost >= 0 {
-			f.warn(line, "this line, and maybe later ones, has bytes that are not UTF-8, and the characters that they stand for are lost; save the file as UTF-8")
 		}
+		f.warn(line, "this line, and maybe later ones, has bytes that are not UTF-8, and the characters that they stand for are lost; save the file as UTF-8")
 	}
 	if f.last = checkSize("file", text, 0, maxFileBytes, maxFileMarks); f.last == nil {
 		f.documents, f.last = f.split(text)

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"unicode"
 
@@ -9,8 +10,14 @@ import (
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
+const sourceComment = "# Source: "
+
+// crdsFolder matches the comment that Helm prints before a file in the crds folder of a chart or a subchart.
+var crdsFolder = regexp.MustCompile("^" + sourceComment + `[^/\n]+(/charts/[^/\n]+)*/crds/`)
+
 // splitAsHelm cuts text at every "---" that starts a line.
 func splitAsHelm(text []byte, version int) (documents []source) {
+	inCRDs := false
 	for line, more := 1, true; more && len(documents) <= maxDocuments; {
 		var part []byte
 		part, text, more = bytes.Cut(text, []byte("\n---"))
@@ -18,8 +25,13 @@ func splitAsHelm(text []byte, version int) (documents []source) {
 		if line == 1 {
 			body = bytes.TrimLeftFunc(bytes.TrimPrefix(body, []byte("---")), unicode.IsSpace)
 		}
+		// A file of that folder has one comment for all its documents.
+		if bytes.HasPrefix(body, []byte(sourceComment)) {
+			inCRDs = crdsFolder.Match(firstLine(body))
+		}
 		if len(body) > 0 {
 			document := endAsHelm(body, version, !more)
+			document.inCRDs = inCRDs
 			document.line = line + countLines(part[:len(part)-len(body)])
 			documents = append(documents, document)
 		}
@@ -32,14 +44,14 @@ func splitAsHelm(text []byte, version int) (documents []source) {
 // document ends in a block scalar.
 func endAsHelm(body []byte, version int, last bool) source {
 	const asciiSpace = " \t\n\f\r"
-	printedByHelm := bytes.HasPrefix(body, []byte("# Source: "))
+	printedByHelm := bytes.HasPrefix(body, []byte(sourceComment))
 	switch {
 	case version == 3:
 		return source{text: bytes.TrimSpace(body)}
 	case printedByHelm && !last: // it is as Helm sends it
 		return source{text: append(slices.Clip(body), '\n')}
 	case printedByHelm: // and the command has added a line break
-		return source{text: bytes.TrimSuffix(body, []byte("\n"))}
+		return source{text: bytes.TrimSuffix(bytes.TrimSuffix(body, []byte("\n")), []byte("\r"))}
 	case version == 4 && last:
 		return source{text: append(slices.Clip(body), '\n'), padded: true}
 	case version == 4:

@@ -16,6 +16,8 @@ type field struct {
 	key  string
 	line int32
 	size int32 // counts the field and all below it
+	// ofSecret marks a key of a Secret that ran into another object.
+	ofSecret bool
 }
 
 // fields is a tree laid flat: its root, and then the tree of each child in the order of reading.

@@ -23,14 +23,6 @@ func (b *builder) warn(line int, format string, args ...any) {
 	}
 }
 
-// shown returns a piece of a value for a message, unless it may be a Secret's.
-func (b *builder) shown(text string) string {
-	if b.secret {
-		return "***"
-	}
-	return printable(text)
-}
-
 func quoted(key string) string { return `"` + printable(key) + `"` }
 
 func (b *builder) checkTag(node *yaml.Node) {
@@ -68,7 +60,7 @@ func (b *builder) checkKey(node *yaml.Node, key string) {
 	switch {
 	case node.Style != 0:
 	case key != node.Value:
-		b.warn(node.Line, "the key %s is read as %s; quote it", printable(node.Value), quoted(key))
+		b.warn(node.Line, "the key %s is read as %s; quote it", b.shown(node.Value), quoted(b.shown(key)))
 	case first >= utf8.RuneSelf && (unicode.IsSpace(first) || unicode.Is(unicode.Cf, first)):
 		b.warn(node.Line, "the invisible character %U is read as part of a key, not as indentation; remove it, or type a space", first)
 	}
@@ -79,7 +71,7 @@ func (b *builder) checkEntry(m *mapping, parent *yaml.Node, index int, key strin
 	keyNode := parent.Content[index]
 	if _, clashes := m.content[key]; clashes {
 		if first, found := m.writtenBefore(parent, index)[key]; found {
-			b.warnOfDuplicate(m, key, first, keyNode.Line)
+			b.warnOfDuplicate(m, key, b.shownKey(key, m.content[key]), first, keyNode.Line)
 		}
 	}
 	if m.written != nil {
@@ -92,9 +84,11 @@ func (b *builder) checkEntry(m *mapping, parent *yaml.Node, index int, key strin
 	comment := keyNode.LineComment + value.LineComment
 	switch {
 	case len(comment) > 1 && comment[1] != ' ' && comment[1] != '#':
-		b.warn(keyNode.Line, `what follows %s starts with "#", so it is read as a comment and the value is null; quote it`, quoted(key))
+		b.warn(keyNode.Line, `what follows %s starts with "#", so it is read as a comment and the value is null; quote it`, b.shownKey(key, nil))
+	case m.holdsStrings() && parent.Style&yaml.FlowStyle != 0:
+		b.warn(keyNode.Line, `%s is read as a key with no value; inside braces, put a space after each colon, and quote a value that has a comma`, b.shownKey(key, nil))
 	case m.holdsStrings():
-		b.warn(keyNode.Line, `%s has no value, which is null and not an empty string; write "" or null to say which is meant`, quoted(key))
+		b.warn(keyNode.Line, `%s has no value, which is null and not an empty string; write "" or null to say which is meant`, b.shownKey(key, nil))
 	}
 }
 
@@ -109,7 +103,7 @@ func (m *mapping) holdsStrings() bool {
 	return false
 }
 
-func (b *builder) warnOfDuplicate(m *mapping, key string, first, line int) {
+func (b *builder) warnOfDuplicate(m *mapping, key, shown string, first, line int) {
 	first += b.linesBefore
 	isObject := m.key == "" && m.content["kind"] != nil && m.content["metadata"] != nil
 	switch {
@@ -119,9 +113,9 @@ func (b *builder) warnOfDuplicate(m *mapping, key string, first, line int) {
 		b.warn(line, `a second object seems to start here: %q is a duplicate key, so %s is overwritten by what follows; put %s`,
 			key, printable(object.Name(m.content)), separatorFor(m.depth))
 	case m.key == "" && m.depth > 0:
-		b.warn(line, `duplicate key %s: the value on line %d is lost; remove one, or start a new list item with "-"`, quoted(key), first)
+		b.warn(line, `duplicate key %s: the value on line %d is lost; remove one, or start a new list item with "-"`, shown, first)
 	default:
-		b.warn(line, "duplicate key %s: the value on line %d is lost; remove one, or join them", quoted(key), first)
+		b.warn(line, "duplicate key %s: the value on line %d is lost; remove one, or join them", shown, first)
 	}
 }
 
@@ -152,7 +146,7 @@ func (b *builder) checkMerge(m *mapping, parent *yaml.Node, index int, incoming 
 	for _, key := range slices.Sorted(maps.Keys(incoming)) {
 		if line, found := written[key]; found && !object.Equal(m.content[key], incoming[key]) {
 			b.warn(line, `the value of %s is lost to the "<<" on line %d, which overrides the keys before it; move the key below the "<<"`,
-				quoted(key), b.linesBefore+parent.Content[index].Line)
+				b.shownKey(key, m.content[key]), b.linesBefore+parent.Content[index].Line)
 		}
 	}
 }

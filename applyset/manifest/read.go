@@ -19,8 +19,11 @@ type Options struct {
 	// SkipValidation is --validate=false. kubectl then goes on past a document without a kind,
 	// and sends one without an apiVersion. With --validate=strict or warn, either ends the file.
 	SkipValidation bool
-	// Helm reads as Helm reads rendered templates: only UTF-8, and only YAML, which is split at
-	// every "---" that starts a line, whatever follows it. A hook is not checked until it is run.
+	// Dump reads what kubectl get prints. Its outputs may follow each other with no "---", and an
+	// object with a field "items" is no list. The types of an object's fields are not checked.
+	Dump bool
+	// Helm reads as Helm reads rendered templates: only YAML, which is split at every "---" that
+	// starts a line, whatever follows it. A hook is not checked until it is run.
 	Helm bool
 	// HelmVersion is Helm's major version, 3 or 4. It settles what becomes of white space at the end
 	// of a template: Helm 3 trims it, and Helm 4 keeps it. With zero it is trimmed. The output of helm

@@ -16,6 +16,9 @@ import (
 type Set struct {
 	// Objects are in the order in which kubectl visits them. A list is replaced by its items.
 	Objects []Object
+	// CRDs are what helm template --include-crds prints from a chart's crds folder, which is no part
+	// of the release. Only [Options].Helm sets them apart from Objects.
+	CRDs []Object
 	// Warnings are the places where kubectl silently reads something other than what was meant.
 	Warnings []Warning
 	// Errors are the documents that kubectl refuses. It applies Objects all the same, and then fails.

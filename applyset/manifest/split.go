@@ -18,6 +18,8 @@ type source struct {
 	secret bool
 	// padded is set if text ends in the line break that Helm adds to any document but a hook.
 	padded bool
+	// inCRDs is set if Helm printed text from a chart's crds folder.
+	inCRDs bool
 	// notJSON says why text that starts like JSON is read as YAML.
 	notJSON *Error
 	// ahead delivers the syntax tree, once, if another goroutine is parsing text.
@@ -28,6 +30,9 @@ type source struct {
 func (f *file) split(text []byte) ([]source, *Error) {
 	if f.options.Helm {
 		return splitAsHelm(text, f.options.HelmVersion), nil
+	}
+	if f.options.Dump {
+		return f.splitDump(text)
 	}
 	start := bytes.TrimLeftFunc(text[:min(len(text), kubectlBuffer)], unicode.IsSpace)
 	if !bytes.HasPrefix(start, []byte("{")) {
@@ -95,7 +100,7 @@ func (f *file) splitYAML(documents []source, rest source) ([]source, *Error) {
 // withoutLostLine drops an unended last line that exactly fills kubectl's buffer, as kubectl does.
 func (f *file) withoutLostLine(s source) []byte {
 	start := bytes.LastIndexByte(s.text, '\n') + 1
-	if size := len(s.text) - start; size == 0 || size%kubectlBuffer != 0 || s.text[len(s.text)-1] == '\r' {
+	if size := len(s.text) - start; f.options.Dump || size == 0 || size%kubectlBuffer != 0 || s.text[len(s.text)-1] == '\r' {
 		return s.text
 	}
 	f.warn(s.line+countLines(s.text), fmt.Sprintf("this line is dropped, because it has no line break and its length is a multiple of %d bytes; end the file with a line break", kubectlBuffer))

@@ -38,7 +38,7 @@ func (f *catalogFlags) load(in *input) (*openapi.Catalog, error) {
 	if err != nil || len(f.crds) == 0 {
 		return catalog, err
 	}
-	set, err := in.whole("--crd", f.crds, manifest.Options{})
+	set, err := in.whole("--crd", f.crds, manifest.Options{Dump: true})
 	if err != nil {
 		return nil, err
 	}

@@ -63,6 +63,7 @@ func (in *input) set(names []string, options manifest.Options) (*manifest.Set, e
 			return nil, err
 		}
 		all.Objects = append(all.Objects, set.Objects...)
+		all.CRDs = append(all.CRDs, set.CRDs...)
 		all.Warnings = append(all.Warnings, set.Warnings...)
 		all.Errors = append(all.Errors, set.Errors...)
 	}

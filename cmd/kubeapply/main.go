@@ -79,7 +79,7 @@ cluster, and says why each field changes. It reads files and never connects to a
 		text := display.Lines(strings.TrimSpace(strings.ReplaceAll(err.Error(), "\n\t", "\n  ")))
 		// Only cobra's suggestions are sure to hold no user's text, which must not start a line.
 		if command != root || command.Flags().Parsed() {
-			text = strings.ReplaceAll(text, "\n", "\nkubeapply: ")
+			text = strings.ReplaceAll(display.Error(err), "\n", "\nkubeapply: ")
 		}
 		fmt.Fprintln(stderr, "kubeapply:", text)
 		return exitError

@@ -22,6 +22,8 @@ type ownersFlags struct {
 	files   []string
 	catalog catalogFlags
 	output  choice
+
+	showSecrets bool
 }
 
 // ownedObject is an item of the JSON output.
@@ -44,6 +46,7 @@ that own it. A field that nobody owns, such as a default, can be changed without
 	}
 	command.Flags().StringSliceVarP(&f.files, "filename", "f", nil, "a `dump` from kubectl get -o yaml --show-managed-fields, or - for standard input")
 	command.Flags().VarP(&f.output, "output", "o", "the format of the list")
+	command.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask the keys of Secrets that may be a piece of a value")
 	f.catalog.register(command)
 	return command
 }
@@ -53,7 +56,7 @@ func (f *ownersFlags) run(command *cobra.Command, path string) error {
 		return errors.New("name the dump with -f: a file, a folder, or - for standard input")
 	}
 	in := &input{command: command}
-	dump, err := in.whole("-f", f.files, manifest.Options{})
+	dump, err := in.whole("-f", f.files, manifest.Options{Dump: true})
 	if err != nil {
 		return err
 	}
@@ -61,10 +64,14 @@ func (f *ownersFlags) run(command *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if catalog, err = catalog.WithCRDs(definitionsIn(dump)...); err != nil {
-		return err
+	for _, definition := range definitionsIn(dump) {
+		if wider, err := catalog.WithCRDs(definition); err != nil {
+			warn(command, "a definition in the dump cannot be used, so only managedFields tell how its lists are keyed: "+err.Error())
+		} else {
+			catalog = wider
+		}
 	}
-	objects, err := listOwners(command, catalog, dump, path)
+	objects, err := f.listOwners(command, catalog, dump, path)
 	if err != nil {
 		return err
 	}
@@ -75,20 +82,30 @@ func (f *ownersFlags) run(command *cobra.Command, path string) error {
 }
 
 // listOwners passes over the objects that lack the path, unless all do.
-func listOwners(command *cobra.Command, catalog *openapi.Catalog, dump *manifest.Set, path string) ([]ownedObject, error) {
+func (f *ownersFlags) listOwners(command *cobra.Command, catalog *openapi.Catalog, dump *manifest.Set, path string) ([]ownedObject, error) {
 	var objects []ownedObject
 	var missing error
+	var unreadable []error
 	var untracked []explain.Ref
+	var secrets display.Secrets
 	for _, obj := range dump.Unstructured() {
+		if !f.showSecrets {
+			secrets.Note(obj.Object)
+		}
+		secret := secrets.Of(obj.GetKind(), obj.GetName())
 		entries, err := managedfields.Decode(obj)
 		if err != nil {
-			return nil, err
+			unreadable = append(unreadable, secrets.Error(err))
+			continue
 		}
 		kind, _ := catalog.Kind(obj.GroupVersionKind()) // without a schema, the entries themselves tell lists apart
 		fields, err := managedfields.Fields(kind, obj, path)
 		if err != nil {
-			missing = cmp.Or(missing, err)
+			missing = cmp.Or(missing, secrets.Error(err))
 			continue
+		}
+		for i := range fields {
+			fields[i].Path = secret.Path(fields[i].Path)
 		}
 		ref := explain.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
 		if objects = append(objects, ownedObject{ref, fields}); len(entries) == 0 {
@@ -97,6 +114,12 @@ func listOwners(command *cobra.Command, catalog *openapi.Catalog, dump *manifest
 	}
 	if len(untracked) > 0 {
 		warn(command, fmt.Sprintf("%s has no managedFields (%d in all); make the dump with --show-managed-fields", untracked[0], len(untracked)))
+	}
+	if len(unreadable) > 0 {
+		if len(objects) == 0 {
+			return nil, unreadable[0]
+		}
+		warn(command, fmt.Sprintf("an object is left out (%d in all): %v", len(unreadable), unreadable[0]))
 	}
 	if len(objects) == 0 {
 		return nil, cmp.Or(missing, errors.New("the dump has no objects"))

@@ -79,7 +79,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 		return nil, errors.New("name the manifests with -f: a file, a folder, or - for standard input")
 	}
 	in := &input{command: command}
-	dump, err := in.whole("--live", f.live, manifest.Options{})
+	dump, err := in.whole("--live", f.live, manifest.Options{Dump: true})
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 		live = []*unstructured.Unstructured{}
 	}
 	reading.Recursive = f.recursive
-	manifests, err := in.set(f.files, reading)
+	manifests, err := in.manifests(f.files, reading)
 	if err != nil {
 		return nil, err
 	}

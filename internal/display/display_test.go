@@ -75,7 +75,11 @@ func TestMask(t *testing.T) {
 		{"or indented too far", secret + `"metadata":{"name":"x","data":{"a":"b"}}}`, secret + `"metadata":{"name":"x","data":{"a":"***"}}}`},
 		{
 			"another applier's copy", secret + `"metadata":{"annotations":{"copy":"{\"data\":{\"a\":\"b\"}}","note":"n"}}}`,
-			secret + `"metadata":{"annotations":{"copy":"{\"data\":{\"a\":\"***\"}}","note":"n"}}}`,
+			secret + `"metadata":{"annotations":{"copy":"***","note":"***"}}}`,
+		},
+		{
+			"an annotation that is known to be harmless", secret + `"metadata":{"annotations":{"meta.helm.sh/release-name":"shop"}}}`,
+			secret + `"metadata":{"annotations":{"meta.helm.sh/release-name":"shop"}}}`,
 		},
 		{"even when it is corrupt", annotated(`{"data":{"a":"b`), annotated(`"***"`)},
 	} {

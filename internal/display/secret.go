@@ -14,7 +14,8 @@ const Masked = "***"
 
 // IsSecret reports whether objects of this API version and kind hold secret values.
 func IsSecret(apiVersion, kind string) bool {
-	return (apiVersion == "v1" || apiVersion == "") && (kind == "Secret" || kind == "secret")
+	// Other groups have kinds of this name too. Those with a dot are no slip of the pen.
+	return strings.EqualFold(kind, "Secret") && !strings.Contains(apiVersion, ".")
 }
 
 // Mask returns a copy of an object. If it is a Secret, its values are masked, those in
@@ -53,11 +54,15 @@ func IsPublic(name string, inMetadata bool) bool {
 	}, name)
 }
 
-// IsCopy reports whether a Secret's annotation holds a copy of the Secret, as kubectl and other
-// appliers keep one.
-func IsCopy(key string, value any) bool {
-	text, _ := value.(string)
-	return text != "" && (key == wellknown.LastAppliedAnnotation || strings.Contains(text, `"data"`) || strings.Contains(text, `"stringData"`))
+// IsPublicAnnotation reports whether an annotation of a Secret is known to hold no secret value.
+// Tools keep copies and digests of a Secret in others, in any format.
+func IsPublicAnnotation(key string) bool {
+	return slices.Contains([]string{
+		"meta.helm.sh/release-name", "meta.helm.sh/release-namespace", "helm.sh/resource-policy",
+		wellknown.HelmHookAnnotation, "helm.sh/hook-weight", "helm.sh/hook-delete-policy",
+		"kubernetes.io/service-account.name", "kubernetes.io/service-account.uid",
+		"applyset.kubernetes.io/tooling", "applyset.kubernetes.io/contains-group-kinds", "applyset.kubernetes.io/additional-namespaces",
+	}, key)
 }
 
 // MaskInPlace masks the values of a Secret, or of a patch to one.
@@ -66,24 +71,30 @@ func MaskInPlace(secret object.Map) {
 	maskFields(secret.Map("metadata"), true)
 	annotations := secret.Map("metadata", "annotations")
 	for key, value := range annotations {
-		if IsCopy(key, value) {
-			annotations[key] = string(MaskPatch([]byte(annotations.String(key))))
+		if text := annotations.String(key); key == wellknown.LastAppliedAnnotation && text != "" {
+			annotations[key] = string(MaskPatch([]byte(text)))
+		} else if !IsPublicAnnotation(key) {
+			annotations[key] = maskValue(value)
 		}
 	}
 }
 
 func maskFields(fields object.Map, inMetadata bool) {
 	for name := range fields {
-		if IsPublic(name, inMetadata) {
-			continue
+		if !IsPublic(name, inMetadata) {
+			maskField(fields, name)
 		}
-		values := fields.Map(name)
-		if values == nil {
-			fields[name] = maskValue(fields[name])
-		}
-		for key, value := range values {
-			values[key] = maskValue(value)
-		}
+	}
+}
+
+// maskField keeps the keys of a map.
+func maskField(fields object.Map, name string) {
+	values := fields.Map(name)
+	if values == nil && fields[name] != nil {
+		fields[name] = Masked
+	}
+	for key, value := range values {
+		values[key] = maskValue(value)
 	}
 }
 

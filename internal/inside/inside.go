@@ -15,8 +15,8 @@ type Cluster[C any] interface {
 	// taken to exist, and no write is compared with a made-up one.
 	ForgetDefaultAccounts()
 	// LoadBorrowed is Load without a copy of the objects. They must not change while the cluster or
-	// a fork of it is in use.
-	LoadBorrowed(ctx context.Context, objects ...*unstructured.Unstructured) error
+	// a fork of it is in use. It leaves out the objects that Load would fail on, and returns them.
+	LoadBorrowed(ctx context.Context, objects ...*unstructured.Unstructured) ([]Odd, error)
 	// KnowAbsent says that the cluster behind a dump lacks these objects, which would otherwise be
 	// taken to exist. An ID without a name says that the dump has all of a kind: in its namespace or,
 	// without one, everywhere.
@@ -48,6 +48,12 @@ type Cluster[C any] interface {
 	// CollectGaps keeps the warnings about what is not modelled from the requests of this cluster
 	// and its later forks. collected returns those of this cluster since then, sorted.
 	CollectGaps() (collected func() []string)
+}
+
+// Odd is an object of a dump that cannot be loaded, and why.
+type Odd struct {
+	Object *unstructured.Unstructured
+	Err    error
 }
 
 // Position counts the changes in a cluster's log. It is no revision, since a load takes none.

@@ -1,6 +1,8 @@
 package transcript
 
 import (
+	"strings"
+
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
@@ -29,4 +31,11 @@ func mayPatchSecret(patch object.Map) bool {
 	lastApplied, _ := object.ParseJSON([]byte(patch.String("metadata", "annotations", wellknown.LastAppliedAnnotation)))
 	kind := object.AsMap(lastApplied).String("kind")
 	return kind == "" || kind == "Secret"
+}
+
+// KindAndName takes apart the Object of a [Difference].
+func KindAndName(label string) (kind, name string) {
+	kind, name, _ = strings.Cut(label, " ")
+	kind, _, _ = strings.Cut(kind, ".")
+	return kind, name[strings.LastIndexByte(name, '/')+1:]
 }

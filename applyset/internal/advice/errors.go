@@ -27,11 +27,11 @@ func Error(source manifest.Object, sent *unstructured.Unstructured, err error, h
 	if path := pathOf(err); path != "" && source.Unstructured != nil {
 		position = source.Locate(path)
 	}
-	message := err.Error()
+	message := display.Error(err)
 	if hint != "" {
-		message += "; " + hint
+		message += "; " + display.Text(hint)
 	}
-	return &located{text: display.Lines(describe(position, sent, message)), cause: err}
+	return &located{text: describe(position, sent, message), cause: err}
 }
 
 type located struct {
@@ -41,6 +41,9 @@ type located struct {
 
 func (e *located) Error() string { return e.text }
 func (e *located) Unwrap() error { return e.cause }
+
+// Escaped tells [display.Error] that the line breaks which are left are meant.
+func (e *located) Escaped() {}
 
 // Status returns the server's answer that err holds, or nil if the client refused by itself.
 func Status(err error) *metav1.Status {
@@ -71,8 +74,8 @@ func pathOf(err error) string {
 // describe puts the position and the object's name before a message that lacks the name.
 func describe(position manifest.Position, obj *unstructured.Unstructured, message string) string {
 	if obj != nil {
-		if name := object.Name(obj.Object); name != "" && !strings.Contains(message, name+": ") {
-			message = display.Text(name) + ": " + message
+		if name := display.Text(object.Name(obj.Object)); name != "" && !strings.Contains(display.Lines(message), name+": ") {
+			message = name + ": " + message
 		}
 	}
 	if where := position.String(); where != "" {
