@@ -33,12 +33,18 @@ is read, so give -n if your context's namespace is not default.
 		Example: `  kubectl get -f app.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
   kubeapply plan -f app.yaml --live live.yaml
 
+  # Append the limits, quotas and policies that should be run, and the webhooks to be told of.
+  kubectl get limitranges,resourcequotas,serviceaccounts,namespaces -o yaml --show-managed-fields >> live.yaml
+  kubectl get validatingadmissionpolicies,validatingadmissionpolicybindings -o yaml --show-managed-fields >> live.yaml
+  kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml --show-managed-fields >> live.yaml
+
   # What would a move to server-side apply do?
   kubectl kustomize . | kubeapply plan -f - --live live.yaml --server-side
 
   # A Helm upgrade. If the newest revision failed, get the last deployed one with --revision.
   helm get manifest shop > last.yaml
-  helm template shop ./chart --is-upgrade > next.yaml
+  helm upgrade shop ./chart --dry-run=server -o json > upgrade.json
+  jq -r '.manifest + ([.hooks[]? | "---\n\(.manifest)\n"] | add)' upgrade.json > next.yaml
   kubectl get -f last.yaml -f next.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
   kubeapply plan -f next.yaml --live live.yaml --helm shop --previous last.yaml
 

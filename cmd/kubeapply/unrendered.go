@@ -30,7 +30,8 @@ func findUnrendered(set *manifest.Set) *manifest.Error {
 		file := err.Position.File
 		if chart, found := chartOf(file); found {
 			return &manifest.Error{Position: manifest.Position{File: chart}, Problem: "this is a Helm chart, which must be rendered first: " +
-				display.Command("helm", "template", "RELEASE", asPath(chart), "--dry-run=server") + " | kubeapply plan -f - --helm RELEASE"}
+				display.Command("helm", "template", "RELEASE", asPath(chart), "--dry-run=server") + " | kubeapply plan -f - --helm RELEASE; " +
+				"for an upgrade, see kubeapply plan --help"}
 		}
 		if slices.Contains([]string{"kustomization.yaml", "kustomization.yml"}, filepath.Base(file)) && err.Path != "" {
 			return unbuilt(file)
