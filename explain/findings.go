@@ -105,12 +105,12 @@ func (w *write) holdsSecret(f *field) bool {
 			return true
 		}
 	}
-	return f.is("metadata") || f.is("metadata", "annotations")
+	return f.is() || f.is("metadata") || f.is("metadata", "annotations")
 }
 
 // asWritten returns the field's path in the manifest.
 func (w *write) asWritten(f *field) string {
-	if key, _ := f.step.Field(); w.secret && f.parent.is("data") && w.sent.Has("stringData", key) {
+	if key, _ := f.step.Field(); w.secret && f.parent != nil && f.parent.is("data") && w.sent.Has("stringData", key) {
 		return ".stringData." + key
 	}
 	return f.String()
