@@ -26,6 +26,8 @@ func actionsFor(v verdict) []RemedyAction {
 		return nil
 	case v.cause == Conflict:
 		return []RemedyAction{DropField, HandOver, MatchLive, Force}
+	case v.cause == Reverted && hasOwnChange(v):
+		return []RemedyAction{MatchLive} // to let go of the field would be to give up that change
 	case v.cause == Reverted:
 		return []RemedyAction{DropField, HandOver, MatchLive}
 	case v.cause == Reset:
@@ -39,6 +41,12 @@ func actionsFor(v verdict) []RemedyAction {
 	default:
 		return nil
 	}
+}
+
+// hasOwnChange reports whether the manifest changes one part of a value, and so undoes another.
+func hasOwnChange(v verdict) bool {
+	f := v.field
+	return (v.cause == Reverted || v.cause == Collateral) && f.sent.filled() && f.last.filled() && !f.asLastTime()
 }
 
 // meantToStay reports whether the manifest itself has the field that is lost.
@@ -122,7 +130,9 @@ func (w *write) matching(group []verdict) *attempt {
 		return nil
 	}
 	summary := "write the live value into the manifest"
-	if slices.ContainsFunc(group, func(v verdict) bool { return v.field.drifted() && v.field.last.present }) {
+	if slices.ContainsFunc(group, hasOwnChange) {
+		summary += ", and then make your own change to it again"
+	} else if slices.ContainsFunc(group, func(v verdict) bool { return v.field.drifted() && v.field.last.present }) {
 		summary += ", which holds until it next changes"
 	}
 	return &attempt{summary: summary, manifest: edited(w.sent, fieldsOf(group), live)}

@@ -187,7 +187,12 @@ func TestRevertsInsideOneValue(t *testing.T) {
 			byHand.Target.APIVersion = "example.com/v1"
 			findings := newWorld(t).mustPlay(clientSide(gadgets), gadget(tt.last), byHand).plan(gadget(tt.next)).Findings()
 			if len(findings) != 1 || findings[0].Cause != tt.want {
-				t.Errorf("got %+v, want one that is %s", findings, tt.want)
+				t.Fatalf("got %+v, want one that is %s", findings, tt.want)
+			}
+			for _, remedy := range findings[0].Remedies {
+				if !strings.Contains(remedy.Summary, "your own change") {
+					t.Errorf("the remedy %q does not say that it undoes the manifest's change", remedy.Summary)
+				}
 			}
 		})
 	}
