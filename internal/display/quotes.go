@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,13 +29,17 @@ func (s *Secret) Text(message string) string {
 		return message
 	}
 	// The message may start with a position and the object's name. To mask a word there would give it away.
-	start := 0
-	if head, _, found := strings.Cut(message, Text(s.name)+": "); found && !strings.Contains(head, `"`) && strings.Count(head, ": ") <= 1 &&
-		strings.Contains(head, s.kind+" ") && strings.Count(head[strings.LastIndex(head, s.kind+" "):], " ") == 1 {
-		start = len(head) + len(Text(s.name))
+	head, values := "", s.values
+	if match := messageHead.FindStringSubmatch(message); match != nil && match[1] == s.kind && match[3] == s.name {
+		if head = match[0]; match[2] != "" && s.values[match[2]] != nil {
+			values = map[string]map[string]bool{"": s.values[""], match[2]: s.values[match[2]]}
+		}
 	}
-	return message[:start] + cover(message[start:], append(s.spellings(), s.strayKeys()...))
+	return head + cover(message[len(head):], append(spellings(values), s.strayKeys()...))
 }
+
+// messageHead matches "file:line: Kind namespace/name: ", of which the position and the namespace are optional.
+var messageHead = regexp.MustCompile(`^(?:[^:]+:\d+: )?(\w+) (?:([^ /]+)/)?([^ /]+): `)
 
 // Path masks the keys that may be pieces of a value, in a path.
 func (s *Secret) Path(path string) string {
@@ -50,7 +55,7 @@ func (s *Secret) IsIn(command string) bool {
 		return false
 	}
 	// The words of the command itself, and the object's name, may equal a short value by chance.
-	long := slices.DeleteFunc(s.spellings(), func(value string) bool { return len(value) < shortestInWord || strings.Contains(s.name, value) })
+	long := slices.DeleteFunc(spellings(s.values), func(value string) bool { return len(value) < shortestInWord || strings.Contains(s.name, value) })
 	return cover(command, append(long, s.strayKeys()...)) != command
 }
 
@@ -64,27 +69,18 @@ func (s *Secret) Holds(path string) bool {
 // JSON masks the keys that may be pieces of a value, and a Secret's fields in an object of another
 // kind. text is the object, a patch to it, or a part of either.
 func (s *Secret) JSON(text json.RawMessage) json.RawMessage {
-	if s == nil || text == nil || len(s.fields)+len(s.strayKeys()) == 0 {
+	if s == nil || text == nil || len(s.fields)+len(s.strays) == 0 {
 		return text
 	}
 	value, err := object.ParseJSON(text)
 	if err != nil {
 		return Compact(Masked)
 	}
-	return Compact(s.Content(value))
-}
-
-// Content is [Secret.JSON] for content, which it leaves as it is.
-func (s *Secret) Content(value any) any {
-	if s == nil || object.AsMap(value) == nil {
-		return value
-	}
-	content := object.CopyMap(object.AsMap(value))
 	for _, field := range s.fields {
-		maskField(content, field)
+		maskField(object.AsMap(value), field)
 	}
-	s.maskKeys(content)
-	return content
+	s.maskKeys(value)
+	return Compact(value)
 }
 
 func (s *Secret) maskKeys(value any) {
@@ -98,7 +94,7 @@ func (s *Secret) maskKeys(value any) {
 		if text := content.String(key); key == wellknown.LastAppliedAnnotation && text != "" {
 			content[key] = string(s.JSON(json.RawMessage(text)))
 		}
-		if name := strings.TrimPrefix(key, "f:"); s.keys[key] || s.keys[name] {
+		if name := strings.TrimPrefix(key, "f:"); s.strays[key] || s.strays[name] {
 			// Each gets a name of its own, or all but one would be lost.
 			entry := content[key]
 			delete(content, key)
@@ -109,23 +105,21 @@ func (s *Secret) maskKeys(value any) {
 }
 
 func (s *Secret) strayKeys() (keys []string) {
-	for key, stray := range s.keys {
-		if stray && key != "" {
-			keys = append(keys, withEscapes(key)...)
-		}
+	for key := range s.strays {
+		keys = append(keys, withEscapes(key)...)
 	}
 	return keys
 }
 
 // spellings has each value as it was written, in base64 and decoded from that, whole and by lines.
-func (s *Secret) spellings() (all []string) {
-	for value := range s.values {
-		if len(value) < shortestValue {
-			continue
-		}
-		decoded, _ := base64.StdEncoding.DecodeString(value)
-		for _, text := range []string{value, base64.StdEncoding.EncodeToString([]byte(value)), string(decoded)} {
-			for line := range strings.Lines(text) {
+func spellings(byNamespace map[string]map[string]bool) (all []string) {
+	for _, values := range byNamespace {
+		for value := range values {
+			if len(value) < shortestValue {
+				continue
+			}
+			decoded, _ := base64.StdEncoding.DecodeString(value)
+			for line := range strings.Lines(strings.Join([]string{value, base64.StdEncoding.EncodeToString([]byte(value)), string(decoded)}, "\n")) {
 				if line = strings.TrimSpace(line); len(line) >= shortestValue {
 					all = append(all, withEscapes(line)...)
 				}

@@ -2,7 +2,6 @@ package display
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,8 @@ import (
 // message, in a key, and in an object of another kind. The zero value knows nothing.
 type Secrets struct {
 	byKind map[string]map[string]*Secret
+	// oddNames are those that are no word of a message, and so count as named by all.
+	oddNames []string
 	// areParams is set if a policy reads Secrets, so that a message about any object may quote one.
 	areParams bool
 }
@@ -23,20 +24,25 @@ type Secret struct {
 	kind, name string
 	// fields are the top-level fields that hold a Secret's values, in an object that is no Secret.
 	fields []string
-	values map[string]bool
-	// keys are true where they may be a piece of a value, and false once a version shows otherwise.
-	keys map[string]bool
+	// values are by namespace, which is empty for a manifest that names none.
+	values map[string]map[string]bool
+	// strays are the keys that may be a piece of a value, and proven those that a version shows not to be.
+	strays, proven map[string]bool
 }
 
 // Note learns from a version of an object. strayFields are those that a Secret left in it. They
 // count for the versions that are noted later too.
 func (s *Secrets) Note(content object.Map, strayFields ...string) {
-	s.note(content, content.String("kind"), content.String("metadata", "name"), strayFields)
+	var id object.ID
+	id.Kind, id.Namespace, id.Name = content.String("kind"), content.String("metadata", "namespace"), content.String("metadata", "name")
+	s.note(content, id, strayFields)
 }
 
 // NotePatch learns from a patch, of any type, to the Secret with this name.
 func (s *Secrets) NotePatch(name string, patch any) {
-	secret := s.entry("Secret", name)
+	id := object.ID{Name: name}
+	id.Kind = "Secret"
+	secret := s.entry(id)
 	secret.noteSecret(object.AsMap(patch), false)
 	operations, _ := patch.([]any)
 	for _, operation := range operations {
@@ -44,12 +50,12 @@ func (s *Secrets) NotePatch(name string, patch any) {
 	}
 }
 
-func (s *Secrets) note(content object.Map, kind, name string, fields []string) {
-	if kind == "ValidatingAdmissionPolicy" && content.String("spec", "paramKind", "kind") == "Secret" {
+func (s *Secrets) note(content object.Map, id object.ID, fields []string) {
+	if id.Kind == "ValidatingAdmissionPolicy" && content.String("spec", "paramKind", "kind") == "Secret" {
 		s.areParams = true
 	}
-	isSecret := IsSecret(content.String("apiVersion"), kind)
-	if known := s.Of(kind, name); known != nil {
+	isSecret := IsSecret(content.String("apiVersion"), id.Kind)
+	if known := s.Of(id.Kind, id.Name); known != nil {
 		fields = slices.Concat(fields, known.fields)
 	}
 	if content["stringData"] != nil {
@@ -57,24 +63,24 @@ func (s *Secrets) note(content object.Map, kind, name string, fields []string) {
 	}
 	if last := content.String("metadata", "annotations", wellknown.LastAppliedAnnotation); last != "" && (isSecret || len(fields) > 0 || strings.Contains(last, `"stringData"`)) {
 		if parsed, err := object.ParseJSON([]byte(last)); err == nil && object.AsMap(parsed) != nil {
-			s.note(object.AsMap(parsed), kind, name, fields)
+			s.note(object.AsMap(parsed), id, fields)
 		} else if isSecret {
-			s.entry(kind, name).values[last] = true
+			s.entry(id).ownValues[last] = true
 		}
 	}
 	// What the server stored has "" where a manifest had null.
 	stored := content.Has("metadata", "uid") || content.Has("metadata", "managedFields")
 	if isSecret {
-		s.entry(kind, name).noteSecret(content, stored)
+		s.entry(id).noteSecret(content, stored)
 		return
 	}
 	for field, value := range content {
 		if value == nil && len(fields) > 0 {
-			s.entry(kind, name).noteKey(field, nil, stored)
+			s.entry(id).noteKey(field, nil, stored)
 		}
 	}
 	for _, field := range fields {
-		secret := s.entry(kind, name)
+		secret := s.entry(id)
 		if !slices.Contains(secret.fields, field) {
 			secret.fields = append(secret.fields, field)
 		}
@@ -84,17 +90,25 @@ func (s *Secrets) note(content object.Map, kind, name string, fields []string) {
 	}
 }
 
-func (s *Secrets) entry(kind, name string) *Secret {
+func (s *Secrets) entry(id object.ID) version {
 	if s.byKind == nil {
 		s.byKind = map[string]map[string]*Secret{}
 	}
-	if s.byKind[kind] == nil {
-		s.byKind[kind] = map[string]*Secret{}
+	if s.byKind[id.Kind] == nil {
+		s.byKind[id.Kind] = map[string]*Secret{}
 	}
-	if s.byKind[kind][name] == nil {
-		s.byKind[kind][name] = &Secret{kind: kind, name: name, values: map[string]bool{}, keys: map[string]bool{}}
+	secret := s.Of(id.Kind, id.Name)
+	if secret == nil {
+		secret = &Secret{kind: id.Kind, name: id.Name, values: map[string]map[string]bool{}, strays: map[string]bool{}, proven: map[string]bool{}}
+		s.byKind[id.Kind][id.Name] = secret
+		if id.Name == "" || strings.ContainsFunc(id.Name, endsName) {
+			s.oddNames = append(s.oddNames, id.Name)
+		}
 	}
-	return s.byKind[kind][name]
+	if secret.values[id.Namespace] == nil {
+		secret.values[id.Namespace] = map[string]bool{}
+	}
+	return version{secret, secret.values[id.Namespace]}
 }
 
 // Of returns what is known of the objects of this kind and name, or nil. Namespaces do not count,
@@ -103,24 +117,25 @@ func (s *Secrets) Of(kind, name string) *Secret { return s.byKind[kind][name] }
 
 // Text masks, in a message, what is secret in the objects that it names.
 func (s *Secrets) Text(message string) string {
+	if len(s.byKind) == 0 || message == "" {
+		return message
+	}
+	if s.areParams && strings.Contains(message, "ValidatingAdmissionPolicy") {
+		return s.Anywhere(message)
+	}
+	lower, words := strings.ToLower(message), strings.FieldsFunc(message, endsName)
 	for _, kind := range slices.Sorted(maps.Keys(s.byKind)) {
-		quotable := s.areParams && kind == "Secret" && strings.Contains(message, "ValidatingAdmissionPolicy")
-		if !quotable && !strings.Contains(strings.ToLower(message), strings.ToLower(kind)) {
+		if !strings.Contains(lower, strings.ToLower(kind)) {
 			continue
 		}
-		var named []string
-		for name := range s.byKind[kind] {
-			if shown := Text(name); quotable || strings.Contains(message, "/"+shown) || strings.Contains(message, " "+shown) || strings.Contains(message, `"`+shown+`"`) {
-				named = append(named, name)
-			}
-		}
-		slices.Sort(named)
-		for _, name := range named {
-			message = s.byKind[kind][name].Text(message)
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(words, s.oddNames)))) {
+			message = s.Of(kind, name).Text(message)
 		}
 	}
 	return message
 }
+
+func endsName(r rune) bool { return r > '~' || r <= ' ' || strings.ContainsRune(`/\"':,;()[]`, r) }
 
 // Anywhere is [Secrets.Text] for a text that does not say which object it is about.
 func (s *Secrets) Anywhere(text string) string {
@@ -148,74 +163,3 @@ type maskedError struct {
 func (e *maskedError) Error() string { return e.text }
 func (e *maskedError) Unwrap() error { return e.cause }
 func (e *maskedError) Escaped()      {}
-
-func (s *Secret) noteSecret(content object.Map, stored bool) {
-	for name, value := range content {
-		if !IsPublic(name, false) {
-			s.noteField(name, value, stored)
-		}
-	}
-	for name, value := range content.Map("metadata") {
-		if !IsPublic(name, true) {
-			s.noteField(name, value, stored)
-		}
-	}
-	for key, value := range content.Map("metadata", "labels") {
-		s.noteKey(key, value, false)
-	}
-	for key, value := range content.Map("metadata", "annotations") {
-		if !IsPublicAnnotation(key) && key != wellknown.LastAppliedAnnotation {
-			s.noteKey(key, value, true) // kubectl itself turns a null annotation into ""
-			s.noteValue(value)
-		}
-	}
-}
-
-// noteField takes a field for a map of keys to values if it is data, however spelled, and else for a value.
-func (s *Secret) noteField(name string, value any, stored bool) {
-	s.noteKey(name, value, stored)
-	entries := object.AsMap(value)
-	if entries == nil || !strings.Contains(strings.ToLower(name), "data") {
-		s.noteValue(value)
-		return
-	}
-	for key, value := range entries {
-		s.noteKey(key, value, stored)
-		s.noteValue(value)
-	}
-}
-
-func (s *Secret) noteKey(key string, value any, stored bool) {
-	isField := key == "data" || key == "stringData" || IsPublic(key, false) || IsPublic(key, true)
-	if isField || !MayBeValue(key, value) && (value != "" || !stored) {
-		s.keys[key] = false
-	} else if _, known := s.keys[key]; !known {
-		s.keys[key] = true
-	}
-}
-
-// noteValue notes all of a value. If that is a map, it was meant as text, keys and all.
-func (s *Secret) noteValue(value any) {
-	switch value := value.(type) {
-	case nil, bool:
-	case string:
-		s.values[value] = true
-	case []any:
-		for _, item := range value {
-			s.noteValue(item)
-		}
-	case map[string]any:
-		for key, entry := range value {
-			s.noteKey(key, nil, false)
-			s.noteValue(entry)
-		}
-	default:
-		s.values[string(Compact(value))] = true
-	}
-}
-
-var keyName = regexp.MustCompile(`^([-.a-z0-9]+\.[a-z]+/)?[-._a-zA-Z0-9]{1,253}$`)
-
-// MayBeValue reports whether a key in a Secret may be a piece of a value. A slip such as
-// {password:abc} or {password: a,bc} makes a key that has no value, or that no key can be.
-func MayBeValue(key string, value any) bool { return value == nil || !keyName.MatchString(key) }
