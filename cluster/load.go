@@ -123,7 +123,7 @@ func loadedRecord(catalog *openapi.Catalog, content object.Map, doubt func(strin
 
 	public, err := catalog.Kind(address.gvk)
 	if err != nil {
-		doubt(fmt.Sprintf("a kind that is not served (%s in %s)", address.gvk.Kind, address.gvk.GroupVersion()))
+		doubt(fmt.Sprintf("a kind that is not served: %v", err))
 		return &record{key: object.NewID(address.gvk.GroupKind(), address.name), content: content}, nil
 	}
 	kind := schema.Of(public)

@@ -193,6 +193,10 @@ func (h *helmApplier) doubts() []Unchecked {
 		doubts = append(doubts, Unchecked{Name: "release-strays", Reason: fmt.Sprintf("neither the last manifest nor the new one has %s, which the dump shows in the release; "+
 			"if the newest revision failed, Helm starts from the last deployed one and may delete more than is planned: use helm get manifest --revision", listed(strays))})
 	}
+	if h.action == HelmUpgrade && len(h.deployed) > 0 && len(h.manifests.Objects)+len(h.manifests.Errors) == 0 {
+		doubts = append(doubts, Unchecked{Name: "empty-manifest", Reason: "the new manifest is empty, so all of the release is deleted; " +
+			"that is wrong if the command that rendered it failed"})
+	}
 	if h.action != HelmInstall && len(h.Release.History) > 0 && len(h.deployed) == 0 {
 		doubts = append(doubts, Unchecked{Name: "no-last-manifest", Reason: fmt.Sprintf("the last manifest of the release %q is not known, so the plan misses what the chart dropped, "+
 			"and what Helm would patch in a custom resource; give it the output of helm get manifest", h.Release.Name)})

@@ -10,6 +10,9 @@ import (
 // splitDump cuts a file into documents, where outputs of kubectl get may follow each other with no
 // "---". Those in JSON are found by the brace at the start of a line.
 func (f *file) splitDump(text []byte) (documents []source, err *Error) {
+	if bytes.IndexByte(text, '\r') >= 0 { // kubectl escapes one in a value, so each ends a line
+		text = bytes.ReplaceAll(withLineFeeds(text), []byte("\r"), []byte("\n"))
+	}
 	if bytes.Contains(text, []byte("\n"+byteOrderMark)) { // each of the joined files may have had one
 		text = bytes.ReplaceAll(text, []byte("\n"+byteOrderMark), []byte("\n"))
 	}

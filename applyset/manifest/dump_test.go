@@ -20,7 +20,7 @@ func TestAppendedOutputsReadAsSeparateOnes(t *testing.T) {
 	}
 	for _, first := range outputs {
 		for _, second := range outputs {
-			for _, lineEnd := range []string{"\n", "\r\n"} {
+			for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
 				want := slices.Concat(read(t, first, Options{Dump: true}).Unstructured(), read(t, second, Options{Dump: true}).Unstructured())
 				got := read(t, strings.ReplaceAll(first+second, "\n", lineEnd), Options{Dump: true})
 				if diff := cmp.Diff(want, slices.Concat(got.Unstructured())); diff != "" || got.Err() != nil || first != second && len(got.Warnings) > 0 {

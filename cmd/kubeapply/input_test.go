@@ -98,3 +98,10 @@ func TestOnlyAnInstallWritesAChartsCRDs(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyUpgradeDoesNotPassTheGate(t *testing.T) {
+	last := writeFile(t, filepath.Join(t.TempDir(), "last.yaml"), settings)
+	if code, stdout, _ := invoke(t, "plan -f - --helm shop --fail-on unchecked --previous "+last, ""); code != exitError || !strings.Contains(stdout, "empty-manifest") {
+		t.Errorf("got code %d:\n%s", code, stdout)
+	}
+}

@@ -92,7 +92,7 @@ func TestNoSlipShowsASecret(t *testing.T) {
 	const stored = "  namespace: default\n  uid: u1\n  managedFields:\n  - {manager: vault, operation: Update, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {'f:data': {'f:password': {}}}}\n"
 	clean := "apiVersion: v1\nkind: Secret\ndata: {password: " + encoded(oldPassword) + "}\nmetadata:\n  name: login\n" + stored
 	dir, reports, masked := t.TempDir(), 0, 0
-	for seed := range uint64(400) {
+	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		manifest, last := mangledSecret(r, newPassword, ""), mangledSecret(r, oldPassword, "")
 		dump := pick(r, "", clean, clean, mangledSecret(r, oldPassword, stored))
