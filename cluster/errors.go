@@ -17,23 +17,15 @@ import (
 // errStale makes a request start again from what is stored now.
 var errStale = errors.New("the store changed during the request")
 
-// refusal is the server's status for a failure, together with the typed error behind it.
-type refusal struct {
-	*apierrors.StatusError
-	cause error
-}
-
-func (r *refusal) Unwrap() []error { return []error{r.StatusError, r.cause} }
-
 // refuse gives cause the server's code and reason, unless it has a status already.
 func refuse(code int32, reason metav1.StatusReason, cause error) error {
 	var status apierrors.APIStatus
 	if errors.As(cause, &status) {
 		return cause
 	}
-	return &refusal{cause: cause, StatusError: &apierrors.StatusError{ErrStatus: metav1.Status{
+	return object.WithStatus(&apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: code, Reason: reason, Message: cause.Error(),
-	}}}
+	}}, cause)
 }
 
 func badRequest(format string, args ...any) error {
@@ -58,7 +50,7 @@ func invalidPatch(cause error) error {
 		field.Invalid(field.NewPath("patch"), field.OmitValueType{}, cause.Error()),
 	})
 	status.ErrStatus.Message = cause.Error()
-	return &refusal{status, cause}
+	return object.WithStatus(status, cause)
 }
 
 func invalidOptions(kind string, errs field.ErrorList) error {

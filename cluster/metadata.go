@@ -5,13 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/objectmeta"
+	"github.com/kubeapply/kubeapply/cluster/internal/rules"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
@@ -143,10 +142,9 @@ func inOrderOnce(errs field.ErrorList) field.ErrorList {
 
 // validateFinalizerNames holds for built-in kinds only.
 func validateFinalizerNames(obj object.Map) field.ErrorList {
-	standard := []string{namespaceFinalizer, metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
 	var errs field.ErrorList
 	for i, name := range obj.Strings("metadata", "finalizers") {
-		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
+		if rules.FinalizerLacksDomain(name) {
 			errs = append(errs, field.Invalid(field.NewPath("metadata", "finalizers").Index(i), name,
 				"needs a domain, as in example.com/"+name))
 		}

@@ -112,7 +112,7 @@ func (m builtinModel) prepare(w *rules.Write) error {
 		m.kindRules.Prepare(w)
 	}
 	if raises := m.kindRules.Generation; raises != nil && w.Subresource == "" && (w.Old == nil || raises(w)) {
-		raiseGeneration(w)
+		rules.RaiseGeneration(w)
 	}
 	return nil
 }
@@ -131,10 +131,6 @@ func (m builtinModel) toStorageVersion(w *rules.Write) (err error) {
 
 func (m builtinModel) storageVersion() string {
 	return runtimeschema.GroupVersion{Group: m.kind.GVK.Group, Version: cmp.Or(m.kindRules.StorageVersion, m.kind.GVK.Version)}.String()
-}
-
-func raiseGeneration(w *rules.Write) {
-	w.Object.Map("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
 }
 
 func (m builtinModel) validate(_ context.Context, w *rules.Write, errs field.ErrorList) field.ErrorList {

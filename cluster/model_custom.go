@@ -50,7 +50,7 @@ func (m customModel) convert(content map[string]any, apiVersion string) (map[str
 func (m customModel) prepare(w *rules.Write) error {
 	fieldmanager.Restore(m.kind, w.Subresource, w.Object, w.Old)
 	if w.Subresource == "" && (w.Old == nil || !equalExcept(w.Object, w.Old, "metadata")) {
-		raiseGeneration(w)
+		rules.RaiseGeneration(w)
 	}
 	return nil
 }

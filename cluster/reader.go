@@ -69,15 +69,9 @@ func (r *reader) list(kind runtimeschema.GroupKind, namespace string) []*record 
 
 func (r *reader) scan(from object.ID, within func(object.ID) bool) []*record {
 	start := &record{key: from}
-	return ask(r.store, &r.reads, func(s *state) (found []*record) {
-		s.records.AscendGreaterOrEqual(start, func(stored *record) bool {
-			more := within(stored.key)
-			if more && stored.exists() {
-				found = append(found, stored)
-			}
-			return more
-		})
-		return found
+	return ask(r.store, &r.reads, func(s *state) []*record {
+		found := ascendWhile(s.records, start, func(stored *record) bool { return within(stored.key) })
+		return slices.DeleteFunc(found, func(stored *record) bool { return !stored.exists() })
 	}, slices.Equal)
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,10 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/patch"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/warning"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -29,9 +32,9 @@ const (
 	// defaultManager stands in for the user agent, which names a write that has no field manager.
 	defaultManager = "kubeapply"
 	// serverManager names the server's own writes.
-	serverManager = "kube-apiserver"
+	serverManager = wellknown.APIServer
 
-	maxRequestBytes = 3 << 20
+	maxRequestBytes = patch.MaxBytes
 )
 
 // call is what a client asks, apart from the body.
@@ -129,9 +132,7 @@ func (c *Cluster) route(ctx context.Context, asked call) (*request, error) {
 	if r.kind, err = findKind(r.catalog, asked.gvk); err != nil {
 		return nil, notServed(err)
 	}
-	if r.manager == "" {
-		r.manager = defaultManager
-	}
+	r.manager = cmp.Or(r.manager, defaultManager)
 	r.see(r.reads.get(keyOf(r.kind, asked.name)))
 	return r, r.routeSubresource()
 }
@@ -178,9 +179,7 @@ func findKind(catalog *openapi.Catalog, gvk runtimeschema.GroupVersionKind) (*sc
 func keyOf(kind *schema.Kind, name types.NamespacedName) object.ID {
 	k := object.ID{GroupKind: kind.GVK.GroupKind(), Name: name.Name}
 	if kind.Namespaced {
-		if k.Namespace = name.Namespace; k.Namespace == "" {
-			k.Namespace = metav1.NamespaceDefault
-		}
+		k.Namespace = cmp.Or(name.Namespace, metav1.NamespaceDefault)
 	}
 	return k
 }

@@ -84,18 +84,10 @@ func (m Manager) checkRequest(applied object.Map) error {
 		fault = &object.FieldError{Object: object.Name(applied), Path: ".metadata.managedFields", Problem: "must be nil in an applied object: remove it"}
 	}
 	if fault != nil {
-		return badRequest{apierrors.NewBadRequest(fault.Error()), fault}
+		return object.WithStatus(apierrors.NewBadRequest(fault.Error()), fault)
 	}
 	return nil
 }
-
-// badRequest is a fault of the request itself, for which the server has a status of its own.
-type badRequest struct {
-	*apierrors.StatusError
-	fault error
-}
-
-func (b badRequest) Unwrap() []error { return []error{b.StatusError, b.fault} }
 
 // beforeFirstApply gives an owner to what an object without managedFields holds already.
 func (m Manager) beforeFirstApply(live operand) ([]fieldset.Entry, error) {

@@ -1,6 +1,11 @@
 package object
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
 
 // maxPathInError keeps the error for content that contains itself readable.
 const maxPathInError = 400
@@ -16,12 +21,7 @@ type FieldError struct {
 }
 
 func (e *FieldError) Error() string {
-	var parts []string
-	for _, part := range []string{e.Object, e.Path, e.Problem} {
-		if part != "" {
-			parts = append(parts, part)
-		}
-	}
+	parts := slices.DeleteFunc([]string{e.Object, e.Path, e.Problem}, func(part string) bool { return part == "" })
 	return strings.Join(parts, ": ")
 }
 
@@ -41,6 +41,16 @@ type tagged struct {
 }
 
 func (t tagged) Unwrap() []error { return []error{t.FieldError, t.sentinel} }
+
+// WithStatus returns an error that is the server's answer, and through which errors.As also finds its cause.
+func WithStatus(status *apierrors.StatusError, cause error) error { return &refusal{status, cause} }
+
+type refusal struct {
+	*apierrors.StatusError
+	cause error
+}
+
+func (r *refusal) Unwrap() []error { return []error{r.StatusError, r.cause} }
 
 // Name names an object for a person: "Deployment default/web", or as much of that as it has.
 func Name(content Map) string {

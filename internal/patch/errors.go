@@ -43,7 +43,7 @@ func (f *fault) asStatus(content map[string]any) error {
 	if f.undecodable {
 		status.Details = &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: metav1.CauseTypeFieldValueInvalid, Field: "patch", Message: f.problem}}}
 	}
-	return &refusal{StatusError: &apierrors.StatusError{ErrStatus: status}, field: field}
+	return object.WithStatus(&apierrors.StatusError{ErrStatus: status}, field)
 }
 
 func reasonFor(code int32) metav1.StatusReason {
@@ -60,11 +60,3 @@ func reasonFor(code int32) metav1.StatusReason {
 		return metav1.StatusReasonUnknown
 	}
 }
-
-// refusal is the server's answer together with the field at fault.
-type refusal struct {
-	*apierrors.StatusError
-	field *object.FieldError
-}
-
-func (r *refusal) Unwrap() []error { return []error{r.StatusError, r.field} }

@@ -55,8 +55,7 @@ func asStatefulPod(spec object.Map) map[string]any {
 	var volumes []any
 	claimed := sets.New[string]()
 	for _, claim := range spec.Maps("volumeClaimTemplates") {
-		if name := claim.String("metadata", "name"); !claimed.Has(name) {
-			claimed.Insert(name)
+		if name := claim.String("metadata", "name"); !seenBefore(claimed, name) {
 			volumes = append(volumes, map[string]any{"name": name, "persistentVolumeClaim": map[string]any{"claimName": name}})
 		}
 	}

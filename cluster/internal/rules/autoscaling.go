@@ -53,7 +53,7 @@ func prepareAutoscaler(w *Write) {
 		w.Object.Ensure("status")["currentMetrics"] = []any{cpuMetric("current", percent)}
 	}
 	if w.Kind.Minor >= sinceAutoscalerGeneration && (w.Old == nil || specChanged(w)) {
-		w.Object.Ensure("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
+		RaiseGeneration(w)
 	}
 }
 

@@ -162,10 +162,9 @@ func validateExitCodes(codes node, containers sets.Set[string]) {
 		if value.number() == 0 && codes.str("operator") == "In" {
 			value.invalid("0 is no failure")
 		}
-		if seen.Has(value.number()) {
+		if seenBefore(seen, value.number()) {
 			value.duplicate()
 		}
-		seen.Insert(value.number())
 		numbers = append(numbers, value.number())
 	}
 	if len(numbers) == 0 || !slices.IsSorted(numbers) {

@@ -90,9 +90,7 @@ func validateClaim(w *Write, obj node) {
 func validateClaimStatus(_ *Write, obj node) {
 	status := obj.at("status")
 	for _, name := range status.at("capacity").keys() {
-		if amount := status.at("capacity").key(name); amount.quantity().Sign() < 0 {
-			amount.invalid("cannot be negative")
-		}
+		status.at("capacity").key(name).notNegativeQuantity()
 	}
 	isResizable := func(list node, name string) bool {
 		return list.holding(name).passes(node.qualifiedName) && (isForeignResource(name) || list.holding(name).passes(func(n node) { n.among("storage") }))

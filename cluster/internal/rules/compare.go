@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -25,12 +27,7 @@ func holdsEmptyCollection(t *schema.Type, value any) bool {
 		}
 	}
 	items, _ := value.([]any)
-	for _, item := range items {
-		if holdsEmptyCollection(t.Item(), item) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(items, func(item any) bool { return holdsEmptyCollection(t.Item(), item) })
 }
 
 // keepFixed reports each of the fields of n that an update changes. old is n's stored value.
@@ -53,8 +50,9 @@ func (n node) forbidChange(old any) {
 	}
 }
 
-// raiseGeneration is for a kind whose count a Generation rule cannot express.
-func raiseGeneration(w *Write) {
+// RaiseGeneration counts a write in metadata.generation. A Prepare rule calls it for a kind whose
+// count a Generation rule cannot express.
+func RaiseGeneration(w *Write) {
 	w.Object.Ensure("metadata")["generation"] = w.Old.Int("metadata", "generation") + 1
 }
 

@@ -54,9 +54,7 @@ func validateSecret(w *Write, obj node) {
 	validateDataKeys(data)
 	validateDataSize(data, decodedSize(data))
 	validateSecretType(obj)
-	if w.Old != nil {
-		obj.at("type").immutable(w.Old["type"])
-	}
+	obj.keepFixed(w.Old, "type")
 	validateFrozen(w, obj, "data")
 }
 

@@ -57,7 +57,7 @@ func validateProtocols(port node) {
 // prepareEndpointSlice counts a change before it drops the deprecated topology, as the server does.
 func prepareEndpointSlice(w *Write) {
 	if w.Old == nil || w.droppedGated || changed([]string{"addressType"}, []string{"endpoints"}, []string{"ports"}, []string{"metadata", "labels"})(w) {
-		raiseGeneration(w)
+		RaiseGeneration(w)
 	}
 	dropDeprecatedTopology(w)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -54,11 +55,16 @@ func validateNamespace(w *Write, obj node) {
 	for _, item := range finalizers.items() {
 		item = item.spelled(finalizers.path)
 		item.qualifiedName()
-		standard := slices.Contains([]string{namespaceFinalizer, "orphan", "foregroundDeletion"}, item.text())
-		if !standard && !strings.Contains(item.text(), "/") {
+		if FinalizerLacksDomain(item.text()) {
 			item.invalid("needs a domain, as in example.com/%s", item.text())
 		}
 	}
+}
+
+// FinalizerLacksDomain reports whether a name has no domain and is not one of Kubernetes' own.
+func FinalizerLacksDomain(name string) bool {
+	standard := []string{namespaceFinalizer, metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
+	return !strings.Contains(name, "/") && !slices.Contains(standard, name)
 }
 
 func validateNamespaceStatus(w *Write, obj node) {

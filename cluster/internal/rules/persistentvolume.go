@@ -59,9 +59,7 @@ func validatePersistentVolume(w *Write, obj node) {
 	spec.ifSet("storageClassName", node.dnsSubdomain)
 	spec.ifSet("nodeAffinity", validateVolumeAffinity)
 	spec.ifSet("volumeAttributesClassName", func(class node) {
-		if class.need() {
-			class.dnsSubdomain()
-		}
+		class.needValid(node.dnsSubdomain)
 		if !spec.has("csi") {
 			spec.at("csi").required("only a CSI volume can have a volumeAttributesClassName")
 		}
@@ -140,12 +138,8 @@ func validateSourceDetails(spec node, name string) {
 }
 
 func validateSecretReference(secret node) {
-	if name := secret.at("name"); name.need() {
-		name.dnsSubdomain()
-	}
-	if namespace := secret.at("namespace"); namespace.need() {
-		namespace.dnsLabel()
-	}
+	secret.at("name").needValid(node.dnsSubdomain)
+	secret.at("namespace").needValid(node.dnsLabel)
 }
 
 func (n node) csiDriverName() {

@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -109,7 +108,7 @@ func preparePod(w *Write) {
 		status["conditions"] = []any{map[string]any{
 			"type": "PodScheduled", "status": "False", "reason": "SchedulingGated",
 			"message":       "Scheduling is blocked due to non-empty scheduling gates",
-			"lastProbeTime": nil, "lastTransitionTime": w.Now.UTC().Format(time.RFC3339),
+			"lastProbeTime": nil, "lastTransitionTime": w.timestamp(),
 		}}
 	}
 	w.Object["status"] = map[string]any(status)

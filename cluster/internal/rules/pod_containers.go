@@ -62,12 +62,8 @@ func (p *podCheck) validateEphemeralContainers() {
 // validateContainer checks what containers of every sort share.
 func (p *podCheck) validateContainer(container node) {
 	name := container.at("name")
-	if name.need() {
-		name.dnsLabel()
-	}
-	if name.repeats(p.containerNames) {
-		name.duplicate()
-	}
+	name.needValid(node.dnsLabel)
+	name.unique(p.containerNames)
 	if image := container.at("image"); image.zero() {
 		image.required("a container needs an image; if another manager added this container, it may have lost the fields that you owned")
 	} else if p.isPod && strings.TrimSpace(image.text()) != image.text() {
@@ -91,9 +87,7 @@ func validateContainerPorts(ports node) {
 				name.duplicate()
 			}
 		})
-		if number := port.at("containerPort"); number.need() {
-			number.port()
-		}
+		port.at("containerPort").needValid(node.port)
 		port.ifSet("hostPort", node.port)
 		port.at("protocol").among("TCP", "UDP", "SCTP")
 	}
@@ -103,9 +97,7 @@ func validateHostPorts(container node, taken sets.Set[string]) {
 	container.each("ports", func(port node) {
 		port.ifSet("hostPort", func(number node) {
 			address := number.holding(fmt.Sprintf("%s:%d/%s", port.str("hostIP"), number.number(), port.str("protocol")))
-			if address.repeats(taken) {
-				address.duplicate()
-			}
+			address.unique(taken)
 		})
 	})
 }
@@ -122,9 +114,7 @@ func (p *podCheck) validateResizePolicy(policies node) {
 	resources := sets.New[string]()
 	for _, policy := range policies.items() {
 		resource, restart := policy.holding(policy.str("resourceName")), policies.holding(policy.str("restartPolicy"))
-		if resource.repeats(resources) {
-			resource.duplicate()
-		}
+		resource.unique(resources)
 		resource.spelled(policies.path).needOneOf("cpu", "memory")
 		restart.needOneOf("NotRequired", "RestartContainer")
 		if p.spec.str("restartPolicy") == "Never" && restart.text() != "NotRequired" {

@@ -59,15 +59,17 @@ func validatePodUpdate(spec node, old object.Map) {
 	}
 }
 
+// tolerationIdentity is all of a toleration but its tolerationSeconds.
+func tolerationIdentity(t object.Map) [4]string {
+	return [4]string{t.String("key"), t.String("operator"), t.String("value"), t.String("effect")}
+}
+
 func validateKeptTolerations(tolerations node, old []object.Map) {
-	identity := func(t object.Map) [4]string {
-		return [4]string{t.String("key"), t.String("operator"), t.String("value"), t.String("effect")}
-	}
 	kept := map[[4]string]bool{}
 	for _, toleration := range tolerations.items() {
-		kept[identity(toleration.fields())] = true
+		kept[tolerationIdentity(toleration.fields())] = true
 	}
-	if slices.ContainsFunc(old, func(toleration object.Map) bool { return !kept[identity(toleration)] }) {
+	if slices.ContainsFunc(old, func(toleration object.Map) bool { return !kept[tolerationIdentity(toleration)] }) {
 		tolerations.forbidden("a Pod keeps the tolerations it has; only their tolerationSeconds can change")
 	}
 }

@@ -68,9 +68,7 @@ func validateLimitRange(_ *Write, obj node) {
 		if !strings.Contains(limitType.text(), "/") && !slices.Contains([]string{"Pod", "Container", "PersistentVolumeClaim"}, limitType.text()) {
 			limitType.invalid("has to be Pod, Container or PersistentVolumeClaim")
 		}
-		if limitType.repeats(types) {
-			limitType.duplicate()
-		}
+		limitType.unique(types)
 		if limitType.text() == "PersistentVolumeClaim" && !limits.at("min").has("storage") && !limits.at("max").has("storage") {
 			limits.at("limits").required("set min.storage or max.storage")
 		}

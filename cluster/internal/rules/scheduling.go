@@ -59,7 +59,7 @@ func validateRuntimeClass(w *Write, obj node) {
 	obj.at("scheduling", "nodeSelector").labels()
 	seen := sets.New[[4]string]()
 	obj.at("scheduling").each("tolerations", func(toleration node) {
-		if seenBefore(seen, [4]string{toleration.str("key"), toleration.str("operator"), toleration.str("value"), toleration.str("effect")}) {
+		if seenBefore(seen, tolerationIdentity(toleration.fields())) {
 			toleration.duplicate()
 		}
 	})

@@ -113,7 +113,7 @@ func validateAttributesClass(w *Write, obj node) {
 // countDriverChange raises a generation that, unlike any other, starts at 0.
 func countDriverChange(w *Write) {
 	if w.Old != nil && specChanged(w) {
-		raiseGeneration(w)
+		RaiseGeneration(w)
 	}
 }
 

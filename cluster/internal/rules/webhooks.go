@@ -52,7 +52,7 @@ func countWebhookChange(w *Write) {
 		}
 	}
 	if w.Old == nil || differsExactly(w, "webhooks") || w.HiddenState != "" && w.HiddenState != emptyBundles {
-		raiseGeneration(w)
+		RaiseGeneration(w)
 	}
 	w.HiddenState = emptyBundles
 }
