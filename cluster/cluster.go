@@ -40,7 +40,9 @@ type Options struct {
 type Cluster struct {
 	door
 	options Options
-	store   store
+	store   *store
+	// listener is zero but on a handle from Telling; see [inside.Cluster].
+	listener inside.Listener
 }
 
 // New returns a cluster that holds the namespaces that a server starts with: default, kube-system,
@@ -62,11 +64,11 @@ func New(options Options) *Cluster {
 			start.put(systemAccount(name, options.Now()), inside.Writer{Verb: inside.Create, Manager: wellknown.ControllerManager})
 		}
 	}
-	return newCluster(options, start)
+	return newCluster(options, &store{state: start})
 }
 
-func newCluster(options Options, start state) *Cluster {
-	c := &Cluster{options: options, store: store{state: start}}
+func newCluster(options Options, objects *store) *Cluster {
+	c := &Cluster{options: options, store: objects}
 	c.door = inside.NewDoor(internals{c})
 	return c
 }
@@ -77,7 +79,7 @@ func (c *Cluster) Fork() *Cluster {
 	if c.ready(context.Background()) != nil {
 		return &Cluster{}
 	}
-	return newCluster(c.options, c.store.snapshot())
+	return newCluster(c.options, &store{state: c.store.snapshot()})
 }
 
 // Catalog returns the kinds that are served now, those of stored CustomResourceDefinitions included.

@@ -115,9 +115,9 @@ func TestEachConsequenceIsToldWithItsCause(t *testing.T) {
 	h.apply(owned("leaf", h.apply(owned("middle", top))))
 	h.apply(owned("shared", other, top))
 	var got []string
-	h.ctx = inside.WithConsequences(h.ctx, func(c inside.Change) {
+	h.Cluster = inside.Of(h.Cluster).Telling(inside.Listener{Caused: func(c inside.Change) {
 		got = append(got, fmt.Sprintf("%s %s by %s for %s", c.Verb, c.ID.Name, c.Manager, c.Cause.Name))
-	})
+	}})
 	h.check(h.remove(top, metav1.DeleteOptions{}))
 	want := []string{
 		"delete middle by kube-controller-manager for top",
@@ -138,7 +138,7 @@ func TestADeletionMayCauseMoreThanTheLogHolds(t *testing.T) {
 		h.apply(owned(fmt.Sprint("leaf-", i), h.must(h.Create(h.ctx, large, metav1.CreateOptions{}))))
 	}
 	from, told := inside.Of(h.Cluster).LogEnd(), 0
-	h.ctx = inside.WithConsequences(h.ctx, func(inside.Change) { told++ })
+	h.Cluster = inside.Of(h.Cluster).Telling(inside.Listener{Caused: func(inside.Change) { told++ }})
 	h.check(h.remove(top, metav1.DeleteOptions{}))
 	if _, complete := inside.Of(h.Cluster).Changes(from); complete || told != 24 {
 		t.Errorf("the log is complete: %t; %d changes were told", complete, told)

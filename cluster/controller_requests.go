@@ -92,7 +92,7 @@ func (c *controllers) editUnserved(seen *record, asked call, edit func(object.Ma
 	if errors.Is(err, errStale) {
 		return errOvertaken
 	}
-	c.hear(c.ctx, reads.committed)
+	c.cluster.announce(reads.committed, c)
 	return err
 }
 

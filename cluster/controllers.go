@@ -51,12 +51,22 @@ var (
 	errUnservedOwner = errors.New("the kind of an owner is not served")
 )
 
-// hear takes the changes of a commit. c is nil where no controller runs.
-func (c *controllers) hear(ctx context.Context, changes []inside.Change) {
-	inside.TellConsequences(ctx, changes)
-	if c != nil {
-		c.unread = append(c.unread, changes...)
+// announce passes the changes of a commit on. following is nil where no controller runs.
+func (c *Cluster) announce(changes []inside.Change, following *controllers) {
+	for _, change := range changes {
+		if c.listener.Caused != nil && change.Cause != (object.ID{}) {
+			c.listener.Caused(change)
+		}
 	}
+	if following != nil {
+		following.unread = append(following.unread, changes...)
+	}
+}
+
+func (c internals) Telling(listener inside.Listener) *Cluster {
+	handle := newCluster(c.options, c.store)
+	handle.listener = listener
+	return handle
 }
 
 // finish runs until nothing is left to do. The write that it follows is stored already, so the end

@@ -10,7 +10,6 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -84,7 +83,7 @@ func invalid(kind runtimeschema.GroupKind, name string, errs field.ErrorList) er
 
 // tellIfRefused is deferred by a write of obj, whose error it is handed.
 func (r *request) tellIfRefused(obj object.Map, err *error) {
-	if *err != nil && !errors.Is(*err, errStale) {
-		inside.TellRefused(r.ctx, obj)
+	if tell := r.cluster.listener.Refused; tell != nil && *err != nil && !errors.Is(*err, errStale) {
+		tell(obj)
 	}
 }

@@ -103,7 +103,7 @@ func (c *Cluster) answer(ctx context.Context, asked call, handle func(*request) 
 		}
 		content, err := handle(r)
 		stale := errors.Is(err, errStale) || errors.Is(r.reads.commitStaged(), errStale)
-		if asked.controllers.hear(ctx, r.reads.committed); stale {
+		if c.announce(r.reads.committed, asked.controllers); stale {
 			continue
 		}
 		for _, w := range r.warnings {

@@ -49,7 +49,7 @@ func TestACommitChecksWhatWasRead(t *testing.T) {
 		{"another object changes", func(r *reader) { r.get(thing("a")) }, "b", "2", false},
 		{"another kind's list is not touched", func(r *reader) { r.list(namespaceKind, "") }, "b", "2", false},
 	} {
-		s := &New(Options{}).store
+		s := New(Options{}).store
 		set(t, s, "a", "1")
 		r, writes := s.reader(), []write{setting(s, "x", "8"), setting(s, "y", "9")}
 		tt.read(r)
@@ -67,7 +67,7 @@ func TestACommitChecksWhatWasRead(t *testing.T) {
 }
 
 func TestTheStoreDoesNotGrowWithDeletedNames(t *testing.T) {
-	s := &New(Options{}).store
+	s := New(Options{}).store
 	before := s.records.Len()
 	for i := range maxLoggedChanges {
 		set(t, s, fmt.Sprint(i), "data")
@@ -84,7 +84,7 @@ func TestTheStoreDoesNotGrowWithDeletedNames(t *testing.T) {
 }
 
 func TestTheLogKeepsFewLargeObjects(t *testing.T) {
-	s, large := &New(Options{}).store, strings.Repeat("x", maxReplacedBytes/4)
+	s, large := New(Options{}).store, strings.Repeat("x", maxReplacedBytes/4)
 	for range 20 {
 		set(t, s, "a", large)
 	}

@@ -165,8 +165,8 @@ func checkObject(was, is map[string]leaf, findings []explain.Finding, fail func(
 				fail("%s is said to be %s, and is %s", f.Path, side.stated, side.actual.json)
 			}
 		}
-		claimsChange := !slices.Contains([]explain.Cause{explain.Conflict, explain.Refusal, explain.Forced, explain.LeftBehind, explain.Normalized, explain.Ignored}, f.Cause)
-		if f.Path != "." && f.Cause != explain.Forced && claimsChange == (string(f.Before) == string(f.After)) {
+		reportsChange := !slices.Contains([]explain.Cause{explain.Conflict, explain.Refusal, explain.Forced, explain.LeftBehind, explain.Normalized, explain.Ignored}, f.Cause)
+		if f.Path != "." && f.Cause != explain.Forced && reportsChange == (string(f.Before) == string(f.After)) {
 			fail("%s is %s, and goes from %s to %s", f.Path, f.Cause, f.Before, f.After)
 		}
 	}
@@ -259,11 +259,11 @@ func flatten(found map[string]leaf, t *schema.Type, path string, parents []strin
 			key := strings.Replace(selector(t, item), "[]", fmt.Sprintf("[%d]", i), 1)
 			byKey[key] = append(byKey[key], item)
 		}
-		for key, twins := range byKey {
-			if len(twins) > 1 {
-				flatten(found, nil, path+key, below, twins)
+		for key, sameKey := range byKey {
+			if len(sameKey) > 1 {
+				flatten(found, nil, path+key, below, sameKey)
 			} else {
-				flatten(found, t.Elem, path+key, below, twins[0])
+				flatten(found, t.Elem, path+key, below, sameKey[0])
 			}
 		}
 	default:

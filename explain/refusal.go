@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
-	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -49,11 +48,11 @@ func (p *planner) findRefusal(ctx context.Context, w *write, failure error) {
 		return
 	}
 	r := &refusal{top: w.root()}
-	p.replay(inside.WithRefused(ctx, func(judged object.Map) {
+	p.replay(ctx, w, &attempt{manifest: w.sent, refused: func(judged object.Map) {
 		if r.judged == nil {
 			r.judged = judged
 		}
-	}), w, &attempt{manifest: w.sent})
+	}})
 	r.changes = r.changesOf(w)
 	for _, cause := range causes[:min(len(causes), maxFaults)] {
 		r.add(w, cause)

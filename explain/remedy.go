@@ -33,6 +33,8 @@ type attempt struct {
 	// method is nil for the one that the plan used.
 	method *method
 	twice  bool
+	// refused, if set, hears of each object that the replay has refused; see [inside.Listener].
+	refused func(judged object.Map)
 }
 
 // remedier finds the remedies for one object.

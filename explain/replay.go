@@ -8,6 +8,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -21,7 +22,7 @@ type replayed struct {
 // replay applies one object again in another way. It starts from the end of the plan with only this
 // object put back, so that what it depends on is there.
 func (p *planner) replay(ctx context.Context, w *write, a *attempt) replayed {
-	c := p.fork.Fork()
+	c := inside.Of(p.fork.Fork()).Telling(inside.Listener{Refused: a.refused})
 	var err error
 	// A load makes the cluster one that stands for a dump, which refuses less.
 	if w.before != nil && (!w.refused || w.kind == nil || !p.isAsBefore(ctx, w)) {

@@ -22,9 +22,9 @@ type witness struct {
 	losses    []loss
 }
 
-// listen returns the context for a write to one object.
-func (w *witness) listen(ctx context.Context, written object.ID) context.Context {
-	return hearLosses(w.listenForUnchecked(ctx), written, &w.losses)
+// writing returns the cluster for a write to one object.
+func (w *witness) writing(written object.ID) *cluster.Cluster {
+	return notingLosses(w.Cluster, written, &w.losses)
 }
 
 func (w *witness) listenForUnchecked(ctx context.Context) context.Context {
@@ -38,15 +38,15 @@ func (w *witness) listenForUnchecked(ctx context.Context) context.Context {
 }
 
 func (w *witness) Create(ctx context.Context, obj *unstructured.Unstructured, options metav1.CreateOptions) (*unstructured.Unstructured, error) {
-	return w.Cluster.Create(w.listen(ctx, contentOf(obj).ID()), obj, options)
+	return w.writing(contentOf(obj).ID()).Create(w.listenForUnchecked(ctx), obj, options)
 }
 
 func (w *witness) Update(ctx context.Context, obj *unstructured.Unstructured, options metav1.UpdateOptions, subresource ...string) (*unstructured.Unstructured, error) {
-	return w.Cluster.Update(w.listen(ctx, contentOf(obj).ID()), obj, options, subresource...)
+	return w.writing(contentOf(obj).ID()).Update(w.listenForUnchecked(ctx), obj, options, subresource...)
 }
 
 func (w *witness) Patch(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, patchType types.PatchType, data []byte, options metav1.PatchOptions, subresource ...string) (*unstructured.Unstructured, error) {
-	return w.Cluster.Patch(w.listen(ctx, object.NewID(gvk.GroupKind(), key)), gvk, key, patchType, data, options, subresource...)
+	return w.writing(object.NewID(gvk.GroupKind(), key)).Patch(w.listenForUnchecked(ctx), gvk, key, patchType, data, options, subresource...)
 }
 
 func (w *witness) Delete(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) error {
@@ -64,21 +64,21 @@ type loss struct {
 	inside.Change
 }
 
-// hearLosses returns a context that adds to losses what a write takes along.
-func hearLosses(ctx context.Context, written object.ID, losses *[]loss) context.Context {
-	return inside.WithConsequences(ctx, func(change inside.Change) {
+// notingLosses returns a handle on c that adds to losses what a write takes along.
+func notingLosses(c *cluster.Cluster, written object.ID, losses *[]loss) *cluster.Cluster {
+	return inside.Of(c).Telling(inside.Listener{Caused: func(change inside.Change) {
 		goes := change.New == nil || change.New.Has("metadata", "deletionTimestamp")
 		if goes && change.Old != nil && !change.Old.Has("metadata", "deletionTimestamp") {
 			*losses = append(*losses, loss{written, change})
 		}
-	})
+	}})
 }
 
 // lossesOfDeleting returns what a deletion would take along, and leaves c as it is. It answers for
 // a real cluster, even if c runs no controllers.
 func lossesOfDeleting(ctx context.Context, c *cluster.Cluster, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) (losses []loss) {
-	ctx = hearLosses(cluster.WithWarnings(ctx, nil), object.NewID(gvk.GroupKind(), key), &losses)
+	fork := notingLosses(inside.Of(c).ForkAsReal(), object.NewID(gvk.GroupKind(), key), &losses)
 	options.DryRun = nil
-	_ = inside.Of(c).ForkAsReal().Delete(ctx, gvk, key, options) // one that is refused takes nothing along
+	_ = fork.Delete(cluster.WithWarnings(ctx, nil), gvk, key, options) // one that is refused takes nothing along
 	return losses
 }

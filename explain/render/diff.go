@@ -95,7 +95,7 @@ func (p *page) objectDiff(text *strings.Builder, o explain.Object) error {
 	case explain.Deleted:
 		after = nil // a finalizer may hold it for a while
 	case explain.Replaced:
-		delete(before, "status") // its controller writes that anew
+		delete(before, "status") // its controller writes that again
 		delete(after, "status")
 	}
 	markAfter(before, after)

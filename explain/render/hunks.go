@@ -51,7 +51,7 @@ func alsoIn(items, other []string) (shared []string, indices []int) {
 	return shared, indices
 }
 
-// search narrows an edit down. The library gives up at a fixed depth and calls the rest one edit, so
+// search narrows an edit down. Package lcs gives up at a fixed depth and calls the rest one edit, so
 // a long one is searched again.
 func search(a, b []string, whole lcs.Diff, searches *int) (found []lcs.Diff) {
 	*searches--

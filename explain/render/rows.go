@@ -140,7 +140,7 @@ func (p *page) values(depth int, cause string, f explain.Finding, where string) 
 }
 
 // differences shows the places where one value changes. If not all fit, the briefest come first,
-// and texts that are only wrapped anew are counted.
+// and texts that are only wrapped differently are counted.
 func (p *page) differences(depth int, found []difference, names sides) {
 	size, rewrapped := 0, 0
 	for _, d := range found {

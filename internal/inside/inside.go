@@ -44,6 +44,9 @@ type Cluster[C any] interface {
 	ForkAsReal() C
 	// CallsOut reports whether requests run hooks or NewUID, whose own state no draft can note.
 	CallsOut() bool
+	// Telling returns a second handle on this very cluster, whose calls tell the listener what they
+	// do before they return. A fork of the handle tells nobody.
+	Telling(listener Listener) C
 
 	// CollectGaps keeps the warnings about what is not modelled from the requests of this cluster
 	// and its later forks. collected returns those of this cluster since then, sorted.
@@ -80,24 +83,13 @@ type Writer struct {
 	Cause object.ID
 }
 
-type consequencesKey struct{}
-
-// WithConsequences returns a context whose calls hand listen each change that has a Cause, in order
-// and before they return. Unlike the log, it misses none.
-func WithConsequences(ctx context.Context, listen func(Change)) context.Context {
-	return context.WithValue(ctx, consequencesKey{}, listen)
-}
-
-// TellConsequences hands those of the changes that have a Cause to the context's listener, if any.
-func TellConsequences(ctx context.Context, changes []Change) {
-	for _, change := range changes {
-		if change.Cause == (object.ID{}) {
-			continue
-		}
-		if listen, _ := ctx.Value(consequencesKey{}).(func(Change)); listen != nil {
-			listen(change)
-		}
-	}
+// Listener hears what the answer to a call does not tell. Either function may be nil.
+type Listener struct {
+	// Caused gets each change that has a Cause, in order. Unlike the log, it misses none.
+	Caused func(Change)
+	// Refused gets each object that validation or admission refuses, merged and defaulted as it was
+	// judged. A refusal's paths and indices are about that object.
+	Refused func(judged object.Map)
 }
 
 // Verb is what a request asked for. It need not be what happened: an apply may create an object,
