@@ -70,14 +70,9 @@ func (c *collector) isHelmHook(document any) bool {
 	metadata := object.AsMap(document).Map("metadata")
 	annotations := metadata.Map("annotations")
 	for _, value := range annotations {
-		if !isScalar(value) {
+		if !object.IsScalar(value) {
 			return false
 		}
 	}
-	return annotations.Has(wellknown.HelmHookAnnotation) && isScalar(metadata["name"])
-}
-
-func isScalar(value any) bool {
-	_, isList := value.([]any)
-	return !isList && object.AsMap(value) == nil
+	return annotations.Has(wellknown.HelmHookAnnotation) && object.IsScalar(metadata["name"])
 }
