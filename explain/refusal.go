@@ -26,6 +26,9 @@ type refusal struct {
 	named, faults []fault
 	// changes are the leaves in which judged differs from the live object.
 	changes []change
+	// unnamed is set if a fault is at a new key of a Secret. A slip may have made that key of a value,
+	// so no finding or remedy may name it.
+	unnamed bool
 }
 
 // fault is a field that the server objects to. It is the root where the server names none.
@@ -43,7 +46,14 @@ func (p *planner) findRefusal(ctx context.Context, w *write, failure error) {
 	if !w.refused || w.sent == nil || w.kind == nil || w.disputes != nil {
 		return
 	}
+	// Where --force has deleted the object, that is the news, and only the error tells it.
+	if w.before != nil && (w.after == nil || w.replaced()) {
+		return
+	}
 	causes := w.causesOf(failure)
+	if inside.VerbOf(ctx) == inside.Create && apierrors.IsAlreadyExists(failure) {
+		causes = []metav1.StatusCause{{Field: "metadata.name", Message: "an object of this name exists"}}
+	}
 	if len(causes) == 0 {
 		return
 	}
@@ -61,8 +71,9 @@ func (p *planner) findRefusal(ctx context.Context, w *write, failure error) {
 	if len(r.faults) > 1 {
 		r.faults = slices.DeleteFunc(r.faults, func(f fault) bool { return f.field == r.top })
 	}
-	r.named = r.faults
-	r.narrow(r.onlyChangeIn)
+	if r.named = r.faults; !r.unnamed {
+		r.narrow(r.onlyChangeIn)
+	}
 	if len(r.faults) > 0 {
 		w.refusal = r
 	}
@@ -73,6 +84,8 @@ func (w *write) causesOf(failure error) []metav1.StatusCause {
 	var undecodable *object.FieldError
 	var answer apierrors.APIStatus
 	switch {
+	case !errors.As(failure, &answer):
+		return nil
 	case errors.As(failure, &undecodable):
 		// Elsewhere, what does not fit the kind may be the rest of a Secret that ran into this document.
 		_, err := fieldset.Parse(undecodable.Path, w.rootType(), map[string]any(w.sent))
@@ -80,9 +93,7 @@ func (w *write) causesOf(failure error) []metav1.StatusCause {
 			return []metav1.StatusCause{{Field: undecodable.Path, Message: undecodable.Problem}}
 		}
 		return nil
-	case apierrors.IsAlreadyExists(failure):
-		return []metav1.StatusCause{{Field: "metadata.name", Message: "an object of this name exists"}}
-	case !errors.As(failure, &answer) || !apierrors.IsInvalid(failure) && !apierrors.IsForbidden(failure) && !isDenial(answer.Status()):
+	case !apierrors.IsInvalid(failure) && !apierrors.IsForbidden(failure) && !isDenial(answer.Status()):
 		return nil
 	}
 	status := answer.Status()
@@ -127,7 +138,7 @@ func (r *refusal) add(w *write, cause metav1.StatusCause) {
 		objection = strings.TrimPrefix(cause.Field, ".") + ": " + objection
 	}
 	if w.holdsSecret(f) && len(path) > 1 && !f.before.present {
-		f, objection = f.parent, "a new key or its value is invalid" // a slip may have made the key of a value
+		f, objection, r.unnamed = f.parent, "a new key or its value is invalid", true
 	}
 	switch at := slices.IndexFunc(r.faults, func(known fault) bool { return known.field.String() == f.String() }); {
 	case at < 0:

@@ -27,7 +27,9 @@ type wayOut struct {
 func (p *planner) remedyRefusal(ctx context.Context, w *write, o *Object) (untried int) {
 	s := &wayOut{planner: p, refusal: w.refusal, write: w}
 	earlier := len(s.faults)
-	s.search(ctx)
+	if !s.unnamed {
+		s.search(ctx)
+	}
 	var findings []Finding
 	for i, v := range s.verdicts() {
 		finding := w.finding(v, p.ShowSecrets)
@@ -231,7 +233,8 @@ func (s *wayOut) offerToDrop(ctx context.Context) {
 		faulty = append(faulty, fault.field)
 	}
 	switch {
-	case slices.ContainsFunc(s.worked, func(o option) bool { return o.action == DropField }), holds[[]any](faulty[0]):
+	case slices.ContainsFunc(s.worked, func(o option) bool { return o.action == DropField }):
+	case holds[[]any](faulty[0]), faulty[0].is("metadata", "labels"), faulty[0].is("metadata", "annotations"): // only something in it is at fault
 	case faulty[0].is("metadata", "resourceVersion") && faulty[0].last.present:
 		s.offerToHandOver(ctx, faulty)
 	default:

@@ -86,6 +86,8 @@ func (p *page) outcome(group []explain.Finding, remedy int) string {
 	after := group[0].Remedies[remedy].After
 	stays := all(func(f explain.Finding) json.RawMessage { return f.Before })
 	switch one := len(group) == 1 && !isLong(after); {
+	case group[0].Remedies[remedy].Action == explain.Rename:
+		return "the new object is accepted"
 	case group[0].Cause == explain.Refusal && (group[0].Path == wholeObject || after == nil && group[0].Before == nil && group[0].Manifest == nil):
 		return "it is accepted"
 	case all(func(explain.Finding) json.RawMessage { return nil }):
