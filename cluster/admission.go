@@ -90,6 +90,9 @@ func (r *request) takeMutation(before object.Map, answer *unstructured.Unstructu
 
 // admit runs the validating plugins and hooks.
 func (r *request) admit(operation Operation, obj, live object.Map) error {
+	if err := r.admitAddresses(obj, live); err != nil {
+		return err
+	}
 	if err := admission.Validate(r.forPlugins(operation, obj, live)); err != nil {
 		return err
 	}

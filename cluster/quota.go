@@ -14,6 +14,9 @@ func (r *request) chargeQuotas(operation Operation, obj, live object.Map) error 
 	if err != nil {
 		return err
 	}
+	if err := r.admitCharges(charged); err != nil {
+		return err
+	}
 	return r.stageQuotas(charged, serverManager)
 }
 
@@ -30,7 +33,7 @@ func (r *request) creditQuotas(next object.Map) error {
 	return r.stageQuotas(admission.Credit(r.forPlugins(Update, next, live)), wellknown.ControllerManager)
 }
 
-// stageQuotas adds a write of each quota's status to the request's commit. Those pass no admission.
+// stageQuotas adds a write of each quota's status to the request's commit.
 func (r *request) stageQuotas(quotas []object.Map, manager string) error {
 	if r.dryRun {
 		return nil

@@ -42,6 +42,7 @@ type ControlPlane struct {
 	url       string
 	token     string
 	stock     bool
+	flags     []string
 	processes []*process
 }
 
@@ -62,18 +63,23 @@ func Program(name string) (string, error) {
 }
 
 // Start returns once the server is ready and has its first namespaces. ctx bounds only the start.
-func Start(ctx context.Context) (*ControlPlane, error) { return startPlane(ctx, false) }
+// flags are more flags for kube-apiserver, which win over the usual ones.
+func Start(ctx context.Context, flags ...string) (*ControlPlane, error) {
+	return startPlane(ctx, false, flags)
+}
 
 // StartStock is [Start] with the admission plugins that are on by default, and with the garbage
 // collector, the namespace controller and the controller that makes default accounts.
-func StartStock(ctx context.Context) (*ControlPlane, error) { return startPlane(ctx, true) }
+func StartStock(ctx context.Context, flags ...string) (*ControlPlane, error) {
+	return startPlane(ctx, true, flags)
+}
 
-func startPlane(ctx context.Context, stock bool) (*ControlPlane, error) {
+func startPlane(ctx context.Context, stock bool, flags []string) (*ControlPlane, error) {
 	dir, err := os.MkdirTemp("", "kubeapply-controlplane-")
 	if err != nil {
 		return nil, err
 	}
-	c := &ControlPlane{dir: dir, token: rand.Text(), stock: stock}
+	c := &ControlPlane{dir: dir, token: rand.Text(), stock: stock, flags: flags}
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start a control plane: %w", err), c.Stop())
 	}
@@ -125,14 +131,15 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	if !c.stock {
 		disabled += "," + stockPlugins
 	}
-	err = c.launch("kube-apiserver",
-		"--etcd-servers="+etcd, "--cert-dir="+c.path("certs"),
-		"--bind-address="+loopback, "--advertise-address="+loopback, "--secure-port="+ports[2],
+	err = c.launch("kube-apiserver", append([]string{
+		"--etcd-servers=" + etcd, "--cert-dir=" + c.path("certs"),
+		"--bind-address=" + loopback, "--advertise-address=" + loopback, "--secure-port=" + ports[2],
 		"--endpoint-reconciler-type=none", "--enable-aggregator-routing", "--service-cluster-ip-range=10.96.0.0/16",
-		"--token-auth-file="+c.path(tokenFile), "--authorization-mode=AlwaysAllow", "--allow-privileged",
-		"--service-account-key-file="+c.path(keyFile), "--service-account-signing-key-file="+c.path(keyFile),
+		"--token-auth-file=" + c.path(tokenFile), "--authorization-mode=AlwaysAllow", "--allow-privileged",
+		"--service-account-key-file=" + c.path(keyFile), "--service-account-signing-key-file=" + c.path(keyFile),
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--disable-admission-plugins="+disabled)
+		"--disable-admission-plugins=" + disabled,
+	}, c.flags...)...)
 	if err != nil {
 		return err
 	}

@@ -7,23 +7,23 @@ import (
 
 // ForTest starts a control plane that stops with the test. It skips the test where
 // KUBEBUILDER_ASSETS is not set.
-func ForTest(t testing.TB) *ControlPlane {
+func ForTest(t testing.TB, flags ...string) *ControlPlane {
 	t.Helper()
-	return forTest(t, false)
+	return forTest(t, false, flags)
 }
 
 // StockForTest is [ForTest] for a stock plane.
-func StockForTest(t testing.TB) *ControlPlane {
+func StockForTest(t testing.TB, flags ...string) *ControlPlane {
 	t.Helper()
-	return forTest(t, true)
+	return forTest(t, true, flags)
 }
 
-func forTest(t testing.TB, stock bool) *ControlPlane {
+func forTest(t testing.TB, stock bool, flags []string) *ControlPlane {
 	t.Helper()
 	if os.Getenv(AssetsVariable) == "" {
 		t.Skipf("needs a real server: set %s", AssetsVariable)
 	}
-	c, err := startPlane(t.Context(), stock)
+	c, err := startPlane(t.Context(), stock, flags)
 	if err != nil {
 		t.Fatal(err)
 	}

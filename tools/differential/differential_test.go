@@ -16,7 +16,7 @@ import (
 )
 
 func TestAgainstARealServer(t *testing.T) {
-	plane := controlplane.ForTest(t)
+	plane := controlplane.ForTest(t, smallServiceRange)
 	start := func(t *testing.T, s settings, report io.Writer) *hunt {
 		h, err := newHunt(t.Context(), plane.Config(), s, report)
 		if err != nil {
@@ -52,7 +52,7 @@ func TestAgainstARealServer(t *testing.T) {
 
 func TestAgainstAStockPlane(t *testing.T) {
 	kinds := []string{generate.Governed, "Pod", "Job", "Node", "PersistentVolume"}
-	h, err := newHunt(t.Context(), controlplane.StockForTest(t).Config(), settings{seed: 1, steps: 600, kinds: kinds, stock: true}, t.Output())
+	h, err := newHunt(t.Context(), controlplane.StockForTest(t, smallServiceRange).Config(), settings{seed: 1, steps: 600, kinds: kinds, stock: true}, t.Output())
 	if err != nil {
 		t.Fatal(err)
 	}

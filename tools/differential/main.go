@@ -22,6 +22,10 @@ import (
 	"github.com/kubeapply/kubeapply/tools/controlplane"
 )
 
+// smallServiceRange keeps a run quick. Where a policy refuses the IPAddress of a new Service, the
+// server tries every address that it has.
+const smallServiceRange = "--service-cluster-ip-range=10.96.0.0/24"
+
 type settings struct {
 	seed      uint64
 	steps     int
@@ -67,7 +71,7 @@ func run(ctx context.Context, s settings, out io.Writer) (err error) {
 	if s.stock {
 		start = controlplane.StartStock
 	}
-	plane, err := start(ctx)
+	plane, err := start(ctx, smallServiceRange)
 	if err != nil {
 		return err
 	}

@@ -376,7 +376,7 @@ choices:
     - {type: LoadBalancer, allocateLoadBalancerNodePorts: _}
     - {type: LoadBalancer, loadBalancerClass: _, loadBalancerSourceRanges: _}
     - {type: ExternalName, externalName: _}
-  - [{}, {clusterIP: None}, {clusterIP: 10.96.0.77}, {clusterIP: 10.96.0.77, clusterIPs: [10.96.0.77]}]
+  - [{}, {clusterIP: None}, {clusterIP: 10.96.0.7}, {clusterIP: 10.96.0.7, clusterIPs: [10.96.0.7]}]
   - [{}, {sessionAffinity: None}, {sessionAffinity: ClientIP}, {sessionAffinity: ClientIP, sessionAffinityConfig: _}]
   LoadBalancerIngress: [[hostname, ip, {ip: _, ipMode: _}]]
   EndpointSubset: [[addresses, notReadyAddresses, {addresses: _, notReadyAddresses: _}]]
