@@ -105,6 +105,8 @@ func needsController(obj object.Map) bool {
 		return obj.Has("metadata", "ownerReferences") && obj.Has("metadata", "namespace")
 	case obj.String("kind") == "Namespace":
 		return slices.Contains(obj.Strings("spec", "finalizers"), "kubernetes")
+	case len(finalizers) == 0: // a Pod is marked first, and removed a moment later
+		return obj.Int("metadata", "deletionGracePeriodSeconds") == 0
 	default:
 		return slices.Contains(finalizers, metav1.FinalizerOrphanDependents) || slices.Contains(finalizers, metav1.FinalizerDeleteDependents)
 	}

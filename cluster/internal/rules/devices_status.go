@@ -44,6 +44,7 @@ func validateAllocation(w *Write, obj node) {
 	case !allocation.equals(old):
 		allocation.invalid("cannot change%s; remove it first", allocation.whereChanged(old))
 	}
+	validateAllocatedAdminAccess(w, status.at("allocation", "devices", "results"))
 	validateConsumers(w, status.at("reservedFor"))
 	allocated, reported := allocatedDevices(w.Object), sets.New[deviceID]()
 	status.each("devices", func(device node) {
@@ -63,6 +64,19 @@ func validateAllocation(w *Write, obj node) {
 		}
 		device.at("conditions").standardConditions()
 	})
+}
+
+// validateAllocatedAdminAccess spares a claim that has admin access already.
+func validateAllocatedAdminAccess(w *Write, results node) {
+	isAdmin := func(result object.Map) bool { return result.Bool("adminAccess") }
+	if slices.ContainsFunc(w.Old.Maps("status", "allocation", "devices", "results"), isAdmin) {
+		return
+	}
+	for _, result := range results.items() {
+		if isAdmin(result.fields()) && !allowsAdminAccess(w, result.at("adminAccess")) {
+			return
+		}
+	}
 }
 
 func validateConsumers(w *Write, consumers node) {
@@ -92,9 +106,6 @@ func validateAllocatedDevice(w *Write, result node) {
 	result.at("pool").need()
 	result.at("device").dnsLabel()
 	validateRequestName(w, result.at("request"))
-	if result.flag("adminAccess") {
-		allowsAdminAccess(w, result.at("adminAccess"))
-	}
 }
 
 func validateRequestName(w *Write, reference node) {
