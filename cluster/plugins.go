@@ -17,7 +17,7 @@ import (
 func (r *request) forPlugins(operation Operation, obj, live object.Map) *admission.Request {
 	return &admission.Request{
 		Context: r.ctx, Operation: admission.Operation(operation), Kind: r.kind, ID: r.key, Subresource: r.subresource,
-		Object: obj, Old: live, Manager: r.manager, DryRun: r.dryRun, Now: r.now,
+		Object: obj, Old: live, Undecoded: r.undecoded, Manager: r.manager, DryRun: r.dryRun, Now: r.now,
 		Stock: r.cluster.options.Stock, Catalog: r.catalog, Server: pluginServer{r},
 	}
 }

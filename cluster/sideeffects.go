@@ -87,19 +87,19 @@ func (r *request) admitSideEffect(gvk runtimeschema.GroupVersionKind, operation 
 	}
 	own.reads, own.manager = r.reads, serverManager
 	asked := own.forPlugins(operation, own.track(live, obj), live)
-	asked.Server = sideEffectServer{pluginServer{own}, r}
+	asked.Server = sideEffectServer{pluginServer{own}}
 	own.manager = defaultManager // the server names no field manager in its options
-	return admission.Validate(asked)
+	err = admission.Validate(asked)
+	for _, w := range own.warnings {
+		if w.NotChecked { // the others go to the server itself
+			r.addWarning(w)
+		}
+	}
+	return err
 }
 
 // sideEffectServer is the [admission.Server] of a write that the server makes for a client's request.
-type sideEffectServer struct {
-	pluginServer
-	client *request
-}
+type sideEffectServer struct{ pluginServer }
 
 // HoldsDump makes the user unknown to a policy, since it is not the client.
 func (sideEffectServer) HoldsDump() bool { return true }
-
-func (sideEffectServer) Warn(string)              {}
-func (s sideEffectServer) NotChecked(text string) { pluginServer{s.client}.NotChecked(text) }

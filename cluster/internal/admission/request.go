@@ -35,6 +35,8 @@ type Request struct {
 	// Object is what would be stored, or its Scale, and nil for a Delete. It has been through the
 	// typed object. A mutating plugin changes it in place, and a validating one leaves it alone.
 	Object object.Map
+	// Undecoded is what was sent, and may be nil. It shows the empty maps that Object has lost.
+	Undecoded object.Map
 	// Old is what is stored, or its Scale, and nil for a Create. No plugin changes it.
 	Old     object.Map
 	Manager string

@@ -82,7 +82,8 @@ func (r *Request) runtimeClass() (class object.Map, known bool, err error) {
 
 func (r *Request) checkOverhead(class object.Map) error {
 	own, fixed := rules.AmountsOf(r.Object.Map("spec", "overhead")), rules.AmountsOf(class.Map("overhead", "podFixed"))
-	if len(own) > 0 && !maps.EqualFunc(own, fixed, resource.Quantity.Equal) {
+	sent := r.Undecoded.Map("spec", "overhead") != nil // even an empty one needs a class that has one
+	if sent && !class.Has("overhead") || len(own) > 0 && !maps.EqualFunc(own, fixed, resource.Quantity.Equal) {
 		return r.forbidden("spec.overhead is not the overhead of its RuntimeClass; leave it out, since the server sets it")
 	}
 	return nil
