@@ -18,7 +18,7 @@ func (in *input) manifests(names []string, options manifest.Options) (*manifest.
 		return nil, err
 	}
 	if unrendered := findUnrendered(set); unrendered != nil {
-		return &manifest.Set{Errors: []*manifest.Error{unrendered}}, nil
+		return &manifest.Set{Errors: []*manifest.Error{unrendered}}, nil //nolint:nilerr // the report shows it
 	}
 	return set, nil
 }
