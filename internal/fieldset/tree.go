@@ -109,20 +109,6 @@ func (t Tree) Leaf() bool { return t != nil && (len(t) == 0 || len(t) == 1 && t[
 // Has reports whether the path itself is in the set.
 func (t Tree) Has(path Path) bool { return len(path) > 0 && t.At(path).Member() }
 
-// Owns reports whether the set has the path, or an atomic value of the type root that holds it.
-func (t Tree) Owns(root *schema.Type, path Path) bool {
-	for i, step := range path {
-		t, root = t.Child(step), step.Type(root)
-		if t.Leaf() && i+1 < len(path) {
-			if _, toField := path[i+1].Field(); toField {
-				return !Granular(root)
-			}
-			return !Associative(root)
-		}
-	}
-	return len(path) > 0 && t.Member()
-}
-
 // Covers reports whether each field of the subtree other is in this one too.
 func (t Tree) Covers(other Tree) bool {
 	if t == nil || other.Member() && !t.Member() {

@@ -78,23 +78,3 @@ func TestEntriesTakeTheServersSpelling(t *testing.T) {
 		}
 	}
 }
-
-func TestOwns(t *testing.T) {
-	root, _ := setUp(t)
-	tree := fieldset.Tree(managertest.Parse(t, `{"f:spec": {"f:selector": {}, "f:limits": {}, "f:args": {}}}`).Object)
-	for _, test := range []struct {
-		reason string
-		path   fieldset.Path
-		want   bool
-	}{
-		{"a member", fieldset.Fields("spec", "limits"), true},
-		{"a parent of members", fieldset.Fields("spec"), false},
-		{"a key of an atomic map", fieldset.Fields("spec", "selector", "k"), true},
-		{"an item of an atomic list", fieldset.Fields("spec", "args").Child(fieldset.Index(0)), true},
-		{"a field of a granular struct", fieldset.Fields("spec", "limits", "low"), false},
-	} {
-		if got := tree.Owns(root, test.path); got != test.want {
-			t.Errorf("%s: got %t", test.reason, got)
-		}
-	}
-}
