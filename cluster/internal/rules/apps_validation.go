@@ -75,7 +75,7 @@ const bothZero = "maxUnavailable and maxSurge cannot both be 0, or no pod could 
 
 func leftoverRollingUpdate(strategy string) string {
 	return "cannot be set with the type " + strategy + "; if the manifest does not have it, it is the default of the " +
-		"earlier strategy, which the merge has kept"
+		"earlier strategy, so remove it with a patch or set rollingUpdate: null in a client-side apply"
 }
 
 func validateDaemonSet(w *Write, obj node) {
