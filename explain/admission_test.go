@@ -35,13 +35,17 @@ func TestAnAssumedNamespaceHasUnknownLabels(t *testing.T) {
 	}
 }
 
-func TestAHelmPlanLooksForRoomForItsRecord(t *testing.T) {
-	for hard, full := range map[string]bool{"1": true, "2": false} {
+func TestAHelmPlanChargesItsRecord(t *testing.T) {
+	for hard, want := range map[string]string{"0": "revision is kept in a Secret", "1": "exceeded quota: budget", "2": ""} {
 		live := objects("apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: budget}\nspec: {hard: {secrets: " + hard + "}}\n" +
 			"status: {hard: {secrets: " + hard + "}, used: {secrets: 0}}")
 		report := must(explain.Plan(t.Context(), live, read(secret("")), explain.Options{Helm: &explain.Helm{Release: &helm.Release{Name: "shop"}}}))
-		if report.Refused() || strings.Contains(strings.Join(report.Warnings, "\n"), "each revision in a Secret") != full {
-			t.Errorf("with room for %s, refused: %t, warned %q", hard, report.Refused(), report.Warnings)
+		said := strings.Join(report.Errors, "\n")
+		for _, obj := range report.Objects {
+			said += obj.Error
+		}
+		if report.Refused() != (want != "") || !strings.Contains(said, want) {
+			t.Errorf("with room for %s, refused: %t, said %q", hard, report.Refused(), said)
 		}
 	}
 }

@@ -96,7 +96,6 @@ func (h *helmApplier) wording() wording {
 }
 
 func (h *helmApplier) run(ctx context.Context, c applyset.Client) (*applyset.Report, error) {
-	defer h.tryRecord(ctx, c)
 	switch release := h.Release.Clone(); h.action {
 	case HelmInstall:
 		return release.Install(ctx, c, h.manifests, h.Options)
@@ -111,6 +110,7 @@ func (h *helmApplier) run(ctx context.Context, c applyset.Client) (*applyset.Rep
 
 // replay installs or upgrades a release that has this one object.
 func (h *helmApplier) replay(ctx context.Context, c applyset.Client, m method, last, next object.Map) (*applyset.Report, error) {
+	c = struct{ applyset.Client }{c} // hides the cluster, whose quotas have been charged for the revision
 	options, serverSide := h.Options, m.engine == ServerSide
 	options.ServerSide, options.ForceConflicts, options.Progress = &serverSide, m.force, nil
 	if h.action == HelmInstall {

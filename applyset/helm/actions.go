@@ -61,7 +61,11 @@ func (x *run) install(ctx context.Context, set *manifest.Set) error {
 		return err
 	}
 	how := writeMode{serverSide: serverSide, force: x.ForceConflicts, migrate: true, threeWayCustom: x.TakeOwnership}
-	number := x.release.add(next, Failed, how.serverSide)
+	number, err := x.addRevision(ctx, next, PendingInstall, how.serverSide)
+	if err != nil {
+		return err
+	}
+	x.setStatus(number, Failed)
 	if err := x.runHooks(ctx, preInstall, next.Hooks, how.serverSide); err != nil {
 		return err
 	}
@@ -129,7 +133,11 @@ func (x *run) upgrade(ctx context.Context, set *manifest.Set) error {
 		return err
 	}
 	how := writeMode{serverSide: x.release.Method(Upgrade, 0, x.Options).ServerSide, force: x.ForceConflicts, migrate: !current.ServerSide}
-	number := x.release.add(next, Failed, how.serverSide)
+	number, err := x.addRevision(ctx, next, PendingUpgrade, how.serverSide)
+	if err != nil {
+		return err
+	}
+	x.setStatus(number, Failed)
 	if err := x.runHooks(ctx, preUpgrade, next.Hooks, how.serverSide); err != nil {
 		return err
 	}
@@ -154,7 +162,10 @@ func (x *run) rollback(ctx context.Context, to int) error {
 		return err
 	}
 	how := writeMode{serverSide: x.release.Method(Rollback, to, x.Options).ServerSide, force: x.ForceConflicts, migrate: true}
-	number := x.release.add(wanted, PendingRollback, how.serverSide)
+	number, err := x.addRevision(ctx, wanted, PendingRollback, how.serverSide)
+	if err != nil {
+		return err
+	}
 	originals, err := x.resourcesOf(last)
 	if err != nil {
 		return err

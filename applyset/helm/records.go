@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -17,8 +18,11 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
+
+const recordType = "helm.sh/release.v1"
 
 // maxRecordBytes bounds a record once it is unpacked. Packed, the server allows 1 MiB.
 const maxRecordBytes = 64 << 20
@@ -56,7 +60,7 @@ func FromRecords(name, namespace string, objects []*unstructured.Unstructured) (
 
 func (r *Release) isRecord(obj *unstructured.Unstructured) bool {
 	content := object.Map(obj.Object)
-	return content.String("type") == "helm.sh/release.v1" && obj.GetKind() == "Secret" && obj.GetNamespace() == r.namespace() &&
+	return content.String("type") == recordType && obj.GetKind() == "Secret" && obj.GetNamespace() == r.namespace() &&
 		content.String("metadata", "labels", "owner") == "helm" && content.String("metadata", "labels", "name") == r.Name
 }
 
@@ -91,4 +95,28 @@ func readRecord(secret *unstructured.Unstructured) (Revision, error) {
 	revision := newRevision(set)
 	revision.ServerSide = stored.ApplyMethod == "ssa"
 	return revision, nil
+}
+
+// addRevision appends a revision with the manifest and hooks of another, and returns its number.
+// Its record is Helm's first write, which a quota or a policy may refuse.
+func (x *run) addRevision(ctx context.Context, revision Revision, status Status, serverSide bool) (int, error) {
+	revision.Number, revision.Status, revision.ServerSide = x.release.last().Number+1, status, serverSide
+	x.release.makeRoom()
+	secret := x.release.recordOf(revision)
+	if err := inside.AdmitUnstored(x.warningsAbout(ctx, &resource{object: secret}), x.client, secret); err != nil {
+		return 0, fmt.Errorf("its new revision is kept in a Secret, which Helm creates before any object: %w", err)
+	}
+	x.release.History = append(x.release.History, revision)
+	return revision.Number, nil
+}
+
+// recordOf returns a revision's Secret, without the chart and the times that a real one has.
+func (r *Release) recordOf(revision Revision) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "v1", "kind": "Secret", "type": recordType, "data": map[string]any{"release": ""},
+		"metadata": map[string]any{
+			"name": fmt.Sprintf("sh.helm.release.v1.%s.v%d", r.Name, revision.Number), "namespace": r.namespace(),
+			"labels": map[string]any{"owner": "helm", "name": r.Name, "status": string(revision.Status), "version": strconv.Itoa(revision.Number)},
+		},
+	}}
 }

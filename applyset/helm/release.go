@@ -128,10 +128,8 @@ func (r *Release) rollbackTarget(number int) (Revision, error) {
 	return Revision{}, fmt.Errorf("it has no revision %d: its history runs from %d to %d", number, r.History[0].Number, r.last().Number)
 }
 
-// add appends a revision with the manifest and hooks of another, and returns its number. It forgets
-// the oldest, but never the deployed one.
-func (r *Release) add(revision Revision, status Status, serverSide bool) int {
-	revision.Number, revision.Status, revision.ServerSide = r.last().Number+1, status, serverSide
+// makeRoom forgets the oldest revisions, so that one more fits, but never the deployed one.
+func (r *Release) makeRoom() {
 	current, _ := r.Current()
 	excess := len(r.History) + 1 - historyMax
 	r.History = slices.DeleteFunc(slices.Clone(r.History), func(old Revision) bool {
@@ -141,6 +139,4 @@ func (r *Release) add(revision Revision, status Status, serverSide bool) int {
 		excess--
 		return true
 	})
-	r.History = append(r.History, revision)
-	return revision.Number
 }
