@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,6 +14,8 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
+
+const namespaceTerminating metav1.CauseType = "NamespaceTerminating"
 
 // applyAndPrune widens the parent's scope before the first write and narrows it after the last
 // deletion, so that no member is lost track of when a run ends in between.
@@ -47,7 +50,9 @@ func (r *run) applyAndPrune(ctx context.Context, set *manifest.Set) error {
 	if err := r.prune(ctx, p.id(), recorded); err != nil {
 		return err
 	}
-	if err := r.writeParent(ctx, p, wanted); err != nil {
+	homeIsPruned := slices.ContainsFunc(r.pruned, func(member Result) bool { return isNamespace(member.GVK) && member.Key.Name == p.key.Namespace })
+	err = r.writeParent(ctx, p, wanted)
+	if wentAlong := homeIsPruned && (apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, namespaceTerminating)); err != nil && !wentAlong {
 		return aboutParent(err)
 	}
 	return nil
@@ -132,7 +137,8 @@ func (r *run) listMembers(ctx context.Context, id string, recorded scope) (membe
 func (r *run) remove(ctx context.Context, member *unstructured.Unstructured) Result {
 	result := Result{GVK: member.GroupVersionKind(), Key: object.Map(member.Object).ID().Key(), Action: Pruned, Before: member}
 	if r.DryRun != DryRunClient {
-		if err := r.client.Delete(ctx, result.GVK, result.Key, r.forDelete()); err != nil {
+		// kubectl is quicker than the controllers, which here have already taken what an earlier member held.
+		if err := r.client.Delete(ctx, result.GVK, result.Key, r.forDelete()); err != nil && !apierrors.IsNotFound(err) {
 			result.Action, result.Err = Failed, advice.Error(manifest.Object{}, member, fmt.Errorf("pruning it: %w", err), "")
 			return result
 		}

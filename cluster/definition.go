@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -81,18 +80,7 @@ func (r *request) deleteDefined(definition object.Map) (held bool, err error) {
 		case len(versions) == 0:
 			err = r.reads.commit(write{stored, &record{key: stored.key}, inside.Writer{Verb: inside.Delete, Manager: serverManager, Cause: r.key}})
 		default:
-			asked := call{gvk: kind.WithVersion(versions[0]), name: stored.key.Key(), verb: inside.Delete, manager: serverManager}
-			asked.cause, asked.controllers = r.key, r.controllers
-			_, err = r.cluster.serve(r.ctx, asked, func(r *request) (object.Map, error) {
-				if !r.stored.exists() {
-					return nil, nil
-				}
-				live, err := r.live()
-				if err != nil {
-					return nil, err
-				}
-				return nil, r.finish(live, metav1.DeleteOptions{})
-			})
+			err = r.deleteAlong(kind.WithVersion(versions[0]), stored.key.Key())
 		}
 		if err != nil {
 			return false, err

@@ -16,12 +16,14 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
+var endpointsKind = runtimeschema.GroupKind{Kind: "Endpoints"}
+
 // Delete removes an object. One that has finalizers, or a Pod on a node, only gets a
 // deletionTimestamp; the write that removes the last finalizer removes the object.
 //
-// Deleting a CustomResourceDefinition deletes its objects. A stock cluster also collects dependents
-// and empties a Namespace. On any other they stay, and so do the finalizers that the Orphan and
-// Foreground policies add.
+// Deleting a CustomResourceDefinition deletes its objects, and deleting a Service its Endpoints.
+// A stock cluster also collects dependents and empties a Namespace. On any other they stay, and so
+// do the finalizers that the Orphan and Foreground policies add.
 func (c *Cluster) Delete(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) error {
 	if err := invalidOptions("DeleteOptions", metavalidation.ValidateDeleteOptions(&options)); err != nil {
 		return err
@@ -178,5 +180,24 @@ func (r *request) remove() error {
 		return err
 	}
 	removal := r.writeOf(r.stored, &record{key: r.key})
-	return r.reads.commit(append([]write{removal}, r.releaseDefinition()...)...)
+	if err := r.reads.commit(append([]write{removal}, r.releaseDefinition()...)...); err != nil {
+		return err
+	}
+	if r.key.GroupKind == serviceKind && r.reads.get(object.ID{GroupKind: endpointsKind, Namespace: r.key.Namespace, Name: r.key.Name}).exists() {
+		return r.deleteAlong(endpointsKind.WithVersion("v1"), r.key.Key())
+	}
+	return nil
+}
+
+// deleteAlong is a deletion that the server itself makes because of this request. It passes no admission.
+func (r *request) deleteAlong(gvk runtimeschema.GroupVersionKind, name types.NamespacedName) error {
+	asked := call{gvk: gvk, name: name, verb: inside.Delete, manager: serverManager, cause: r.key, controllers: r.controllers}
+	_, err := r.cluster.serve(r.ctx, asked, func(r *request) (object.Map, error) {
+		live, err := r.live()
+		if live == nil {
+			return nil, err
+		}
+		return nil, r.finish(live, metav1.DeleteOptions{})
+	})
+	return err
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster/internal/rules"
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/patch"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
@@ -49,10 +51,20 @@ func (m customModel) convert(content map[string]any, apiVersion string) (map[str
 
 func (m customModel) prepare(w *rules.Write) error {
 	fieldmanager.Restore(m.kind, w.Subresource, w.Object, w.Old)
-	if w.Subresource == "" && (w.Old == nil || !equalExcept(w.Object, w.Old, "metadata")) {
+	if w.Subresource == "" && (w.Old == nil || !equalExcept(w.Object, w.Old, "metadata") || m.respelled(w) != nil) {
 		rules.RaiseGeneration(w)
 	}
 	return nil
+}
+
+// respelled returns the object as the server holds it after a patch that has 2.0 for 2, or else nil.
+// Such a number counts as a change, and is no integer to a CEL rule.
+func (m customModel) respelled(w *rules.Write) object.Map {
+	written := maps.Clone(w.Undecoded)
+	maps.DeleteFunc(written, func(name string, _ any) bool {
+		return name == "metadata" || m.kind.HasSubresource(statusSubresource) && (name == "status") != (w.Subresource == statusSubresource)
+	})
+	return object.AsMap(patch.Respell(map[string]any(w.Object), map[string]any(written)))
 }
 
 func (m customModel) validate(ctx context.Context, w *rules.Write, errs field.ErrorList) field.ErrorList {
@@ -64,7 +76,13 @@ func (m customModel) validate(ctx context.Context, w *rules.Write, errs field.Er
 	} else {
 		errs = append(errs, custom.Validate(m.kind, w.Object, w.Old)...)
 	}
-	verdict := custom.CheckRules(ctx, m.kind, w.Object, w.Old, errs)
+	judged := w.Object
+	if m.kind.Custom.HasRules {
+		if respelled := m.respelled(w); respelled != nil {
+			judged = respelled
+		}
+	}
+	verdict := custom.CheckRules(ctx, m.kind, judged, w.Old, errs)
 	for _, fault := range verdict.Spared {
 		w.Warn(fmt.Sprintf("%s breaks a CEL rule, which the server lets pass while the value stays the same: %s", w.Object.ID(), fault))
 	}

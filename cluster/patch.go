@@ -79,6 +79,11 @@ func (r *request) applyPatch(patchType types.PatchType, data []byte) (object.Map
 		if err != nil {
 			return nil, invalidPatch(err)
 		}
+		if view.kind.Custom != nil {
+			if spelled := patch.WholeFloats(current, patchType, data); spelled != nil {
+				r.undecoded = spelled
+			}
+		}
 		next = r.track(current, next)
 		return next, r.checkAddress(next)
 	})

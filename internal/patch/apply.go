@@ -91,15 +91,7 @@ func strategicCode(err error) int32 {
 
 // applyToText applies the two types of patch that the server applies to an object's JSON text.
 func applyToText(kind *schema.Kind, content map[string]any, patchType types.PatchType, data []byte) (map[string]any, *fault) {
-	documents, failure := encode(content)
-	if failure != nil {
-		return nil, failure
-	}
-	edit := applyMerge
-	if patchType == types.JSONPatchType {
-		edit = applyOperations
-	}
-	patched, failure := edit(documents[0], data)
+	patched, failure := patchedText(content, patchType, data)
 	if failure != nil {
 		return nil, failure
 	}
@@ -111,6 +103,17 @@ func applyToText(kind *schema.Kind, content map[string]any, patchType types.Patc
 		failure.code, failure.undecodable = http.StatusUnprocessableEntity, true
 	}
 	return result, failure
+}
+
+func patchedText(content map[string]any, patchType types.PatchType, data []byte) ([]byte, *fault) {
+	documents, failure := encode(content)
+	if failure != nil {
+		return nil, failure
+	}
+	if patchType == types.JSONPatchType {
+		return applyOperations(documents[0], data)
+	}
+	return applyMerge(documents[0], data)
 }
 
 func applyMerge(document, data []byte) ([]byte, *fault) {

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -60,4 +62,62 @@ func bySpelling(t *schema.Type, value, spelled any) (_ any, failure *fault) {
 		}
 	}
 	return value, nil
+}
+
+// WholeFloats returns content after a merge patch or a JSON patch, with each number that the patch
+// spells like 2.0 as a float64. The server reads a custom resource so, where [Apply] gives an
+// integer. It returns nil if the patch has no such number, or does not apply.
+func WholeFloats(content map[string]any, patchType types.PatchType, data []byte) map[string]any {
+	if !fractionOrExponent.Match(data) {
+		return nil
+	}
+	spelled, _ := object.ParseJSON(data)
+	if normal, err := object.Normalize(spelled); err != nil || Respell(normal, spelled) == nil {
+		return nil
+	}
+	text, failure := patchedText(content, patchType, data)
+	if failure != nil {
+		return nil
+	}
+	patched, _ := object.ParseJSON(text) // nil if it is no JSON
+	return object.AsMap(patched)
+}
+
+// Respell returns a copy of value that has a float64 for each integer where spelled has one, or nil
+// if there is no such place. The copy shares memory with value.
+func Respell(value, spelled any) any {
+	switch spelled := spelled.(type) {
+	case map[string]any:
+		var respelled map[string]any
+		for key, entry := range spelled {
+			if entry = Respell(object.AsMap(value)[key], entry); entry != nil {
+				if respelled == nil {
+					respelled = maps.Clone(object.AsMap(value))
+				}
+				respelled[key] = entry
+			}
+		}
+		if respelled != nil {
+			return respelled
+		}
+	case []any:
+		var respelled []any
+		items, _ := value.([]any)
+		for i := range min(len(items), len(spelled)) {
+			if item := Respell(items[i], spelled[i]); item != nil {
+				if respelled == nil {
+					respelled = slices.Clone(items)
+				}
+				respelled[i] = item
+			}
+		}
+		if respelled != nil {
+			return respelled
+		}
+	case float64:
+		if integer, isInteger := value.(int64); isInteger {
+			return float64(integer)
+		}
+	}
+	return nil
 }

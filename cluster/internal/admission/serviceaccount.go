@@ -58,10 +58,9 @@ func enforceAccount(r *Request) error {
 	name := spec.String("serviceAccountName")
 	account, presence := r.Get(accountKind, r.ID.Namespace, name)
 	switch {
-	case name == defaultAccount: // a controller makes it, and the server waits for that
 	case presence == Absent || name == "":
 		return r.forbidden("service account %s/%s not found; create it before the Pod", r.ID.Namespace, name)
-	case presence == Unknown:
+	case presence == Unknown && name != defaultAccount: // every namespace is given that one
 		r.Assumed(fmt.Sprintf("the dump lacks ServiceAccount %q, so %s is taken to find it", name, r.ID))
 	}
 	if limited, _ := strconv.ParseBool(account.String("metadata", "annotations", mountableSecretsAnnotation)); !limited {
