@@ -48,3 +48,11 @@ func (c internals) ForgetDefaultAccounts() {
 		}
 	})
 }
+
+// isUntouchedAccount reports whether an object is a default account as the controller makes it. It
+// has no field to own, and so no managedFields in any dump.
+func isUntouchedAccount(obj object.Map) bool {
+	id, made := obj.ID(), defaultAccount(obj.ID().Namespace)
+	return id == defaultAccountKey(id.Namespace) &&
+		object.Equal(object.WithoutMetadata(obj, "uid", "resourceVersion", "creationTimestamp"), map[string]any(made))
+}

@@ -115,7 +115,7 @@ func loadedRecord(catalog *openapi.Catalog, content object.Map, doubt func(strin
 	if address.name.Name == "" {
 		return nil, &object.FieldError{Object: object.Name(content), Path: ".metadata.name", Problem: "is required"}
 	}
-	if !content.Has("metadata", "managedFields") {
+	if !content.Has("metadata", "managedFields") && !isUntouchedAccount(content) {
 		doubt("no managedFields, so nothing is known of who owns what; make the dump with --show-managed-fields")
 	} else if !fieldmanager.Decodes(content) {
 		doubt("managedFields that cannot be read, so a server-side apply is refused and an update drops them")

@@ -137,3 +137,14 @@ func TestALoadedDefinitionMayHaveOptionalListKeys(t *testing.T) {
 		t.Errorf("ports are %v, want both", got)
 	}
 }
+
+func TestADumpsDefaultAccountNeedsNoManagedFields(t *testing.T) {
+	const account = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: shop, uid: a, resourceVersion: "1"}}`
+	for want, obj := range []*unstructured.Unstructured{parse(account), with(account, false, "automountServiceAccountToken")} {
+		h := start(t, cluster.Options{})
+		h.check(h.Load(h.ctx, obj))
+		if got := h.warningsWith("no managedFields"); got != want {
+			t.Errorf("%v got %d warnings, want %d", obj.Object, got, want)
+		}
+	}
+}
