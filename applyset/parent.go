@@ -24,8 +24,6 @@ import (
 
 // The labels and annotations of KEP-3659.
 const (
-	idLabel              = "applyset.kubernetes.io/id"
-	partOfLabel          = "applyset.kubernetes.io/part-of"
 	parentTypeLabel      = "applyset.kubernetes.io/is-parent-type"
 	toolingAnnotation    = wellknown.ToolingAnnotation
 	kindsAnnotation      = "applyset.kubernetes.io/contains-group-kinds"
@@ -107,7 +105,7 @@ func (r *run) readParent(ctx context.Context, p parent) (scope, error) {
 		return recorded, nil
 	case apierrors.IsNotFound(err):
 		return recorded, fmt.Errorf("kubectl does not create a custom parent: create it with the label %s=%s and the annotations %s=%s/%s and %s=\"\"",
-			idLabel, p.id(), toolingAnnotation, tool, toolVersion, kindsAnnotation)
+			wellknown.ApplySetIDLabel, p.id(), toolingAnnotation, tool, toolVersion, kindsAnnotation)
 	case err != nil:
 		return recorded, err
 	}
@@ -129,13 +127,13 @@ func (p parent) checkIdentity(live *unstructured.Unstructured) error {
 	if version := strings.LastIndex(tooling, "/"); version >= 0 {
 		tooling = tooling[:version]
 	}
-	switch id := live.GetLabels()[idLabel]; {
+	switch id := live.GetLabels()[wellknown.ApplySetIDLabel]; {
 	case !found:
 		return fmt.Errorf("it exists and lacks the annotation %s, so it is no parent: choose another name", toolingAnnotation)
 	case tooling != tool:
 		return fmt.Errorf("it belongs to the tool %q and not to %s: choose another name", tooling, tool)
 	case id != p.id():
-		return fmt.Errorf("its label %s is %q, and must be %s", idLabel, id, p.id())
+		return fmt.Errorf("its label %s is %q, and must be %s", wellknown.ApplySetIDLabel, id, p.id())
 	}
 	return nil
 }
@@ -181,7 +179,7 @@ func (r *run) writeParent(ctx context.Context, p parent, s scope) error {
 		return nil
 	}
 	content := emptyObject(p.kind.GroupVersionKind(), p.key)
-	content.Ensure("metadata", "labels")[idLabel] = p.id()
+	content.Ensure("metadata", "labels")[wellknown.ApplySetIDLabel] = p.id()
 	annotations := content.Ensure("metadata", "annotations")
 	annotations[toolingAnnotation] = tool + "/" + toolVersion
 	annotations[kindsAnnotation] = strings.Join(sets.List(s.kinds), ",")

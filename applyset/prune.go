@@ -13,6 +13,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 const namespaceTerminating metav1.CauseType = "NamespaceTerminating"
@@ -67,8 +68,8 @@ func (r *run) labelMembers(id string) (wanted scope, labelled bool) {
 			continue
 		}
 		labels := object.Map(t.Sent.Object).Ensure("metadata", "labels")
-		if _, found := labels[partOfLabel]; found {
-			r.fail(t, advice.BadField(".metadata.labels."+partOfLabel, "is for kubectl to set, and it applies nothing while a manifest has it: remove this label"))
+		if _, found := labels[wellknown.ApplySetPartOfLabel]; found {
+			r.fail(t, advice.BadField(".metadata.labels."+wellknown.ApplySetPartOfLabel, "is for kubectl to set, and it applies nothing while a manifest has it: remove this label"))
 			labelled = false
 			continue
 		}
@@ -77,7 +78,7 @@ func (r *run) labelMembers(id string) (wanted scope, labelled bool) {
 				labels[key] = "" // kubectl reads them into a map of strings
 			}
 		}
-		labels[partOfLabel] = id
+		labels[wellknown.ApplySetPartOfLabel] = id
 		wanted.kinds.Insert(t.GVK.GroupKind().String())
 		if t.Key.Namespace != "" {
 			wanted.namespaces.Insert(t.Key.Namespace)
@@ -124,7 +125,7 @@ func (r *run) listMembers(ctx context.Context, id string, recorded scope) (membe
 			}
 		}
 		for _, namespace := range namespaces {
-			found, err := r.client.List(ctx, kind.GroupVersionKind(), namespace, metav1.ListOptions{LabelSelector: partOfLabel + "=" + id})
+			found, err := r.client.List(ctx, kind.GroupVersionKind(), namespace, metav1.ListOptions{LabelSelector: wellknown.ApplySetPartOfLabel + "=" + id})
 			if err != nil {
 				return nil, fmt.Errorf("listing the members of kind %s to prune: %w", name, err)
 			}

@@ -22,6 +22,10 @@ type applier interface {
 	namespace() string
 	// useDump comes before a run that starts from a dump, which may show what the options do not say.
 	useDump(live []*unstructured.Unstructured)
+	// mayTouch reports whether the tool may read or delete a live object that the manifests lack.
+	mayTouch(live *unstructured.Unstructured) bool
+	// earlierManifests returns those in the tool's own records, such as a release's history.
+	earlierManifests() []*manifest.Set
 	// run applies the manifests to c, and changes nothing else.
 	run(ctx context.Context, c applyset.Client) (*applyset.Report, error)
 	// replay applies one manifest to c by a method. The tool applied last before, which may be nil.

@@ -23,13 +23,7 @@ func secretsIn(live []*unstructured.Unstructured, manifests *manifest.Set, tool 
 	if options.ShowSecrets {
 		return secrets
 	}
-	sets := []*manifest.Set{manifests, options.Previous}
-	if h, isHelm := tool.(*helmApplier); isHelm {
-		for _, revision := range h.Release.History {
-			sets = append(sets, revision.Manifest, revision.Hooks)
-		}
-	}
-	for _, set := range sets {
+	for _, set := range append([]*manifest.Set{manifests, options.Previous}, tool.earlierManifests()...) {
 		if set != nil {
 			for _, obj := range set.Objects {
 				secrets.Note(contentOf(obj.Unstructured), obj.SecretFields()...)

@@ -190,7 +190,7 @@ func TestSkipObjectsLeavesOutNothingElse(t *testing.T) {
 		t.Fatalf("the whole report lacks the object or its patch: %+v", first)
 	}
 	for i := range want.Objects {
-		want.Objects[i].After, want.Objects[i].Patch = nil, nil
+		want.Objects[i].Before, want.Objects[i].After, want.Objects[i].Patch = nil, nil, nil
 	}
 	if diff := cmp.Diff(want, l.under(explain.Options{SkipObjects: true}).plan(t)); diff != "" {
 		t.Error(diff)

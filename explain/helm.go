@@ -87,6 +87,17 @@ func (h *helmApplier) setRelease(release *helm.Release) {
 
 func (h *helmApplier) namespace() string { return cmp.Or(h.Release.Namespace, metav1.NamespaceDefault) }
 
+func (h *helmApplier) mayTouch(live *unstructured.Unstructured) bool {
+	return h.deployed[contentOf(live).ID()] != nil || h.Release.Owns(live)
+}
+
+func (h *helmApplier) earlierManifests() (sets []*manifest.Set) {
+	for _, revision := range h.Release.History {
+		sets = append(sets, revision.Manifest, revision.Hooks)
+	}
+	return sets
+}
+
 func (h *helmApplier) wording() wording {
 	return wording{
 		name:     "Helm",

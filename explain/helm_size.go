@@ -30,9 +30,12 @@ func (h *helmApplier) doubtOfSize() []Unchecked {
 	if h.action != HelmInstall && h.action != HelmUpgrade {
 		return nil
 	}
-	objects, unpacked := h.manifests.Unstructured(), 0
-	for _, obj := range objects {
-		unpacked += object.LeastSize(map[string]any(contentOf(obj)))
+	var objects []map[string]any
+	unpacked := 0
+	for _, obj := range h.manifests.Unstructured() {
+		if content, err := object.Borrow("a manifest", obj); err == nil { // Helm refuses the others
+			objects, unpacked = append(objects, content), unpacked+object.LeastSize(content)
+		}
 	}
 	if base64.StdEncoding.EncodedLen(unpacked) < doubtfulManifestSize {
 		return nil
@@ -40,7 +43,7 @@ func (h *helmApplier) doubtOfSize() []Unchecked {
 	var packed byteCounter
 	packer := gzip.NewWriter(&packed)
 	for _, obj := range objects {
-		_, _ = packer.Write(display.Compact(contentOf(obj))) // counting cannot fail
+		_, _ = packer.Write(display.Compact(obj)) // counting cannot fail
 	}
 	_ = packer.Close()
 	size := base64.StdEncoding.EncodedLen(int(packed))

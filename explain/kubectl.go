@@ -22,8 +22,6 @@ import (
 	"github.com/kubeapply/kubeapply/managedfields"
 )
 
-const partOfLabel = "applyset.kubernetes.io/part-of"
-
 // kubectlApplier is the adapter for kubectl apply, and for the refusals of create and replace.
 type kubectlApplier struct {
 	verb      inside.Verb
@@ -51,6 +49,13 @@ func (k *kubectlApplier) namespace() string {
 }
 
 func (k *kubectlApplier) useDump(live []*unstructured.Unstructured) { k.dump = live }
+
+func (k *kubectlApplier) mayTouch(live *unstructured.Unstructured) bool {
+	labels := contentOf(live).Map("metadata", "labels")
+	return k.flags.ApplySet != "" && (labels.Has(wellknown.ApplySetPartOfLabel) || labels.Has(wellknown.ApplySetIDLabel))
+}
+
+func (k *kubectlApplier) earlierManifests() []*manifest.Set { return nil }
 
 func (k *kubectlApplier) wording() wording { return wording{name: "kubectl"} }
 
@@ -149,7 +154,7 @@ func (k *kubectlApplier) leaving(ctx context.Context, c *cluster.Cluster, w *wri
 		return nil
 	}
 	return leavingAmong(ctx, c, w, indexed(k.manifests, k.namespace()), func(live object.Map) bool {
-		return live.String("metadata", "labels", partOfLabel) == w.sent.String("metadata", "labels", partOfLabel)
+		return live.String("metadata", "labels", wellknown.ApplySetPartOfLabel) == w.sent.String("metadata", "labels", wellknown.ApplySetPartOfLabel)
 	})
 }
 
@@ -211,7 +216,7 @@ func (k *kubectlApplier) writeToParent(ctx context.Context, p *planner) *write {
 // doubts catches a dump of an ApplySet that was made from its manifests alone.
 func (k *kubectlApplier) doubts() []Unchecked {
 	for _, obj := range k.dump {
-		if k.newID != "" && contentOf(obj).String("metadata", "labels", partOfLabel) == k.newID {
+		if k.newID != "" && contentOf(obj).String("metadata", "labels", wellknown.ApplySetPartOfLabel) == k.newID {
 			return []Unchecked{{Name: "no-applyset-parent", Reason: fmt.Sprintf("the dump has members of the ApplySet and lacks its parent, %s, so the plan misses what is pruned; "+
 				"dump the parent and all objects with the label applyset.kubernetes.io/part-of=%s", k.newParent, k.newID)}}
 		}

@@ -40,7 +40,7 @@ func (r *Report) weighOdd(odd []inside.Odd, live []*unstructured.Unstructured, m
 	for _, o := range odd {
 		content := contentOf(o.Object)
 		switch {
-		case isPlanned(content, planned, tool) || isMember(o.Object, tool, options):
+		case isPlanned(content, planned) || tool.mayTouch(o.Object):
 			return fmt.Errorf("the plan needs an object of the dump that cannot be used: %w", o.Err)
 		case definesAny(content, planned, options):
 			return fmt.Errorf("the plan needs a definition in the dump that cannot be used: %w; give a corrected copy with --crd", o.Err)
@@ -65,21 +65,9 @@ func idOf(ref Ref) object.ID {
 }
 
 // isPlanned holds too for an object that does not say which it is.
-func isPlanned(content object.Map, planned manifestIndex, tool applier) bool {
+func isPlanned(content object.Map, planned manifestIndex) bool {
 	id := content.ID()
-	if h, isHelm := tool.(*helmApplier); isHelm && h.deployed[id] != nil {
-		return true
-	}
 	return id.Kind == "" || id.Name == "" || content.String("apiVersion") == "" || planned[id] != nil
-}
-
-// isMember reports whether the tool may read or delete an object that the manifests lack.
-func isMember(obj *unstructured.Unstructured, tool applier, options Options) bool {
-	if h, isHelm := tool.(*helmApplier); isHelm {
-		return h.Release.Owns(obj)
-	}
-	labels := contentOf(obj).Map("metadata", "labels")
-	return options.Kubectl.ApplySet != "" && (labels.Has("applyset.kubernetes.io/part-of") || labels.Has("applyset.kubernetes.io/id"))
 }
 
 // definesAny reports whether content is the only definition of a kind that the plan writes.

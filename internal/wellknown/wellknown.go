@@ -12,6 +12,12 @@ const ToolingAnnotation = "applyset.kubernetes.io/tooling"
 // HelmHookAnnotation makes a document of a chart a hook, and lists the events at which it runs.
 const HelmHookAnnotation = "helm.sh/hook"
 
+// The labels of an ApplySet's parent and of its members.
+const (
+	ApplySetIDLabel     = "applyset.kubernetes.io/id"
+	ApplySetPartOfLabel = "applyset.kubernetes.io/part-of"
+)
+
 // The field managers that kubectl uses unless it is given another.
 const (
 	KubectlClientSide = "kubectl-client-side-apply"
