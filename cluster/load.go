@@ -124,7 +124,7 @@ func loadedRecord(catalog *openapi.Catalog, content object.Map, doubt func(strin
 	public, err := catalog.Kind(address.gvk)
 	if err != nil {
 		doubt(fmt.Sprintf("a kind that is not served: %v", err))
-		return &record{key: object.NewID(address.gvk.GroupKind(), address.name), content: content}, nil //nolint:nilerr // it waits for its definition
+		return &record{key: object.NewID(address.gvk.GroupKind(), address.name), content: content}, nil // it waits for its definition
 	}
 	kind := schema.Of(public)
 	k, m := keyOf(kind, address.name), modelOf(catalog, kind)

@@ -113,7 +113,7 @@ type Door[C any] struct{ inside Cluster[C] }
 // NewDoor returns a door to inside.
 func NewDoor[C any](inside Cluster[C]) Door[C] { return Door[C]{inside} }
 
-func (d Door[C]) open() Cluster[C] { return d.inside }
+func (d Door[C]) open() Cluster[C] { return d.inside } //nolint:unused // Of calls it through a type parameter
 
 // Opener is a type that embeds a [Door].
 type Opener[C any] interface{ open() Cluster[C] }
