@@ -35,7 +35,7 @@ func measurePeers(ctx context.Context, s settings, out *report) error {
 		{"ssa-noop", "FieldManager", 3, ssaContest(subject.same)},
 		{"ssa-drop", "FieldManager", 1.2, ssaContest(subject.dropped)},
 		{"threeway", "strategicpatch", 1.5, threewayContest},
-		{"cluster", "controller-runtime's fake", 4, controllerRuntimeContest},
+		{"cluster", "controller-runtime's fake", 8, controllerRuntimeContest},
 		{"cluster-client-go", "client-go's fake", 0, clientGoContest},
 	}
 	if os.Getenv(controlplane.AssetsVariable) != "" {
