@@ -43,7 +43,7 @@ func (b *builder) field(key string, line int, node *yaml.Node, depth int) (any, 
 	index := len(b.fields)
 	b.fields = append(b.fields, field{key: key, line: int32(b.linesBefore + line)})
 	value, err := b.value(node, key, depth)
-	if key == fieldSetKey {
+	if key == "fieldsV1" {
 		b.fields = b.fields[:index+1] // half of a dump's lines, and no path leads into them
 	}
 	b.fields[index].size = int32(len(b.fields) - index)

@@ -12,10 +12,9 @@ import (
 
 // A collector gathers the objects of one file after another into a set.
 type collector struct {
-	options   Options
-	set       Set
-	builder   builder
-	fieldSets fieldSets
+	options Options
+	set     Set
+	builder builder
 	// parsing counts the goroutines that parse ahead.
 	parsing sync.WaitGroup
 	// longList is longListBytes, unless a test wants short lists read in parts.

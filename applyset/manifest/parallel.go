@@ -48,7 +48,7 @@ func (c *collector) startParsing(s *source) int {
 		c.parsing.Add(1)
 		go func(s source) {
 			defer c.parsing.Done()
-			s.ahead <- parseSyntax(s, &c.fieldSets)
+			s.ahead <- parseSyntax(s)
 		}(*s)
 	}
 	return len(s.text)

@@ -36,7 +36,7 @@ func (c *collector) parse(s source) (*parsed, *Error) {
 	if s.ahead != nil {
 		tree = <-s.ahead
 	} else {
-		tree = parseSyntax(s, &c.fieldSets)
+		tree = parseSyntax(s)
 	}
 	if tree.err != nil {
 		return nil, tree.err
@@ -48,7 +48,7 @@ func (c *collector) parse(s source) (*parsed, *Error) {
 	return document, err
 }
 
-func parseSyntax(s source, known *fieldSets) (tree syntaxTree) {
+func parseSyntax(s source) (tree syntaxTree) {
 	if tree.err = checkSize("document", s.text, s.line, maxDocumentBytes, maxDocumentMarks); tree.err != nil {
 		return tree
 	}
@@ -57,12 +57,7 @@ func parseSyntax(s source, known *fieldSets) (tree syntaxTree) {
 		return tree
 	}
 	s.text = withLineFeeds(s.text)
-	if bytes.Contains(s.text, []byte(fieldSetKey)) {
-		tree.root = known.parseDocument(s)
-	}
-	if tree.root == nil {
-		tree.root, tree.unread, tree.err = parseYAML(s)
-	}
+	tree.root, tree.unread, tree.err = parseYAML(s)
 	if tree.err != nil && s.notJSON != nil && looksLikeJSON(s.text) {
 		tree.err = s.notJSON
 	}
