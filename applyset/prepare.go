@@ -54,7 +54,7 @@ func (r *run) prepare(set *manifest.Set) {
 }
 
 func (t *task) read(index int) error {
-	content, err := object.Content(fmt.Sprintf("object %d", index+1), t.Manifest.Unstructured)
+	content, err := object.Borrow(fmt.Sprintf("object %d", index+1), t.Manifest.Unstructured)
 	if err != nil {
 		return err
 	}

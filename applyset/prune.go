@@ -67,7 +67,7 @@ func (r *run) labelMembers(id string) (wanted scope, labelled bool) {
 		if t.Action != "" {
 			continue
 		}
-		labels := object.Map(t.Sent.Object).Ensure("metadata", "labels")
+		labels := object.Map(t.Sent.Object).Detach("metadata", "labels")
 		if _, found := labels[wellknown.ApplySetPartOfLabel]; found {
 			r.fail(t, advice.BadField(".metadata.labels."+wellknown.ApplySetPartOfLabel, "is for kubectl to set, and it applies nothing while a manifest has it: remove this label"))
 			labelled = false

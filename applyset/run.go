@@ -68,7 +68,11 @@ func execute(ctx context.Context, verb verb, client Client, set *manifest.Set, o
 	}
 	stopped := r.perform(ctx, set)
 	report, errs := &Report{Warnings: r.warnings}, []error{set.Err()}
+	_, forPlan := client.(inorder.Scheduler[Client, Result])
 	for _, t := range r.tasks {
+		if t.Sent != nil && !forPlan { // it was borrowed from the manifest, and a plan only reads it
+			t.Sent.Object = object.CopyMap(t.Sent.Object)
+		}
 		if t.Action != "" {
 			report.Results = append(report.Results, t.Result)
 			report.Warnings = append(report.Warnings, t.warnings...)

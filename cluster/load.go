@@ -41,9 +41,7 @@ type loading struct {
 }
 
 // load leaves out the objects that cannot be loaded if skipOdd is set, and otherwise fails on them.
-func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured,
-	contentOf func(role string, obj *unstructured.Unstructured) (map[string]any, error), skipOdd bool,
-) (odd []inside.Odd, err error) {
+func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured, contentOf object.Reader, skipOdd bool) (odd []inside.Odd, err error) {
 	if err := c.ready(ctx); err != nil {
 		return nil, err
 	}

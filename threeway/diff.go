@@ -112,7 +112,7 @@ func DiffTwoWay(original, desired *unstructured.Unstructured) (Patch, error) {
 // Apply returns live with a strategic merge, JSON merge or JSON patch applied. A patch that the
 // server would refuse gives an error with the server's status code and reason.
 func Apply(kind *openapi.Kind, live *unstructured.Unstructured, p Patch) (*unstructured.Unstructured, error) {
-	compiled, content, err := readLive(kind, live)
+	compiled, content, err := readLive(object.Content, kind, live)
 	if err != nil {
 		return nil, err
 	}
@@ -137,20 +137,21 @@ func diff(kind *schema.Kind, in patch.Inputs, options Options) (result Patch, er
 	return result, nil
 }
 
-func readLive(kind *openapi.Kind, live *unstructured.Unstructured) (*schema.Kind, map[string]any, error) {
+func readLive(take object.Reader, kind *openapi.Kind, live *unstructured.Unstructured) (*schema.Kind, map[string]any, error) {
 	compiled := schema.Of(kind)
 	if compiled == nil {
 		return nil, nil, errors.New("the kind is nil: get one from an openapi.Catalog")
 	}
-	content, err := readAs(compiled, "live", live)
+	content, err := readAs(take, compiled, "live", live)
 	return compiled, content, err
 }
 
+// read borrows the objects, since a patch is text and shares no memory with them.
 func read(kind *openapi.Kind, live, desired *unstructured.Unstructured) (compiled *schema.Kind, in patch.Inputs, err error) {
-	if compiled, in.Live, err = readLive(kind, live); err != nil {
+	if compiled, in.Live, err = readLive(object.Borrow, kind, live); err != nil {
 		return nil, in, err
 	}
-	if in.Desired, err = readAs(compiled, "desired", desired); err != nil {
+	if in.Desired, err = readAs(object.Borrow, compiled, "desired", desired); err != nil {
 		return nil, in, err
 	}
 	for _, key := range []string{"name", "namespace"} {
@@ -162,9 +163,9 @@ func read(kind *openapi.Kind, live, desired *unstructured.Unstructured) (compile
 	return compiled, in, nil
 }
 
-// readAs returns a normal copy of an object that must be of the kind.
-func readAs(kind *schema.Kind, role string, obj *unstructured.Unstructured) (map[string]any, error) {
-	content, err := kind.Content(role, obj)
+// readAs returns the normal content of an object that must be of the kind.
+func readAs(take object.Reader, kind *schema.Kind, role string, obj *unstructured.Unstructured) (map[string]any, error) {
+	content, err := kind.Read(take, role, obj)
 	if err != nil {
 		return nil, err
 	}

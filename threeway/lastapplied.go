@@ -89,7 +89,7 @@ func readLastApplied(live object.Map) (map[string]any, error) {
 }
 
 func setLastApplied(manifest object.Map) error {
-	annotations := manifest.Ensure("metadata", "annotations")
+	annotations := manifest.Detach("metadata", "annotations")
 	delete(annotations, LastAppliedAnnotation)
 	for key, value := range annotations {
 		if value == nil {

@@ -1,10 +1,14 @@
 package object
 
 import (
+	"maps"
 	"math"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
+
+// Reader is [Content] or [Borrow].
+type Reader func(role string, obj *unstructured.Unstructured) (map[string]any, error)
 
 // Borrow is [Content] for a caller that drops the result before obj can change. Of an object that is
 // normal already it copies only the root and the metadata, and the rest must not be changed.
@@ -13,6 +17,15 @@ func Borrow(role string, obj *unstructured.Unstructured) (map[string]any, error)
 		return Content(role, obj)
 	}
 	return withinLimits(role, WithOwnMetadata(obj.Object))
+}
+
+// Detach is [Map.Ensure] for borrowed content: it first replaces the map at the path by a shallow copy.
+// The maps above it must be the caller's own.
+func (m Map) Detach(path ...string) Map {
+	if borrowed := m.Map(path...); borrowed != nil {
+		m.Map(path[:len(path)-1]...)[path[len(path)-1]] = map[string]any(maps.Clone(borrowed))
+	}
+	return m.Ensure(path...)
 }
 
 func isNormal(value any, depth int) bool {

@@ -98,7 +98,12 @@ func (k *Kind) CheckType(content object.Map) error {
 // Content returns a normal copy of a caller's object, which must be of the kind or, like one from a
 // typed client, not say what it is. role says which argument obj is, for errors.
 func (k *Kind) Content(role string, obj *unstructured.Unstructured) (object.Map, error) {
-	content, err := object.Content(role, obj)
+	return k.Read(object.Content, role, obj)
+}
+
+// Read is [Kind.Content] with another way to take the content, such as [object.Borrow].
+func (k *Kind) Read(take object.Reader, role string, obj *unstructured.Unstructured) (object.Map, error) {
+	content, err := take(role, obj)
 	if err != nil {
 		return nil, err
 	}
