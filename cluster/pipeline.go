@@ -114,7 +114,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	w := &rules.Write{
 		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, HiddenState: r.stored.hiddenState,
 		Now: r.now, DryRun: r.dryRun, Warn: r.warn, NotChecked: r.notChecked, Unchecked: r.unchecked,
-		ReservedByOther: r.reservedByOther, HolderOf: r.holderOf,
+		HolderOf: r.holderOf,
 	}
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail

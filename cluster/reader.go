@@ -97,29 +97,17 @@ func (r *reader) kindsIn(namespace string) []runtimeschema.GroupKind {
 	}, slices.Equal)
 }
 
-// reservedByOther reports whether an object other than asker holds what.
-func (r *reader) reservedByOther(what string, asker object.ID) bool {
-	return ask(r.store, &r.reservations, func(s *state) (found bool) {
+// holderOf returns an object other than asker that holds what, or zero.
+func (r *reader) holderOf(what string, asker object.ID) object.ID {
+	return ask(r.store, &r.reservations, func(s *state) (holder object.ID) {
 		s.reservations.AscendGreaterOrEqual(reservation{what: what}, func(held reservation) bool {
-			found = held.what == what && held.holder != asker
-			return held.what == what && !found
+			if held.what == what && held.holder != asker {
+				holder = held.holder
+			}
+			return held.what == what && held.holder == asker
 		})
-		return found
+		return holder
 	}, equal)
-}
-
-// holderOf returns an object other than asker that holds what, or zero. It is for a message, so the
-// answer need not hold at the commit.
-func (r *reader) holderOf(what string, asker object.ID) (holder object.ID) {
-	r.store.mu.RLock()
-	defer r.store.mu.RUnlock()
-	r.store.reservations.AscendGreaterOrEqual(reservation{what: what}, func(held reservation) bool {
-		if held.what == what && held.holder != asker {
-			holder = held.holder
-		}
-		return held.what == what && held.holder == asker
-	})
-	return holder
 }
 
 // forgetChanged is called after a hook. One that writes what the request has read, such as its

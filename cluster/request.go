@@ -206,8 +206,6 @@ func (r *request) addWarning(w warning.Warning) {
 	}
 }
 
-func (r *request) reservedByOther(what string) bool { return r.reads.reservedByOther(what, r.key) }
-
 func (r *request) holderOf(what string) object.ID { return r.reads.holderOf(what, r.key) }
 
 // served returns a caller's copy of content, in the form that the server shows.

@@ -17,7 +17,7 @@ func (f *file) splitDump(text []byte) (documents []source, err *Error) {
 		text = bytes.ReplaceAll(text, []byte("\n"+byteOrderMark), []byte("\n"))
 	}
 	for line := 1; len(text) > 0 && err == nil && len(documents) <= maxDocuments; {
-		size := skipJSONSpace(text, 0)
+		size := leadingJSONSpace(text)
 		if size < len(text) && text[size] == '{' {
 			document := source{text: text[size:], line: line + countLines(text[:size]), json: true}
 			length, notJSON := measureJSON(document)

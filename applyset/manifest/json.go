@@ -90,12 +90,7 @@ func endOfJSONString(text []byte, at int) int {
 
 func isJSONSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
 
-func skipJSONSpace(text []byte, at int) int {
-	for at < len(text) && isJSONSpace(text[at]) {
-		at++
-	}
-	return at
-}
+func leadingJSONSpace(text []byte) int { return len(text) - len(bytes.TrimLeft(text, " \n\t\r")) }
 
 // skipJSONSeparators skips commas and colons too, which say nothing new in valid JSON.
 func skipJSONSeparators(text []byte, at int) int {

@@ -40,7 +40,7 @@ func (f *file) split(text []byte) ([]source, *Error) {
 	}
 	var documents []source
 	for line := 1; len(documents) <= maxDocuments; {
-		blanks := skipJSONSpace(text, 0)
+		blanks := leadingJSONSpace(text)
 		if blanks == len(text) {
 			break
 		}

@@ -47,7 +47,10 @@ func Equal(a, b any) bool {
 		b, ok := b.([]any)
 		return ok && slices.EqualFunc(a, b, Equal)
 	case Map:
-		return Equal(map[string]any(a), map[string]any(asEitherMap(b)))
+		if other, ok := b.(Map); ok {
+			b = map[string]any(other)
+		}
+		return Equal(map[string]any(a), map[string]any(AsMap(b)))
 	case int64:
 		if b, ok := b.(float64); ok {
 			return float64(a) == b
@@ -63,13 +66,6 @@ func Equal(a, b any) bool {
 // sameMap reports whether a and b are one map in memory, as the parts of two versions of an object often are.
 func sameMap(a, b map[string]any) bool {
 	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
-}
-
-func asEitherMap(value any) Map {
-	if m, ok := value.(Map); ok {
-		return m
-	}
-	return AsMap(value)
 }
 
 // IsEmpty reports whether value is null, or an object or a list with nothing in it.

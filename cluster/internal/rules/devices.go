@@ -157,7 +157,7 @@ func validateAdminAccess(w *Write, devices node) {
 // allowsAdminAccess reports at flag if the object's namespace does not.
 func allowsAdminAccess(w *Write, flag node) bool {
 	namespace := w.Object.String("metadata", "namespace")
-	allowed := w.ReservedByOther(adminAccessFact(namespace))
+	allowed := w.HolderOf(adminAccessFact(namespace)).Name != ""
 	if !allowed {
 		flag.forbidden(fmt.Sprintf("needs the label %s=true on the Namespace %s", adminAccessLabel, namespace))
 	}

@@ -32,9 +32,7 @@ type Write struct {
 	Subresource string
 	Now         time.Time
 	DryRun      bool
-	// ReservedByOther reports whether another object has a reservation; see [Kind.Reservations].
-	ReservedByOther func(reservation string) bool
-	// HolderOf names such an object, for a message. It gives zero if there is none.
+	// HolderOf returns the other object that has a reservation, or zero; see [Kind.Reservations].
 	HolderOf func(reservation string) object.ID
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
 	Warn func(text string)

@@ -78,7 +78,7 @@ func allocateService(w *Write) error {
 
 // attested reports whether any stored object, this one included, has the reservation.
 func (a *allocation) attested(reservation string) bool {
-	return slices.Contains(a.held, reservation) || a.ReservedByOther(reservation)
+	return slices.Contains(a.held, reservation) || a.HolderOf(reservation).Name != ""
 }
 
 // take reserves something for this write, if it is free.

@@ -73,7 +73,6 @@ func runRules(w *Write) *workload {
 	result := &workload{Write: w}
 	w.Warn = func(text string) { result.warnings = append(result.warnings, text) }
 	w.Unchecked = func(_, text string) { w.Warn(text) }
-	w.ReservedByOther = func(string) bool { return false }
 	w.HolderOf = func(string) object.ID { return object.ID{} }
 	kind, _ := For(w.Kind.GVK.GroupKind())
 	DropGated(w)
