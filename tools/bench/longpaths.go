@@ -78,10 +78,11 @@ func measureLongPaths(ctx context.Context, s settings, out *report) error {
 
 func expectLimit(err error, pastLimit bool) error {
 	var fault *openapi.FieldError
+	var unread *manifest.Error
 	switch {
 	case !pastLimit:
 		return err
-	case errors.As(err, &fault):
+	case errors.As(err, &fault), errors.As(err, &unread):
 		return nil
 	default:
 		return errors.Join(errors.New("the largest size met no limit"), err)
@@ -107,7 +108,11 @@ func longPathRoutes(ctx context.Context, catalog *openapi.Catalog) []longPathRou
 	}
 	plan := func(options applyset.Options, conflicts bool) func(live, after *unstructured.Unstructured) error {
 		return func(live, after *unstructured.Unstructured) error {
-			report, err := explain.Plan(ctx, []*unstructured.Unstructured{live}, manifest.FromObjects(after), explain.Options{Catalog: catalog, Kubectl: options})
+			manifests := manifest.FromObjects(after)
+			report, err := explain.Plan(ctx, []*unstructured.Unstructured{live}, manifests, explain.Options{Catalog: catalog, Kubectl: options})
+			if err == nil && report.Refused() && manifests.Err() != nil {
+				return manifests.Err()
+			}
 			if err == nil && (report.Refused() != conflicts || !conflicts && !report.Changed()) {
 				return errNoChange
 			}
