@@ -12,7 +12,7 @@
 //   - [github.com/kubeapply/kubeapply/threeway]: the client-side merge, as pure functions.
 //   - [github.com/kubeapply/kubeapply/ssa]: the server-side merge, as pure functions.
 //   - [github.com/kubeapply/kubeapply/cluster]: the API server's write path over a store in
-//     memory. It adds the defaults and validation that a merge alone lacks.
+//     memory. It adds the defaults, validation and admission that a merge alone lacks.
 //   - [github.com/kubeapply/kubeapply/applyset]: what kubectl does with a set of objects.
 //     Its package manifest reads files, and its package helm does what Helm does.
 //   - [github.com/kubeapply/kubeapply/explain]: why. Its package render writes that down.
