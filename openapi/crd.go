@@ -81,6 +81,7 @@ func (d *definition) resource(version object.Map) schema.Resource {
 		Plural:     names.String("plural"),
 		Singular:   cmp.Or(names.String("singular"), strings.ToLower(names.String("kind"))),
 		ShortNames: names.Strings("shortNames"),
+		Categories: names.Strings("categories"),
 		Namespaced: d.spec.String("scope") == "Namespaced",
 	}
 	for _, name := range [...]string{"scale", "status"} {
@@ -97,6 +98,8 @@ func (d *definition) compile(resource schema.Resource, version object.Map) *sche
 	kind := resource.Kind(root, d.release.minor)
 	kind.Custom = &schema.Custom{
 		Schema:     source,
+		Names:      d.spec.Map("names"),
+		Declared:   version,
 		Version:    d.version,
 		HasRules:   hasRules(source),
 		HasWebhook: d.spec.String("conversion", "strategy") == "Webhook",

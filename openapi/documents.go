@@ -49,7 +49,7 @@ func FromDocuments(docs ...[]byte) (*Catalog, error) {
 			c.addPublished(r, documents.Definitions[r.TypeName])
 			continue
 		}
-		r.ShortNames = nearest.shortNames(r)
+		r = nearest.discovered(r)
 		c.builtin.add(newEntry(r, func() *schema.Kind { return r.Kind(named(r.TypeName), nearest.minor) }))
 	}
 	return c, nil
@@ -109,11 +109,11 @@ func (r *release) declare(owner *schema.Type, field *schema.Field) {
 	}
 }
 
-func (r *release) shortNames(resource schema.Resource) []string {
+func (r *release) discovered(resource schema.Resource) schema.Resource {
 	for _, other := range r.byNearness() {
 		if known := other.catalog().builtin[resource.GVK.GroupKind()]; known != nil {
-			return known[0].ShortNames
+			return resource.Discovered(known[0].Resource)
 		}
 	}
-	return nil
+	return resource
 }

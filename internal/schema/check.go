@@ -42,15 +42,15 @@ func check(value any, defined func(string) bool, depth int) *object.FieldError {
 func checkKeywords(source object.Map) *object.FieldError {
 	for _, failure := range [...]*object.FieldError{
 		checkChoice(source, "type", "object", "array", "string", "integer", "number", "boolean"),
-		checkChoice(source, extListType, "atomic", "set", "map"),
-		checkChoice(source, extMapType, "atomic", "granular"),
+		checkChoice(source, ExtListType, "atomic", "set", "map"),
+		checkChoice(source, ExtMapType, "atomic", "granular"),
 		checkIs[map[string]any](source, "properties"),
 		checkIs[[]any](source, "required"),
-		checkIs[[]any](source, extListKeys),
+		checkIs[[]any](source, ExtListKeys),
 		checkIs[bool](source, "nullable"),
-		checkIs[bool](source, extPreserveUnknown),
-		checkIs[bool](source, extEmbedded),
-		checkIs[bool](source, extIntOrString),
+		checkIs[bool](source, ExtPreserveUnknown),
+		checkIs[bool](source, ExtEmbedded),
+		checkIs[bool](source, ExtIntOrString),
 	} {
 		if failure != nil {
 			return failure
@@ -59,9 +59,9 @@ func checkKeywords(source object.Map) *object.FieldError {
 	if source.String("type") == "array" && !source.Has("items") {
 		return fault(".items", "an array must say what its items are")
 	}
-	if source.String(extListType) == "map" {
-		if keys := source.Strings(extListKeys); len(keys) == 0 || slices.Contains(keys, "") {
-			return fault("."+extListKeys, "a list of type map must name its keys")
+	if source.String(ExtListType) == "map" {
+		if keys := source.Strings(ExtListKeys); len(keys) == 0 || slices.Contains(keys, "") {
+			return fault("."+ExtListKeys, "a list of type map must name its keys")
 		}
 	}
 	return nil

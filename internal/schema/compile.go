@@ -9,14 +9,14 @@ import (
 
 // The OpenAPI extensions that say how a value merges.
 const (
-	extListType        = "x-kubernetes-list-type"
-	extListKeys        = "x-kubernetes-list-map-keys"
-	extMapType         = "x-kubernetes-map-type"
-	extPatchStrategy   = "x-kubernetes-patch-strategy"
-	extPatchMergeKey   = "x-kubernetes-patch-merge-key"
-	extPreserveUnknown = "x-kubernetes-preserve-unknown-fields"
-	extEmbedded        = "x-kubernetes-embedded-resource"
-	extIntOrString     = "x-kubernetes-int-or-string"
+	ExtListType        = "x-kubernetes-list-type"
+	ExtListKeys        = "x-kubernetes-list-map-keys"
+	ExtMapType         = "x-kubernetes-map-type"
+	ExtPatchStrategy   = "x-kubernetes-patch-strategy"
+	ExtPatchMergeKey   = "x-kubernetes-patch-merge-key"
+	ExtPreserveUnknown = "x-kubernetes-preserve-unknown-fields"
+	ExtEmbedded        = "x-kubernetes-embedded-resource"
+	ExtIntOrString     = "x-kubernetes-int-or-string"
 )
 
 // Compiler turns OpenAPI v3 schemas that passed [Check] into types, by the rules that the server
@@ -42,7 +42,7 @@ func (c *Compiler) Named(name string) *Type { return c.resolve(reference{name: n
 // definition's spec.preserveUnknownFields.
 func CompileCustom(source object.Map, objectMeta *Type, open bool) *Type {
 	c := Compiler{objectMeta: objectMeta}
-	root := &Type{Shape: Struct, PreserveUnknown: open || source.Bool(extPreserveUnknown)}
+	root := &Type{Shape: Struct, PreserveUnknown: open || source.Bool(ExtPreserveUnknown)}
 	c.fillObject(root, source, root.PreserveUnknown)
 	c.addResourceFields(root, source, root.PreserveUnknown)
 	return root
@@ -87,7 +87,7 @@ func (c *Compiler) resolve(ref reference) *Type {
 // preserves unknown fields, which does not reach through a $ref.
 func (c *Compiler) compile(source object.Map, open bool) *Type {
 	if name := Reference(source); name != "" && c.objectMeta == nil {
-		return c.resolve(reference{name, source.String(extMapType)})
+		return c.resolve(reference{name, source.String(ExtMapType)})
 	}
 	t := &Type{}
 	c.fill(t, source, open)
@@ -98,8 +98,8 @@ func (c *Compiler) fill(t *Type, source object.Map, open bool) {
 	t.Shape = shapeOf(source)
 	t.Format = source.String("format")
 	t.Nullable = source.Bool("nullable")
-	t.PreserveUnknown = source.Bool(extPreserveUnknown)
-	t.EmbeddedResource = source.Bool(extEmbedded) && c.objectMeta != nil
+	t.PreserveUnknown = source.Bool(ExtPreserveUnknown)
+	t.EmbeddedResource = source.Bool(ExtEmbedded) && c.objectMeta != nil
 	open = open || t.PreserveUnknown
 	switch t.Shape {
 	case Struct:
@@ -111,7 +111,7 @@ func (c *Compiler) fill(t *Type, source object.Map, open bool) {
 		t.Topology, t.Keys = listTopology(source)
 		t.Elem = c.compile(source.Map("items"), open)
 	case Any:
-		t.Topology = mapTopology(source.String(extMapType))
+		t.Topology = mapTopology(source.String(ExtMapType))
 	case String:
 		if t.Format == "byte" && c.objectMeta == nil {
 			t.Shape, t.Format = Bytes, ""
@@ -122,7 +122,7 @@ func (c *Compiler) fill(t *Type, source object.Map, open bool) {
 // shapeOf gives Struct for every object. One that turns out to be a Map is changed by fillObject.
 func shapeOf(source object.Map) Shape {
 	switch name := source.String("type"); {
-	case source.Bool(extIntOrString):
+	case source.Bool(ExtIntOrString):
 		return IntOrString
 	case name == "object", name == "" && (source.Has("properties") || source.Map("additionalProperties") != nil):
 		return Struct
@@ -137,7 +137,7 @@ func shapeOf(source object.Map) Shape {
 }
 
 func (c *Compiler) fillObject(t *Type, source object.Map, open bool) {
-	t.Topology = mapTopology(source.String(extMapType))
+	t.Topology = mapTopology(source.String(ExtMapType))
 	properties, additional := source.Map("properties"), source.Get("additionalProperties")
 	if len(properties) == 0 && additional != nil && additional != false {
 		t.Shape = Map
@@ -166,8 +166,8 @@ func (c *Compiler) field(name string, source object.Map, open bool) *Field {
 		Name:          name,
 		Type:          c.compile(source, open),
 		Default:       source["default"],
-		PatchStrategy: source.String(extPatchStrategy),
-		PatchMergeKey: source.String(extPatchMergeKey),
+		PatchStrategy: source.String(ExtPatchStrategy),
+		PatchMergeKey: source.String(ExtPatchMergeKey),
 	}
 }
 
@@ -194,18 +194,18 @@ func mapTopology(mapType string) Topology {
 
 // listTopology falls back on the patch strategy where a list has no list type.
 func listTopology(source object.Map) (Topology, []string) {
-	switch source.String(extListType) {
+	switch source.String(ExtListType) {
 	case "set":
 		return Set, nil
 	case "map":
-		return Keyed, source.Strings(extListKeys)
+		return Keyed, source.Strings(ExtListKeys)
 	case "atomic":
 		return Atomic, nil
 	}
-	if !slices.Contains(strings.Split(source.String(extPatchStrategy), ","), "merge") {
+	if !slices.Contains(strings.Split(source.String(ExtPatchStrategy), ","), "merge") {
 		return Atomic, nil
 	}
-	if key := source.String(extPatchMergeKey); key != "" {
+	if key := source.String(ExtPatchMergeKey); key != "" {
 		return Keyed, []string{key}
 	}
 	return Set, nil

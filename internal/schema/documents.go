@@ -27,7 +27,7 @@ type Documents struct {
 	Minor int
 	// Definitions are by [ShortName], and have passed [Check].
 	Definitions map[string]object.Map
-	// Resources have no short names: only discovery knows them.
+	// Resources lack what only discovery knows; see [Resource.Discovered].
 	Resources []Resource
 	// Custom tells the kinds that a CustomResourceDefinition made.
 	Custom map[runtimeschema.GroupVersionKind]bool

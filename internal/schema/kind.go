@@ -22,6 +22,8 @@ type Kind struct {
 	Minor int
 	// Custom is nil for a built-in kind.
 	Custom *Custom
+	// Listing is all that discovery says of the kind.
+	Listing Resource
 
 	derived sync.Map
 }
@@ -35,17 +37,36 @@ type Resource struct {
 	Namespaced   bool
 	Subresources []string // sorted
 	TypeName     string   // empty for a custom resource
+	Categories   []string
+	// Verbs is nil for a resource that takes all of [AllVerbs].
+	Verbs []string
+	// Priority orders the groups in discovery, the highest first. It is 0 where it is not known.
+	Priority int
+}
+
+// AllVerbs returns the verbs that most resources take, sorted.
+func AllVerbs() []string {
+	return []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
+}
+
+// Discovered returns r with what only a server's discovery tells, taken from known.
+func (r Resource) Discovered(known Resource) Resource {
+	r.ShortNames, r.Categories, r.Verbs, r.Priority = known.ShortNames, known.Categories, known.Verbs, known.Priority
+	return r
 }
 
 // Kind returns the kind that r names, made of root.
 func (r Resource) Kind(root *Type, minor int) *Kind {
-	return &Kind{GVK: r.GVK, Resource: r.Plural, Namespaced: r.Namespaced, Subresources: r.Subresources, Root: root, Minor: minor}
+	return &Kind{GVK: r.GVK, Resource: r.Plural, Namespaced: r.Namespaced, Subresources: r.Subresources, Root: root, Minor: minor, Listing: r}
 }
 
 // Custom is what a CustomResourceDefinition says of one of its versions.
 type Custom struct {
 	// Schema is the version's openAPIV3Schema, for validation.
 	Schema map[string]any
+	// Names is the definition's spec.names, and Declared the version's item in spec.versions. Both
+	// are nil without a definition.
+	Names, Declared object.Map
 	// StorageVersion is the version that objects are stored at, as in "v1".
 	StorageVersion string
 	// VersionNames lists the versions in the definition, served or not. It is nil without a definition.

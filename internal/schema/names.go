@@ -13,23 +13,32 @@ const (
 	jsonSchemaName   = "apiextensions.v1.JSONSchemaProps"
 )
 
+// namePrefixes has what [ShortName] takes off, each with how the rest starts in a built-in type.
+var namePrefixes = [...]struct{ prefix, rest string }{
+	{"io.k8s.apimachinery.pkg.apis.", "meta."},
+	{"io.k8s.apimachinery.pkg.api.", "resource.Quantity"},
+	{"io.k8s.apimachinery.pkg.util.", "intstr."},
+	{"io.k8s.apimachinery.pkg.", "runtime."},
+	{"io.k8s.apiextensions-apiserver.pkg.apis.", "apiextensions."},
+	{"io.k8s.kube-aggregator.pkg.apis.", "apiregistration."},
+	{"io.k8s.api.", ""},
+}
+
 // ShortName turns the OpenAPI name of a built-in type into a [Type.Name]: "core.v1.Probe",
 // "meta.v1.ObjectMeta", "apiextensions.v1.JSON", "resource.Quantity". Other names stay as they are.
 func ShortName(name string) string {
-	for _, prefix := range [...]string{
-		"io.k8s.api.",
-		"io.k8s.apimachinery.pkg.apis.",
-		"io.k8s.apimachinery.pkg.api.",
-		"io.k8s.apimachinery.pkg.util.",
-		"io.k8s.apimachinery.pkg.",
-		"io.k8s.apiextensions-apiserver.pkg.apis.",
-		"io.k8s.kube-aggregator.pkg.apis.",
-	} {
-		if short, found := strings.CutPrefix(name, prefix); found {
+	for _, known := range namePrefixes {
+		if short, found := strings.CutPrefix(name, known.prefix); found {
 			return short
 		}
 	}
 	return name
+}
+
+// LongName is the inverse of [ShortName], for a built-in type.
+func LongName(short string) string {
+	at := slices.IndexFunc(namePrefixes[:], func(known struct{ prefix, rest string }) bool { return strings.HasPrefix(short, known.rest) })
+	return namePrefixes[at].prefix + short
 }
 
 // specialShape gives the shape of a Go type that has a JSON form of its own.

@@ -12,7 +12,8 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-const extGVK = "x-kubernetes-group-version-kind"
+// ExtGVK is the OpenAPI extension that ties a schema or an operation to its kind.
+const ExtGVK = "x-kubernetes-group-version-kind"
 
 // customKinds tells custom resources as kubectl does: they take patches, but no strategic one.
 func customKinds(doc object.Map) map[runtimeschema.GroupVersionKind]bool {
@@ -20,7 +21,7 @@ func customKinds(doc object.Map) map[runtimeschema.GroupVersionKind]bool {
 	for _, path := range slices.Sorted(maps.Keys(doc.Map("paths"))) {
 		patch := doc.Map("paths", path, "patch")
 		if content := patch.Map("requestBody", "content"); content != nil && strings.HasSuffix(path, "/{name}") {
-			custom[readGVK(patch.Map(extGVK))] = !content.Has(string(types.StrategicMergePatchType))
+			custom[readGVK(patch.Map(ExtGVK))] = !content.Has(string(types.StrategicMergePatchType))
 		}
 	}
 	return custom
@@ -77,7 +78,7 @@ func parseURL(path string) (gvr runtimeschema.GroupVersionResource, namespaced b
 
 func operationKind(operations object.Map) runtimeschema.GroupVersionKind {
 	for _, method := range [...]string{"post", "get", "put", "patch"} {
-		if gvk := operations.Map(method, extGVK); gvk != nil {
+		if gvk := operations.Map(method, ExtGVK); gvk != nil {
 			return readGVK(gvk)
 		}
 	}
@@ -87,7 +88,7 @@ func operationKind(operations object.Map) runtimeschema.GroupVersionKind {
 func kindTypes(schemas object.Map) map[runtimeschema.GroupVersionKind]string {
 	names := map[runtimeschema.GroupVersionKind]string{}
 	for _, name := range slices.Sorted(maps.Keys(schemas)) {
-		for _, item := range schemas.Maps(name, extGVK) {
+		for _, item := range schemas.Maps(name, ExtGVK) {
 			if gvk := readGVK(item); gvk.Kind != "" && gvk.Version != "" {
 				names[gvk] = ShortName(name)
 			}

@@ -64,10 +64,14 @@ func TestAgainstServer(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		// The route's one known gap: nothing but a server knows the short names of a new kind.
+		// The route's one known gap: nothing but a server knows the short names and categories of a
+		// new kind, and the priority of a new group.
 		for i, r := range served.resources {
 			if !slices.ContainsFunc(earlier, func(e schema.Resource) bool { return e.GVK == r.GVK }) {
-				served.resources[i].ShortNames = nil
+				served.resources[i].ShortNames, served.resources[i].Categories = nil, nil
+			}
+			if !slices.ContainsFunc(earlier, func(e schema.Resource) bool { return e.GVK.Group == r.GVK.Group }) {
+				served.resources[i].Priority = 0
 			}
 		}
 		if diff := diffBelowHeader(mustTable(t, served), mustTable(t, generated)); diff != "" {

@@ -20,13 +20,16 @@ var (
 )
 
 // resources says what the release serves by default, going by the tags from which client-go is
-// generated. Those tell neither short names nor every subresource, so known adds them.
+// generated. Those tell neither every subresource nor what only discovery does, so known adds them.
 func (s *source) resources(known []schema.Resource) []schema.Resource {
 	var resources []schema.Resource
 	for _, name := range slices.Sorted(maps.Keys(s.structs)) {
 		r, served := s.tagged(name)
+		if at := slices.IndexFunc(known, func(k schema.Resource) bool { return k.GVK.Group == r.GVK.Group }); at >= 0 {
+			r.Priority = known[at].Priority
+		}
 		if at := slices.IndexFunc(known, func(k schema.Resource) bool { return k.TypeName == name }); at >= 0 {
-			r.ShortNames, served = known[at].ShortNames, true
+			r, served = r.Discovered(known[at]), true
 			r.Subresources = append(r.Subresources, known[at].Subresources...)
 		}
 		if served {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/schema/table"
 )
@@ -29,7 +30,7 @@ func fromServer(ctx context.Context, config *rest.Config) (*release, error) {
 	if err != nil {
 		return nil, err
 	}
-	docs, shortNames, err := fetch(ctx, client)
+	docs, discovered, err := fetch(ctx, client)
 	if err != nil {
 		return nil, err
 	}
@@ -37,11 +38,11 @@ func fromServer(ctx context.Context, config *rest.Config) (*release, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(documents.Resources) != len(shortNames) {
-		return nil, fmt.Errorf("OpenAPI has %d kinds and discovery %d", len(documents.Resources), len(shortNames))
+	if len(documents.Resources) != len(discovered) {
+		return nil, fmt.Errorf("OpenAPI has %d kinds and discovery %d", len(documents.Resources), len(discovered))
 	}
 	for i, r := range documents.Resources {
-		documents.Resources[i].ShortNames = shortNames[r.GVK]
+		documents.Resources[i] = r.Discovered(discovered[r.GVK])
 	}
 	source, err := loadSource(ctx, fmt.Sprintf("v0.%d.%d", v.Minor(), v.Patch()))
 	return &release{
@@ -52,14 +53,18 @@ func fromServer(ctx context.Context, config *rest.Config) (*release, error) {
 	}, err
 }
 
-// fetch returns the OpenAPI document of each API version, and each kind's short names.
-func fetch(ctx context.Context, client *discovery.DiscoveryClient) ([][]byte, map[runtimeschema.GroupVersionKind][]string, error) {
+// fetch returns the OpenAPI document of each API version, and what discovery says of each kind.
+func fetch(ctx context.Context, client *discovery.DiscoveryClient) ([][]byte, map[runtimeschema.GroupVersionKind]schema.Resource, error) {
 	_, lists, err := client.ServerGroupsAndResources()
 	if err != nil {
 		return nil, nil, err
 	}
+	priorities, err := groupPriorities(ctx, client)
+	if err != nil {
+		return nil, nil, err
+	}
 	var docs [][]byte
-	shortNames := map[runtimeschema.GroupVersionKind][]string{}
+	discovered := map[runtimeschema.GroupVersionKind]schema.Resource{}
 	for _, list := range lists {
 		prefix := "/openapi/v3/apis/"
 		if list.GroupVersion == "v1" {
@@ -71,10 +76,30 @@ func fetch(ctx context.Context, client *discovery.DiscoveryClient) ([][]byte, ma
 		}
 		docs = append(docs, doc)
 		for _, r := range list.APIResources {
-			if !strings.Contains(r.Name, "/") {
-				shortNames[runtimeschema.FromAPIVersionAndKind(list.GroupVersion, r.Kind)] = slices.Clone(r.ShortNames)
+			if strings.Contains(r.Name, "/") {
+				continue
 			}
+			if slices.Equal(r.Verbs, schema.AllVerbs()) {
+				r.Verbs = nil
+			}
+			gvk := runtimeschema.FromAPIVersionAndKind(list.GroupVersion, r.Kind)
+			discovered[gvk] = schema.Resource{ShortNames: r.ShortNames, Categories: r.Categories, Verbs: r.Verbs, Priority: priorities[gvk.Group]}
 		}
 	}
-	return docs, shortNames, nil
+	return docs, discovered, nil
+}
+
+// groupPriorities reads the APIServices by which the server orders its groups.
+func groupPriorities(ctx context.Context, client *discovery.DiscoveryClient) (map[string]int, error) {
+	data, err := client.RESTClient().Get().AbsPath("/apis/apiregistration.k8s.io/v1/apiservices").SetHeader("Accept", "application/json").DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	list, err := object.ParseJSON(data)
+	// The group of the APIServices has none itself, and is listed before all others.
+	priorities := map[string]int{"apiregistration.k8s.io": 18000}
+	for _, service := range object.AsMap(list).Maps("items") {
+		priorities[service.String("spec", "group")] = int(service.Int("spec", "groupPriorityMinimum"))
+	}
+	return priorities, err
 }

@@ -4,7 +4,7 @@
 // costs little:
 //
 //	release 1.34 server v1.34.3
-//	kind apps/v1 Deployment deployments apps.v1.Deployment namespaced short=deploy sub=scale,status
+//	kind apps/v1 Deployment deployments apps.v1.Deployment namespaced short=deploy sub=scale,status categories=all priority=17800
 //	type core.v1.PodSpec struct
 //		containers []core.v1.Container keys=name required patch=merge by=name
 //		nodeSelector {}string atomic omitempty
@@ -15,6 +15,7 @@
 package table
 
 import (
+	"strconv"
 	"strings"
 	"sync"
 
@@ -77,6 +78,12 @@ func readResource(words []string) schema.Resource {
 			r.ShortNames = strings.Split(value, ",")
 		case "sub":
 			r.Subresources = strings.Split(value, ",")
+		case "categories":
+			r.Categories = strings.Split(value, ",")
+		case "verbs":
+			r.Verbs = strings.Split(value, ",")
+		case "priority":
+			r.Priority, _ = strconv.Atoi(value) // Write has read back all that it wrote
 		}
 	}
 	return r

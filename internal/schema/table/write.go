@@ -54,7 +54,8 @@ func (w writer) verify(read *Table, resources []schema.Resource) error {
 
 func resourceLine(r schema.Resource) string {
 	return line("kind", r.GVK.GroupVersion().String(), r.GVK.Kind, r.Plural, r.TypeName, flag("namespaced", r.Namespaced),
-		setting("short", r.ShortNames...), setting("sub", r.Subresources...))
+		setting("short", r.ShortNames...), setting("sub", r.Subresources...), setting("categories", r.Categories...),
+		setting("verbs", r.Verbs...), flag(fmt.Sprint("priority=", r.Priority), r.Priority != 0))
 }
 
 // spell returns how a field refers to t, and writes the types that this names.
