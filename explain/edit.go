@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/jsonpointer"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -147,7 +147,7 @@ func (p *pointers) to(f *field) string {
 		return p.items[f]
 	}
 	if name, named := f.step.Field(); named {
-		return p.to(f.parent) + "/" + escaped(name)
+		return p.to(f.parent) + "/" + jsonpointer.Escape(name)
 	}
 	pointer := p.to(f.parent) + "/" + strconv.Itoa(f.liveIndex)
 	if p.items == nil {
@@ -159,12 +159,8 @@ func (p *pointers) to(f *field) string {
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.step.Keys())) {
 		if value, stored := object.AsMap(f.before.value)[key]; stored {
-			p.test(pointer+"/"+escaped(key), value)
+			p.test(pointer+"/"+jsonpointer.Escape(key), value)
 		}
 	}
 	return pointer
-}
-
-func escaped(name string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(name, "~", "~0"), "/", "~1")
 }

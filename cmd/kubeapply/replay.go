@@ -120,6 +120,9 @@ func summary(step fixtures.Outcome) []string {
 	if len(lines) == 0 && step.OK {
 		lines = append(lines, "nothing changed")
 	}
+	if step.Status != "" {
+		lines = append(lines, "status: "+step.Status)
+	}
 	for _, warning := range step.Warnings {
 		lines = append(lines, "warning: "+warning)
 	}

@@ -61,13 +61,17 @@ type Comparer struct {
 func (c *Comparer) Next(want, got map[string]any, given Given) []Difference {
 	c.steps++
 	a, b := compared(want, given), compared(got, given)
+	for _, part := range unrecorded(want) {
+		delete(a, part)
+		delete(b, part)
+	}
 	c.excuseInvisibleWrites(a.Map("written"), b.Map("written"))
 	if object.Equal(a, b) {
 		return nil
 	}
 	var found []Difference
 	wanted, gotten := side{map[string]any(a), maskSecrets(a), true}, side{map[string]any(b), maskSecrets(b), true}
-	for _, part := range []string{"ok", "errors", "output", "patches", "deleted"} {
+	for _, part := range []string{"ok", "status", "errors", "output", "patches", "deleted"} {
 		found = append(found, differences(Difference{Step: c.steps, Part: part}, wanted.key(part), gotten.key(part))...)
 	}
 	for _, part := range []string{"written", "returned"} {
@@ -77,6 +81,18 @@ func (c *Comparer) Next(want, got map[string]any, given Given) []Difference {
 		}
 	}
 	return found
+}
+
+// unrecorded names the parts of a step that its recorder could not see.
+func unrecorded(step object.Map) []string {
+	parts := map[string][]string{
+		"flux":   {"returned", "patches", "output"},
+		"argocd": {"returned", "patches", "output", "errors"}, // it does not write through the recorder
+	}[step.String("tool")]
+	if step.String("status") == "" {
+		parts = append(parts, "status")
+	}
+	return parts
 }
 
 // excuseInvisibleWrites lets got leave out a write that changed nothing but the resourceVersion.
@@ -100,6 +116,7 @@ func compared(step object.Map, given Given) object.Map {
 	}
 	return object.Map{
 		"ok":       step["ok"],
+		"status":   step["status"],
 		"errors":   object.List(Refusals(step)...),
 		"output":   object.List(slices.Sorted(slices.Values(step.Strings("output")))...),
 		"patches":  append([]any{}, step.List("patches")...),

@@ -140,3 +140,22 @@ func FuzzCompare(f *testing.F) {
 		}
 	})
 }
+
+func TestAGitOpsStepIsComparedByWhatCanBeRecorded(t *testing.T) {
+	got := map[string]any{"ok": false, "status": "Synced", "output": []any{"a line"}, "errors": []any{map[string]any{"reason": "Invalid"}}}
+	for _, c := range []struct{ tool, status, differing string }{
+		{"argocd", "Synced", ""},
+		{"argocd", "", ""},
+		{"argocd", "OutOfSync", "status"},
+		{"flux", "", "errors"},
+		{"", "", "errors output"},
+	} {
+		var parts []string
+		for _, d := range Compare([]map[string]any{{"ok": false, "tool": c.tool, "status": c.status}}, []map[string]any{got}, "") {
+			parts = append(parts, d.Part)
+		}
+		if strings.Join(parts, " ") != c.differing {
+			t.Errorf("%+v: got %v", c, parts)
+		}
+	}
+}

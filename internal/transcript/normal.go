@@ -1,7 +1,8 @@
 // Package transcript says what two transcripts of one scenario must agree on, and stores them.
 //
-// A step is normal content with the keys ok, written, deleted, returned, patches, output and
-// errors. All of it is compared, apart from what differs between two runs on one real server.
+// A step is normal content with the keys ok, written, deleted, returned, patches, output, errors
+// and status. All of it is compared, apart from what differs between two runs on one real server, and
+// from what cannot be recorded of the GitOps controller that the key tool names.
 package transcript
 
 import (

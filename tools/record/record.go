@@ -165,6 +165,8 @@ func (r *recorder) perform(ctx context.Context, step fixtures.Step) (object.Map,
 	switch step.Op {
 	case fixtures.Helm:
 		return r.home.helm(ctx, step)
+	case fixtures.Flux, fixtures.ArgoCD:
+		return nil, fmt.Errorf("this recorder cannot play op %s, which needs the tool's own controller: see docs/testing.md", step.Op)
 	case fixtures.Patch, fixtures.Scale, fixtures.Delete:
 		code, err := r.request(ctx, step)
 		return object.Map{"ok": code < http.StatusBadRequest}, err
