@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"sort"
+
 	"github.com/google/btree"
 
 	"github.com/kubeapply/kubeapply/internal/inside"
@@ -20,10 +22,16 @@ type changeLog struct {
 	// end is the position of the next change.
 	end           inside.Position
 	replacedBytes int
+	// oldest is the least revision after which every change is still here, and newest that of the last change.
+	oldest, newest uint64
 }
 
 type logEntry struct {
 	inside.Change
+	// old and next are the records behind the change. old may be nil.
+	old, next *record
+	// follows is the revision of the entry before. A load may leap far beyond that.
+	follows       uint64
 	position      inside.Position
 	replacedBytes int
 }
@@ -32,25 +40,52 @@ func newChangeLog() changeLog {
 	return changeLog{entries: btree.NewG(treeDegree, func(a, b *logEntry) bool { return a.position < b.position })}
 }
 
-func (l *changeLog) add(change inside.Change) {
-	entry := &logEntry{change, l.end, object.LeastSize(map[string]any(change.Old))}
+func (l *changeLog) add(change inside.Change, old, next *record) {
+	entry := &logEntry{change, old, next, l.newest, l.end, object.LeastSize(map[string]any(change.Old))}
 	l.entries.ReplaceOrInsert(entry)
 	l.end++
+	l.newest = change.Revision
 	l.replacedBytes += entry.replacedBytes
 	for l.entries.Len() > maxLoggedChanges || l.replacedBytes > maxReplacedBytes {
-		oldest, _ := l.entries.DeleteMin()
-		l.replacedBytes -= oldest.replacedBytes
+		forgotten, _ := l.entries.DeleteMin()
+		l.replacedBytes -= forgotten.replacedBytes
+		l.oldest = forgotten.Revision
 	}
 }
 
-// since returns the changes from a position on, or false if some of them are forgotten.
-func (l *changeLog) since(from inside.Position) (changes []inside.Change, complete bool) {
-	if from > l.end || l.end-from > inside.Position(l.entries.Len()) {
+// start is the position of the first change that is not forgotten.
+func (l *changeLog) start() inside.Position { return l.end - inside.Position(l.entries.Len()) }
+
+// from returns the entries from a position on, or false if some of them are forgotten.
+func (l *changeLog) from(position inside.Position) (entries []*logEntry, complete bool) {
+	if position > l.end || position < l.start() {
 		return nil, false
 	}
-	l.entries.AscendGreaterOrEqual(&logEntry{position: from}, func(entry *logEntry) bool {
+	return ascendWhile(l.entries, &logEntry{position: position}, func(*logEntry) bool { return true }), true
+}
+
+// since is [changeLog.from] for other packages.
+func (l *changeLog) since(position inside.Position) (changes []inside.Change, complete bool) {
+	entries, complete := l.from(position)
+	for _, entry := range entries {
 		changes = append(changes, entry.Change)
-		return true
+	}
+	return changes, complete
+}
+
+// after returns the entries that came after a revision. It returns false if some of them are
+// forgotten, or if the revision is from the past of a dump, which this cluster never saw.
+func (l *changeLog) after(revision uint64) (entries []*logEntry, complete bool) {
+	if revision < l.oldest {
+		return nil, false
+	}
+	earlier := sort.Search(l.entries.Len(), func(i int) bool {
+		entry, _ := l.entries.Get(&logEntry{position: l.start() + inside.Position(i)})
+		return entry.Revision > revision
 	})
-	return changes, true
+	entries, _ = l.from(l.start() + inside.Position(earlier))
+	if len(entries) > 0 && entries[0].follows != revision {
+		return nil, false
+	}
+	return entries, true
 }

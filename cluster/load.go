@@ -65,6 +65,9 @@ func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured
 			return odd[0].Err
 		}
 		dump = slices.DeleteFunc(dump, func(d loading) bool { return d.err != nil })
+		if len(dump) > 0 && c.store.listed.Load() { // or a watch from the last list would miss these objects
+			s.revision++
+		}
 		s.load(catalog, dump)
 		return nil
 	})
@@ -95,9 +98,11 @@ func withDefinitions(catalog *openapi.Catalog, dump []loading) *openapi.Catalog 
 func (s *state) load(catalog *openapi.Catalog, dump []loading) {
 	s.catalog, s.fromDump = catalog, true
 	for _, d := range dump {
-		loaded := d.record
-		version, _ := resourceVersion(loaded.content)
+		version, _ := resourceVersion(d.record.content)
 		s.revision = max(s.revision, version)
+	}
+	for _, d := range dump {
+		loaded := d.record
 		s.put(loaded, inside.Writer{Verb: inside.Load})
 		if home := namespaceKey(loaded.key.Namespace); home.Name != "" && !s.find(home).exists() {
 			s.records.ReplaceOrInsert(&record{key: home, implied: true})

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/google/btree"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/admission"
 	"github.com/kubeapply/kubeapply/internal/inside"
@@ -172,7 +173,7 @@ func (s *state) put(r *record, by inside.Writer) inside.Change {
 		s.reservations.ReplaceOrInsert(reservation{what, r.key})
 	}
 	s.relink(r.key, change.Old, change.New)
-	s.log.add(change)
+	s.log.add(change, old, r)
 	return change
 }
 
@@ -183,6 +184,10 @@ type store struct {
 	state
 	// journal has every read and write of a draft, in order. It is nil for any other store.
 	journal *[]step
+	// feeds has the kinds that are being watched.
+	feeds map[runtimeschema.GroupKind]*feed
+	// listed is set once a client may hold the revision, and will want to hear of all that comes after.
+	listed atomic.Bool
 }
 
 // step does a read or a write again on another state, and reports whether it went the same way.
@@ -204,7 +209,9 @@ func (s *store) note(done step) {
 func (s *store) update(change func(*state) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	logEnd, catalog := s.log.end, s.catalog
 	err := change(&s.state)
+	s.publish(logEnd, catalog)
 	s.note(func(other *state) bool { return err == nil && change(other) == nil })
 	return err
 }

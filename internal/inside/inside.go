@@ -4,7 +4,9 @@ package inside
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -33,6 +35,8 @@ type Cluster[C any] interface {
 	// Changes returns the log from a position on. The log is bounded, so a reader that falls too
 	// far behind gets false, and must look at the objects themselves.
 	Changes(from Position) (changes []Change, complete bool)
+	// WatchShared is Watch without a copy of each object for each watcher.
+	WatchShared(ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) (*Watch, error)
 
 	// Draft returns a fork, for one goroutine, that notes all that its requests read and write.
 	// adopt makes those writes on this cluster, provided that every read would have the same answer
