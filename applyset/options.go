@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubeapply/kubeapply/internal/wellknown"
@@ -17,8 +18,10 @@ type Options struct {
 	Manager string
 	// Namespace is --namespace. When it is set, an object that names another one is refused.
 	Namespace string
-	DryRun    DryRun
-	Validate  Validation
+	// Selector is --selector: only the objects whose manifest has matching labels are written.
+	Selector string
+	DryRun   DryRun
+	Validate Validation
 	// DependenciesFirst writes Namespaces and CustomResourceDefinitions before all else, and lets
 	// the rest use the kinds that they define. kubectl has no such flag.
 	DependenciesFirst bool
@@ -43,6 +46,9 @@ type Options struct {
 	// ApplySet is --applyset with --prune: the parent object, as [RESOURCE[.GROUP]/]NAME. The default
 	// resource is secrets. A namespaced parent needs Namespace.
 	ApplySet string
+	// Prune is --prune with Selector: it deletes the objects with matching labels that kubectl once
+	// applied and that are not applied now. It looks only at the few kinds that kubectl does.
+	Prune bool
 }
 
 // DryRun is --dry-run. Its zero value writes.
@@ -68,14 +74,14 @@ const (
 
 // check returns the first of kubectl's objections to these options.
 func (o Options) check(verb verb) error {
-	forApply := o.ServerSide || o.ForceConflicts || o.Subresource != "" || o.Force || o.NoOverwrite || o.ApplySet != ""
+	forApply := o.ServerSide || o.ForceConflicts || o.Subresource != "" || o.Force || o.NoOverwrite || o.ApplySet != "" || o.Prune
 	switch {
 	case o.DryRun != "" && o.DryRun != DryRunClient && o.DryRun != DryRunServer:
 		return fmt.Errorf("--dry-run is %q, and must be client or server", o.DryRun)
 	case o.fieldValidation() == "":
 		return fmt.Errorf("--validate is %q, and must be strict, warn or ignore", o.Validate)
 	case verb != apply && forApply:
-		return fmt.Errorf("%s takes none of --server-side, --force-conflicts, --subresource, --force, --overwrite and --applyset", verb)
+		return fmt.Errorf("%s takes none of --server-side, --force-conflicts, --subresource, --force, --overwrite, --prune and --applyset", verb)
 	case verb == apply && o.SaveConfig:
 		return errors.New("--save-config is for create and replace: a client-side apply always saves")
 	case o.ForceConflicts && !o.ServerSide:
@@ -90,6 +96,23 @@ func (o Options) check(verb verb) error {
 		return errors.New("--force has no server dry run, as it must delete before it can create")
 	case o.Force && o.ApplySet != "":
 		return errors.New("--force cannot go with --applyset, as pruning knows objects by their UIDs")
+	}
+	return o.checkSelector()
+}
+
+func (o Options) checkSelector() error {
+	byLabel := o.Prune && o.ApplySet == ""
+	switch _, err := labels.Parse(o.Selector); {
+	case err != nil:
+		return fmt.Errorf("--selector %q cannot be read: %w", o.Selector, err)
+	case o.Selector != "" && o.ApplySet != "":
+		return errors.New("--selector cannot go with --applyset, which would prune all that is not selected")
+	case byLabel && o.Selector == "":
+		return errors.New("--prune needs --selector or --applyset; --all is not modelled")
+	case byLabel && o.ServerSide:
+		return errors.New("--prune with --selector is for client-side apply: to prune after a server-side one, use --applyset")
+	case byLabel && o.Force:
+		return errors.New("--force cannot go with --prune, as pruning knows objects by their UIDs")
 	}
 	return nil
 }

@@ -44,6 +44,7 @@ func (r *run) prepare(set *manifest.Set) {
 	if r.fieldValidation() == metav1.FieldValidationStrict {
 		r.checkLists()
 	}
+	r.dropUnselected()
 	for _, t := range r.tasks {
 		if t.Action == "" {
 			if err := r.resolve(t); err != nil {

@@ -92,6 +92,10 @@ func (r *run) prune(ctx context.Context, id string, recorded scope) error {
 	if err != nil {
 		return err
 	}
+	return r.removeUnapplied(ctx, members)
+}
+
+func (r *run) removeUnapplied(ctx context.Context, members []*unstructured.Unstructured) error {
 	applied := sets.New[object.ID]()
 	for _, t := range r.tasks {
 		applied.Insert(memberID(object.NewID(t.GVK.GroupKind(), t.Key)))

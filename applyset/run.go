@@ -98,7 +98,13 @@ func (r *run) perform(ctx context.Context, set *manifest.Set) (err error) {
 		return r.applyAndPrune(ctx, set)
 	}
 	r.prepare(set)
-	return r.writeAll(ctx)
+	if len(r.tasks) == 0 && len(set.Objects) > 0 && len(set.Errors) == 0 {
+		return fmt.Errorf("no objects passed to %s: none of them matches --selector %q", r.verb, r.Selector)
+	}
+	if err := r.writeAll(ctx); err != nil || !r.Prune || r.failed() || len(set.Errors) > 0 {
+		return err
+	}
+	return r.pruneByLabel(ctx)
 }
 
 func (r *run) writeAll(ctx context.Context) error {

@@ -52,7 +52,23 @@ func (k *kubectlApplier) useDump(live []*unstructured.Unstructured) { k.dump = l
 
 func (k *kubectlApplier) mayTouch(live *unstructured.Unstructured) bool {
 	labels := contentOf(live).Map("metadata", "labels")
-	return k.flags.ApplySet != "" && (labels.Has(wellknown.ApplySetPartOfLabel) || labels.Has(wellknown.ApplySetIDLabel))
+	return k.prunesByLabel(contentOf(live)) || k.flags.ApplySet != "" && (labels.Has(wellknown.ApplySetPartOfLabel) || labels.Has(wellknown.ApplySetIDLabel))
+}
+
+// prunesByLabel reports whether --prune --selector may delete a live object that is not applied.
+func (k *kubectlApplier) prunesByLabel(live object.Map) bool {
+	return k.flags.Prune && k.flags.ApplySet == "" && wellknown.IsPrunedByLabel(live.ID().GroupKind) &&
+		live.Has("metadata", "annotations", wellknown.LastAppliedAnnotation) && live.Selected(k.flags.Selector)
+}
+
+// selectedBy returns the manifests that kubectl's --selector leaves.
+func selectedBy(selector string, manifests *manifest.Set) *manifest.Set {
+	if selector == "" || manifests == nil {
+		return manifests
+	}
+	return &manifest.Set{Objects: slices.DeleteFunc(slices.Clone(manifests.Objects), func(obj manifest.Object) bool {
+		return !contentOf(obj.Unstructured).Selected(selector)
+	})}
 }
 
 func (k *kubectlApplier) earlierManifests() []*manifest.Set { return nil }
@@ -77,7 +93,7 @@ func (k *kubectlApplier) send(ctx context.Context, c applyset.Client, set *manif
 func (k *kubectlApplier) replay(ctx context.Context, c applyset.Client, m method, _, manifest object.Map) (*applyset.Report, error) {
 	// The manifest already has the ApplySet's label, and one object alone must prune nothing.
 	flags := k.flags
-	flags.ApplySet, flags.DryRun, flags.Progress = "", "", nil
+	flags.ApplySet, flags.Selector, flags.Prune, flags.DryRun, flags.Progress = "", "", false, "", nil
 	flags.ServerSide, flags.ForceConflicts, flags.NoOverwrite = m.engine == ServerSide, m.force, m.refusesDrift
 	flags.Force = flags.Force && !flags.ServerSide
 	return k.send(ctx, c, setOf(manifest), flags)
@@ -128,9 +144,12 @@ func (k *kubectlApplier) offers(w *write, action RemedyAction, target verdict) b
 		return false // when kubectl adds an ApplySet's label, it turns the null ones into empty strings
 	}
 	if action == Rename {
-		return k.flags.ApplySet == "" // which would prune the old object
+		return k.flags.ApplySet == "" && !k.flags.Prune // which would prune the old object
 	}
-	return action == Force || action == UseServerSide && w.engine != ServerSide || w.offersCommon(action, target)
+	if target.field != nil && target.field.parent.is("metadata", "labels") && k.flags.Selector != "" && action != Force {
+		return false // with another label, the manifest may no longer be selected
+	}
+	return action == Force || action == UseServerSide && w.engine != ServerSide && (!k.flags.Prune || k.flags.ApplySet != "") || w.offersCommon(action, target)
 }
 
 func (k *kubectlApplier) remedy(w *write, action RemedyAction, targets []verdict) *attempt {
@@ -150,10 +169,13 @@ func (k *kubectlApplier) remedy(w *write, action RemedyAction, targets []verdict
 }
 
 func (k *kubectlApplier) leaving(ctx context.Context, c *cluster.Cluster, w *write) []types.NamespacedName {
-	if k.flags.ApplySet == "" {
+	if k.flags.ApplySet == "" && !k.flags.Prune {
 		return nil
 	}
-	return leavingAmong(ctx, c, w, indexed(k.manifests, k.namespace()), func(live object.Map) bool {
+	return leavingAmong(ctx, c, w, indexed(selectedBy(k.flags.Selector, k.manifests), k.namespace()), func(live object.Map) bool {
+		if k.flags.ApplySet == "" {
+			return k.prunesByLabel(live) && live.ID().Namespace == w.ref.Namespace
+		}
 		return live.String("metadata", "labels", wellknown.ApplySetPartOfLabel) == w.sent.String("metadata", "labels", wellknown.ApplySetPartOfLabel)
 	})
 }

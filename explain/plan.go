@@ -87,7 +87,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	dump := live
 	live = withoutOdd(dump, odd)
 	inside.Of(c).CreditQuotas()
-	assumed, err := assumeNamespaces(ctx, c, live, manifests, tool.namespace())
+	assumed, err := assumeNamespaces(ctx, c, live, selectedBy(options.Kubectl.Selector, manifests), tool.namespace())
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/kubeapply/kubeapply/explain"
@@ -20,7 +19,7 @@ import (
 // apidiff sees neither flags, nor JSON keys, nor the members of an alias for an internal type.
 func TestWhatWasReleasedStays(t *testing.T) {
 	var have []string
-	for _, command := range []*cobra.Command{planCommand(), ownersCommand(), schemaCommand(), replayCommand()} {
+	for _, command := range rootCommand().Commands() {
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			have = append(have, fmt.Sprintf("flag %s --%s", command.Name(), flag.Name))
 			if flag.Shorthand != "" {

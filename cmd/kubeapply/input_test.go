@@ -58,7 +58,7 @@ func TestOneCauseGivesOneMessage(t *testing.T) {
 		{"plan -f -", "apiVersion: v1\nkind: List\nitems:\n" + items + "- {apiVersion: v1, kind: ConfigMap, metadata: {name: bad}, dta: {}}\n", "was not sent"},
 		{"plan -R -f " + dir + "/chart", "", "helm template"},
 		{"plan --helm shop -f " + dir + "/chart/templates", "", "helm template"},
-		{"plan -f " + dir + "/overlay", "", "kubectl kustomize"},
+		{"plan -f " + dir + "/overlay", "", "give -k"},
 		{"plan -f " + dir + "/flux", "", "--crd"},
 	} {
 		code, stdout, _ := invoke(t, tt.line, tt.stdin)

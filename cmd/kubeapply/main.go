@@ -5,7 +5,7 @@
 //	kubeapply schema KIND.PATH                how a field merges
 //	kubeapply replay SCENARIO                 a list of writes, told as a story
 //
-// Each has --help.
+// Each has --help. Linked as kubectl-plan, the program is a kubectl plugin that runs plan.
 package main
 
 import (
@@ -48,10 +48,10 @@ func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
-	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(execute(context.Background(), commandNamed(os.Args[0]), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubeapply",
 		Short: "Say what an apply will do, and why, without a cluster",
@@ -59,10 +59,13 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 cluster, and says why each field changes. It reads files and never connects to anything.`,
 		Example: `  kubectl get -f app.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
   kubeapply plan -f app.yaml --live live.yaml`,
-		SilenceUsage:  true,
-		SilenceErrors: true,
 	}
 	root.AddCommand(planCommand(), ownersCommand(), schemaCommand(), replayCommand())
+	return root
+}
+
+func execute(ctx context.Context, root *cobra.Command, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root.SilenceUsage, root.SilenceErrors, root.Version = true, true, version()
 	root.SetFlagErrorFunc(usageError)
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -78,7 +81,7 @@ cluster, and says why each field changes. It reads files and never connects to a
 	default:
 		text := display.Lines(strings.TrimSpace(strings.ReplaceAll(err.Error(), "\n\t", "\n  ")))
 		// Only cobra's suggestions are sure to hold no user's text, which must not start a line.
-		if command != root || command.Flags().Parsed() {
+		if command != root || !root.HasSubCommands() || command.Flags().Parsed() {
 			text = strings.ReplaceAll(display.Error(err), "\n", "\nkubeapply: ")
 		}
 		fmt.Fprintln(stderr, "kubeapply:", text)

@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -19,6 +21,10 @@ const (
 	token    = `{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {password: hunter2}}`
 	widget   = `{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}, spec: {tags: [a]}}`
 )
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return execute(ctx, rootCommand(), args, stdin, stdout, stderr)
+}
 
 // invoke runs a command line whose words are separated by spaces.
 func invoke(t *testing.T, line, stdin string) (code int, stdout, stderr string) {
@@ -72,7 +78,10 @@ func TestCommands(t *testing.T) {
 		{"no definition in --crd", "plan -f - --crd testdata/app.yaml", widget, 2, "no CustomResourceDefinition"},
 		{"an unknown release", planApp + " --kube-version 1.2", "", 2, "1.34"},
 		{"an ApplySet", "plan -f - -n default --applyset shop --prune", settings, 1, "created"},
-		{"pruning by label", planApp + " --prune", "", 2, "not modelled"},
+		{"pruning everything", planApp + " --prune", "", 2, "not modelled"},
+		{"pruning by label", "plan -f - --live testdata/live.yaml --prune -l !none", settings, 1, "1 deleted"},
+		{"a rollback with manifests", planApp + " --helm shop --helm-action rollback", "", 2, "takes no -f"},
+		{"a revision without a rollback", planApp + " --helm shop --helm-revision 1", "", 2, "needs --helm-action rollback"},
 		{"Helm does not adopt", planApp + " --helm shop", "", 2, "refused"},
 		{"unless told to", planApp + " --helm shop --helm-version 3 --take-ownership", "", 1, "configured"},
 		{"a Helm flag without Helm", planApp + " --take-ownership", "", 2, "needs --helm"},

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/explain"
@@ -12,6 +13,7 @@ import (
 
 type planFlags struct {
 	files, live, previous []string
+	kustomization         string
 	recursive             bool
 	catalog               catalogFlags
 	tool                  toolFlags
@@ -21,7 +23,7 @@ type planFlags struct {
 func planCommand() *cobra.Command {
 	var f planFlags
 	command := &cobra.Command{
-		Use:   "plan -f MANIFESTS [--live DUMP]",
+		Use:   "plan (-f MANIFESTS | -k FOLDER) [--live DUMP]",
 		Short: "Say what an apply would do to each field, and why",
 		Long: `Plan works out what kubectl apply, or Helm, would store. It gives a cause for each field that
 changes or fails to, and for a surprise the remedies that worked when they were tried.
@@ -39,7 +41,7 @@ is read, so give -n if your context's namespace is not default.
   kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml --show-managed-fields >> live.yaml
 
   # What would a move to server-side apply do?
-  kubectl kustomize . | kubeapply plan -f - --live live.yaml --server-side
+  kubeapply plan -k overlays/prod --live live.yaml --server-side
 
   # A Helm upgrade. If the newest revision failed, get the last deployed one with --revision.
   helm get manifest shop > last.yaml
@@ -56,6 +58,7 @@ is read, so give -n if your context's namespace is not default.
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "the manifests: a `file`, a folder, or - for standard input; repeatable")
+	flags.StringVarP(&f.kustomization, "kustomize", "k", "", "build the manifests from this `folder` with Kustomize, in place of -f")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders inside a folder too")
 	flags.StringArrayVar(&f.live, "live", nil, "a `dump` from kubectl get -o yaml --show-managed-fields; repeatable (default: an empty cluster)")
 	flags.StringArrayVar(&f.previous, "previous", nil, "the `manifests` that were applied last time, such as helm get manifest prints")
@@ -81,8 +84,8 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(f.files) == 0 && (options.Helm == nil || options.Helm.Action != explain.HelmUninstall) {
-		return nil, errors.New("name the manifests with -f: a file, a folder, or - for standard input")
+	if err := f.checkManifestFlags(options); err != nil {
+		return nil, err
 	}
 	in := &input{command: command}
 	dump, err := in.whole("--live", f.live, manifest.Options{Dump: true})
@@ -97,7 +100,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 		live = []*unstructured.Unstructured{}
 	}
 	reading.Recursive = f.recursive
-	manifests, err := in.manifests(f.files, reading)
+	manifests, err := f.manifests(in, reading)
 	if err != nil {
 		return nil, err
 	}
@@ -114,4 +117,26 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	options.Progress = progress.update
 	f.report.configure(&options)
 	return explain.Plan(command.Context(), live, manifests, options)
+}
+
+func (f *planFlags) checkManifestFlags(options explain.Options) error {
+	named := len(f.files) > 0 || f.kustomization != ""
+	action := ptr.Deref(options.Helm, explain.Helm{}).Action
+	switch {
+	case f.kustomization != "" && (len(f.files) > 0 || f.recursive):
+		return errors.New("-k cannot go with -f or -R: the kustomization names the files")
+	case named && action == explain.HelmRollback:
+		return errors.New("a rollback takes no -f or -k: its manifest is in Helm's record of the revision")
+	case !named && action != explain.HelmRollback && action != explain.HelmUninstall:
+		return errors.New("name the manifests with -f: a file, a folder, or - for standard input; or with -k, for Kustomize")
+	default:
+		return nil
+	}
+}
+
+func (f *planFlags) manifests(in *input, reading manifest.Options) (*manifest.Set, error) {
+	if f.kustomization != "" {
+		return kustomized(f.kustomization, reading)
+	}
+	return in.manifests(f.files, reading)
 }

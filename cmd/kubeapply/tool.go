@@ -18,17 +18,17 @@ type toolFlags struct {
 	serverSide choice
 	validate   choice
 	overwrite  bool
-	prune      bool
 
 	release       string
 	helmVersion   int
 	helmAction    choice
+	helmRevision  int
 	takeOwnership bool
 }
 
 func (f *toolFlags) register(command *cobra.Command) {
 	f.serverSide, f.validate = oneOf("auto", "true", "false"), oneOf("strict", "warn", "ignore", "true", "false")
-	f.helmAction = oneOf("auto", string(explain.HelmInstall), string(explain.HelmUpgrade), string(explain.HelmUninstall))
+	f.helmAction = oneOf("auto", string(explain.HelmInstall), string(explain.HelmUpgrade), string(explain.HelmRollback), string(explain.HelmUninstall))
 
 	flags := command.Flags()
 	flags.StringVarP(&f.kubectl.Namespace, "namespace", "n", "", "the `namespace` of objects that name none")
@@ -41,12 +41,14 @@ func (f *toolFlags) register(command *cobra.Command) {
 	flags.VarPF(&f.validate, "validate", "", "kubectl: what becomes of unknown fields").NoOptDefVal = "strict"
 	flags.StringVar(&f.kubectl.Subresource, "subresource", "", "kubectl: apply to this `subresource`, such as status")
 	flags.StringVar(&f.kubectl.ApplySet, "applyset", "", "kubectl: prune by the ApplySet with this `parent`; the dump needs it and its members")
-	flags.BoolVar(&f.prune, "prune", false, "kubectl: implied by --applyset, and modelled only with it")
+	flags.StringVarP(&f.kubectl.Selector, "selector", "l", "", "kubectl: apply only the manifests whose labels match this `query`, such as app=web")
+	flags.BoolVar(&f.kubectl.Prune, "prune", false, "kubectl: delete what matches --selector and is not applied; implied by --applyset")
 	flags.BoolVar(&f.kubectl.DependenciesFirst, "dependencies-first", false, "apply namespaces and CRDs before the rest, which kubectl does not")
 
 	flags.StringVar(&f.release, "helm", "", "apply as Helm does, to the `release` of this name")
 	flags.IntVar(&f.helmVersion, "helm-version", 4, "Helm: its major `version`, 3 or 4")
 	flags.Var(&f.helmAction, "helm-action", "Helm: the command; auto is upgrade --install")
+	flags.IntVar(&f.helmRevision, "helm-revision", 0, "Helm: the `revision` that a rollback returns to (default: the one before the newest)")
 	flags.BoolVar(&f.takeOwnership, "take-ownership", false, "Helm: adopt objects that are not the release's")
 }
 
@@ -64,16 +66,17 @@ func (f *toolFlags) options(command *cobra.Command) (explain.Options, manifest.O
 	case "ignore", "false":
 		kubectl.Validate = applyset.ValidateIgnore
 	}
-	err := refuseFlags(command, "needs --helm RELEASE", "helm-version", "helm-action", "take-ownership")
-	if command.Flags().Changed("prune") && f.prune != (kubectl.ApplySet != "") {
-		err = errors.New("--prune and --applyset go together; pruning by label is not modelled")
+	err := refuseFlags(command, "needs --helm RELEASE", "helm-version", "helm-action", "helm-revision", "take-ownership")
+	if command.Flags().Changed("prune") && !kubectl.Prune && kubectl.ApplySet != "" {
+		err = errors.New("--applyset always prunes, and so cannot go with --prune=false")
 	}
 	return explain.Options{Kubectl: kubectl}, manifest.Options{SkipValidation: kubectl.Validate == applyset.ValidateIgnore}, err
 }
 
 func (f *toolFlags) helm(command *cobra.Command) (*explain.Helm, error) {
 	chosen := &explain.Helm{
-		Release: &helm.Release{Name: f.release, Namespace: f.kubectl.Namespace},
+		Release:  &helm.Release{Name: f.release, Namespace: f.kubectl.Namespace},
+		Revision: f.helmRevision,
 		Options: helm.Options{
 			Version: f.helmVersion, Manager: f.kubectl.Manager, ForceConflicts: f.kubectl.ForceConflicts, TakeOwnership: f.takeOwnership,
 		},
@@ -81,11 +84,14 @@ func (f *toolFlags) helm(command *cobra.Command) (*explain.Helm, error) {
 	if f.helmAction.value != "auto" {
 		chosen.Action = explain.HelmAction(f.helmAction.value)
 	}
+	if command.Flags().Changed("helm-revision") && chosen.Action != explain.HelmRollback {
+		return nil, errors.New("--helm-revision needs --helm-action rollback")
+	}
 	if serverSide := f.serverSide.value == "true"; f.serverSide.value != "auto" {
 		chosen.Options.ServerSide = &serverSide
 	}
 	return chosen, refuseFlags(command, "is not modelled for Helm",
-		"force", "overwrite", "validate", "subresource", "applyset", "prune", "dependencies-first")
+		"force", "overwrite", "validate", "subresource", "applyset", "selector", "prune", "dependencies-first")
 }
 
 // refuseFlags keeps a flag that would have no effect from passing silently.

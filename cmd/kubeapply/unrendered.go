@@ -47,7 +47,7 @@ func findUnrendered(set *manifest.Set) *manifest.Error {
 
 func unbuilt(file string) *manifest.Error {
 	return &manifest.Error{Position: manifest.Position{File: file}, Problem: "this is for Kustomize, which must build its folder first: " +
-		display.Command("kubectl", "kustomize", asPath(filepath.Dir(file))) + " | kubeapply plan -f -"}
+		"in place of -f, give " + display.Command("-k", asPath(filepath.Dir(file)))}
 }
 
 // chartOf returns the chart that a file is the archive, the description, the values or a template of.
