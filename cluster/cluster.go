@@ -43,6 +43,8 @@ type Cluster struct {
 	store   *store
 	// listener is zero but on a handle from Telling; see [inside.Cluster].
 	listener inside.Listener
+	// exchange is nil but on a handle from Exchanging.
+	exchange *inside.Exchange
 }
 
 // New returns a cluster that holds the namespaces that a server starts with: default, kube-system,

@@ -91,9 +91,11 @@ func (r *request) finish(live object.Map, options metav1.DeleteOptions) error {
 		r.markDeleted(next, grace)
 	}
 	if grace == 0 && !r.isHeld(next) {
+		r.tellGone(live, next)
 		return r.remove()
 	}
-	_, err := r.save(object.CopyMap(next))
+	saved, err := r.save(object.CopyMap(next))
+	r.tellMarked(saved)
 	return err
 }
 

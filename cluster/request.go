@@ -52,6 +52,8 @@ type call struct {
 	cause object.ID
 	// controllers follow the call up on a stock cluster.
 	controllers *controllers
+	// exchange is set for a call that came by HTTP.
+	exchange *inside.Exchange
 }
 
 // request is one attempt at a call, on one state of the store.
@@ -85,6 +87,7 @@ type request struct {
 
 // serve answers a call, and on a stock cluster returns once the controllers have done their part.
 func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (object.Map, error)) (*unstructured.Unstructured, error) {
+	c = c.takeExchange(&asked)
 	if c == nil || !c.options.Stock || asked.controllers != nil {
 		return c.answer(ctx, asked, handle)
 	}
@@ -100,6 +103,9 @@ func (c *Cluster) answer(ctx context.Context, asked call, handle func(*request) 
 		r, err := c.route(ctx, asked)
 		if err != nil {
 			return nil, err
+		}
+		if asked.exchange != nil {
+			asked.exchange.Created = !r.stored.exists()
 		}
 		content, err := handle(r)
 		stale := errors.Is(err, errStale) || errors.Is(r.reads.commitStaged(), errStale)

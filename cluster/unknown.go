@@ -25,8 +25,11 @@ func (r *request) decode(m model, kind *schema.Kind, body object.Map) (object.Ma
 	if err != nil || r.validation == metav1.FieldValidationIgnore {
 		return obj, err
 	}
+	if unknown = unknown[:min(len(unknown), maxUnknownFields)]; r.exchange != nil {
+		return obj, r.checkStrictly(unknown)
+	}
 	var faults []error
-	for _, path := range unknown[:min(len(unknown), maxUnknownFields)] {
+	for _, path := range unknown {
 		fault := &object.FieldError{Object: r.key.String(), Path: "." + path, Problem: fieldset.UnknownField + r.hint(kind, body, path)}
 		if r.validation == metav1.FieldValidationStrict {
 			faults = append(faults, fault)

@@ -32,7 +32,7 @@ func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, op
 	return c.serve(ctx, asked, func(r *request) (object.Map, error) {
 		next, err := r.decode(r.model, r.kind, body)
 		if err != nil {
-			return nil, badRequest("%w", err)
+			return nil, r.undecodable(r.kind.GVK, err)
 		}
 		if next.String("metadata", "name") == "" {
 			r.generateName(next)
@@ -82,7 +82,7 @@ func (c *Cluster) replace(ctx context.Context, asked call, body object.Map, opti
 		view := r.view()
 		next, err := r.decode(view.model, view.kind, body)
 		if err != nil {
-			return nil, badRequest("%w", err)
+			return nil, r.undecodable(view.kind.GVK, err)
 		}
 		if err := r.checkAddress(next); err != nil {
 			return nil, err

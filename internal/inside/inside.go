@@ -51,6 +51,9 @@ type Cluster[C any] interface {
 	// Telling returns a second handle on this very cluster, whose calls tell the listener what they
 	// do before they return. A fork of the handle tells nobody.
 	Telling(listener Listener) C
+	// Exchanging returns a second handle on this very cluster, for one call that came by HTTP. The
+	// call fills in the exchange, and is refused in the server's own phrases.
+	Exchanging(exchange *Exchange) C
 
 	// CollectGaps keeps the warnings about what is not modelled from the requests of this cluster
 	// and its later forks. collected returns those of this cluster since then, sorted.

@@ -1,0 +1,156 @@
+package apiserver
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/inside"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// Handler returns the Kubernetes API of a cluster. It asks for no credentials, so whoever can reach
+// it can read every Secret; [Start] and [New] put it behind TLS and a token.
+func Handler(c *cluster.Cluster) http.Handler { return newHandler(c) }
+
+type handler struct {
+	cluster     *cluster.Cluster
+	kinds       kindFinder
+	interceptor atomic.Pointer[inside.Interceptor]
+}
+
+func newHandler(c *cluster.Cluster) *handler {
+	h := &handler{cluster: c}
+	h.interceptor.Store(&inside.Interceptor{})
+	return h
+}
+
+// request is one HTTP request, with all that is known of it so far.
+type request struct {
+	inside.Request
+	ctx     context.Context
+	http    *http.Request
+	w       http.ResponseWriter
+	cluster *cluster.Cluster
+	// kind is the one that the URL leads to.
+	kind          *schema.Kind
+	format        format
+	exchange      inside.Exchange
+	deleteOptions metav1.DeleteOptions
+	// undecodable is why the body gave no Object or options. It waits until the URL is known to lead somewhere.
+	undecodable error
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
+	r := &request{http: httpRequest, w: w, cluster: h.cluster}
+	r.ctx = cluster.WithWarnings(httpRequest.Context(), r.warn)
+	w.Header().Set("Cache-Control", "no-cache, private")
+
+	interceptor := h.interceptor.Load()
+	err := h.serve(r, interceptor)
+	if interceptor.After != nil {
+		interceptor.After(httpRequest.Context(), &r.Request, err)
+	}
+	if err != nil {
+		writeError(w, err)
+	}
+}
+
+// serve writes the answer, unless it returns an error.
+func (h *handler) serve(r *request, interceptor *inside.Interceptor) error {
+	if err := h.read(r); err != nil {
+		return err
+	}
+	if interceptor.Before != nil {
+		if err := interceptor.Before(r.http.Context(), &r.Request); err != nil {
+			return err
+		}
+	}
+	if err := r.refuseImpersonation(); err != nil {
+		return err
+	}
+	if r.Resource.Empty() {
+		return h.serveOther(r)
+	}
+	if err := h.findKind(r); err != nil {
+		return err
+	}
+	if err := r.checkServed(interceptor.OneShape); err != nil {
+		return err
+	}
+	return r.serveResource()
+}
+
+// read takes in the URL and the body.
+func (h *handler) read(r *request) error {
+	if r.readURL(); r.Resource.Empty() {
+		return nil
+	}
+	_ = h.findKind(r) // an interceptor may yet add the kind
+	return r.readBody()
+}
+
+// serveOther answers a request that is not for a resource.
+func (h *handler) serveOther(r *request) error {
+	if r.http.Method != http.MethodGet && r.http.Method != http.MethodHead {
+		return errMethod()
+	}
+	switch first, _, _ := strings.Cut(strings.TrimPrefix(r.Path, "/"), "/"); first {
+	case "readyz", "healthz", "livez":
+		r.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = io.WriteString(r.w, "ok")
+		return nil
+	case "logs", "metrics", "debug", "openid", ".well-known":
+		return notServed("/%s is not served", first)
+	default:
+		return errNoSuchPath()
+	}
+}
+
+func (r *request) serveResource() (err error) {
+	if r.format, err = negotiate(r.http.Header.Get("Accept"), r.Verb); err != nil {
+		return err
+	}
+	switch r.Verb {
+	case verbGet:
+		return r.get()
+	case verbList:
+		return r.list()
+	case verbWatch:
+		return r.watch()
+	case verbCreate:
+		return r.create()
+	case verbUpdate:
+		return r.update()
+	case verbPatch, verbApply:
+		return r.patch()
+	case verbDelete:
+		return r.delete()
+	case verbDeleteCollection:
+		return r.deleteCollection()
+	default:
+		return errMethod()
+	}
+}
+
+// maxWarningBytes bounds the Warning headers of one answer, as clients bound what they will read.
+const maxWarningBytes = 64 << 10
+
+func (r *request) warn(text string) {
+	header, size := r.w.Header(), len(text)
+	for _, earlier := range header["Warning"] {
+		size += len(earlier)
+	}
+	value, err := utilnet.NewWarningHeader(299, "-", display.Text(text))
+	if err == nil && size <= maxWarningBytes && !slices.Contains(header["Warning"], value) {
+		header.Add("Warning", value)
+	}
+}

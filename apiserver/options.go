@@ -1,0 +1,88 @@
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/seed"
+	"github.com/kubeapply/kubeapply/openapi"
+)
+
+// Options configure a server. The zero value is a bare server of the default release, as envtest's is.
+type Options struct {
+	// CRDPaths are files and folders whose CustomResourceDefinitions are created before the server
+	// starts. Other documents in them are passed over, and so are the folders inside a folder.
+	CRDPaths []string
+	// DumpPaths are files and folders whose objects are stored as they are; see [cluster.Cluster.Load].
+	DumpPaths []string
+	// Release is one of [openapi.Releases], as in "1.33". Empty means that of [openapi.Builtin].
+	Release string
+	// Stock adds garbage collection, the deletion of Namespaces and the admission plugins that a
+	// cluster has out of the box; see [cluster.Options].
+	Stock bool
+	// Cluster is served in place of a new one, for a test that needs its own hooks or clock. It gets
+	// what CRDPaths and DumpPaths hold, and nothing else. The other options must then be zero.
+	Cluster *cluster.Cluster
+}
+
+// cluster returns the cluster to serve, with what it starts with.
+func (o Options) cluster(ctx context.Context) (*cluster.Cluster, error) {
+	c, err := o.emptyCluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := loadDump(ctx, c, o.DumpPaths); err != nil {
+		return nil, fmt.Errorf("DumpPaths: %w", err)
+	}
+	if err := installDefinitions(ctx, c, o.CRDPaths); err != nil {
+		return nil, fmt.Errorf("CRDPaths: %w", err)
+	}
+	return c, nil
+}
+
+func (o Options) emptyCluster(ctx context.Context) (*cluster.Cluster, error) {
+	if o.Cluster != nil {
+		if o.Release != "" || o.Stock {
+			return nil, errors.New("with a Cluster, only CRDPaths and DumpPaths may be set: give the rest to cluster.New")
+		}
+		_, err := o.Cluster.Catalog(ctx)
+		return o.Cluster, err
+	}
+	options := cluster.Options{Stock: o.Stock}
+	if o.Release != "" {
+		var err error
+		if options.Catalog, err = openapi.Release(o.Release); err != nil {
+			return nil, err
+		}
+	}
+	c := cluster.New(options)
+	return c, seed.System(ctx, c)
+}
+
+func loadDump(ctx context.Context, c *cluster.Cluster, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	set, err := manifest.ReadPaths(paths, manifest.Options{Dump: true, Compact: true})
+	if err == nil {
+		err = set.Err()
+	}
+	if err != nil {
+		return err
+	}
+	return c.Load(ctx, set.Unstructured()...)
+}
+
+func installDefinitions(ctx context.Context, c *cluster.Cluster, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	set, err := manifest.ReadPaths(paths, seed.Reading())
+	if err != nil {
+		return err
+	}
+	return seed.Definitions(ctx, c, set)
+}

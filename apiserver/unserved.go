@@ -1,0 +1,35 @@
+package apiserver
+
+import (
+	"strings"
+)
+
+// checkServed refuses what a real server answers from something other than its store.
+func (r *request) checkServed(oneShape bool) error {
+	subresource, _, _ := strings.Cut(r.Subresource, "/")
+	switch custom := r.kind.Custom; {
+	case subresource != "" && !r.kind.HasSubresource(subresource):
+		return errNoSuchPath()
+	case subresource == "log":
+		return notServed("logs are not served: no container runs")
+	case subresource == "exec" || subresource == "attach" || subresource == "portforward" || subresource == "proxy":
+		return notServed("%s is not served: no container runs, and there is no node", subresource)
+	case custom == nil && r.Kind.Group == "authorization.k8s.io":
+		return notServed("authorization is not served: the server's one token may do everything, so it cannot say what RBAC would allow")
+	case custom == nil && r.Kind.Group == "authentication.k8s.io":
+		return notServed("authentication is not served: the server has one token, and no users")
+	case custom != nil && custom.HasWebhook && r.Kind.Version != custom.StorageVersion && !oneShape:
+		return notServed("conversion webhooks are not served: %s is stored at %s and needs its webhook for %s; ask for %[2]s",
+			r.Resource.GroupResource(), custom.StorageVersion, r.Kind.Version)
+	default:
+		return nil
+	}
+}
+
+// refuseImpersonation keeps a test of RBAC from passing because everything is allowed.
+func (r *request) refuseImpersonation() error {
+	if r.http.Header.Get("Impersonate-User") != "" {
+		return notServed("authorization is not served, so no user can be impersonated")
+	}
+	return nil
+}

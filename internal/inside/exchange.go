@@ -1,0 +1,68 @@
+package inside
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// Exchange is what a call that comes by HTTP says and learns, beyond a method's arguments and results.
+type Exchange struct {
+	// Repeated tells the cluster of the keys that the body had twice, in the decoder's words.
+	Repeated []error
+
+	// Created says that there was no such object before.
+	Created bool
+	// Deleted is the object that a delete answers with. It is nil where the server answers with a Status.
+	Deleted *unstructured.Unstructured
+	// GoneUID is set if the delete removed the object, and did not only mark it.
+	GoneUID string
+}
+
+// Request is an HTTP request that an apiserver.Server is about to serve.
+type Request struct {
+	// Verb is get, list, watch, create, update, patch, apply, delete or deletecollection.
+	Verb string
+	// Path is the URL's. It is all that a request for discovery or the like has.
+	Path     string
+	Resource runtimeschema.GroupVersionResource
+	// Kind is zero if the cluster does not serve the resource. It is looked up again afterwards.
+	Kind runtimeschema.GroupVersionKind
+	// Name is the body's, for a create.
+	Namespace, Name, Subresource string
+	LabelSelector, FieldSelector string
+	Manager                      string
+	DryRun                       bool
+	// Object is the decoded body of a create or an update, and must not be changed.
+	Object object.Map
+	// Body is as it was sent.
+	Body        []byte
+	ContentType string
+}
+
+// Interceptor stands between an apiserver.Server and its cluster. Its functions are called
+// concurrently, and may be nil.
+type Interceptor struct {
+	// Before refuses a request by returning an error. One with an API status is sent as it is.
+	Before func(ctx context.Context, request *Request) error
+	// After gets the same request once it is answered, with the error that refused it, if any.
+	After func(ctx context.Context, request *Request, err error)
+	// OneShape serves every version of a kind that has a conversion webhook, as if they were alike.
+	OneShape bool
+}
+
+// ServerDoor leads to the inside of the apiserver.Server that embeds it.
+type ServerDoor struct{ intercept func(Interceptor) }
+
+// NewServerDoor returns a door through which [Intercept] calls intercept.
+func NewServerDoor(intercept func(Interceptor)) ServerDoor { return ServerDoor{intercept} }
+
+func (d ServerDoor) serverDoor() ServerDoor { return d }
+
+// Intercept passes a server's later requests through an interceptor.
+func Intercept(server interface{ serverDoor() ServerDoor }, interceptor Interceptor) {
+	server.serverDoor().intercept(interceptor)
+}
