@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,5 +50,13 @@ func (r *request) delete() error {
 }
 
 func (r *request) deleteCollection() error {
-	return notServed("deleting a collection is not served")
+	selection, err := r.listOptions()
+	if err = cmp.Or(err, r.undecodable); err != nil {
+		return err
+	}
+	deleted, err := r.cluster.DeleteCollection(r.ctx, r.Kind, r.Namespace, r.deleteOptions, selection)
+	if err != nil {
+		return err
+	}
+	return r.answerList(deleted)
 }

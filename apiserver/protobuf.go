@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
@@ -37,7 +38,11 @@ func (r *request) decodeProtobuf() (object.Map, error) {
 	if _, _, err := reader.Decode(r.Body, nil, &envelope); err != nil {
 		return nil, badRequest("the body is not protobuf: %v", err)
 	}
-	typed, gvk, err := reader.Decode(r.Body, &r.Kind, nil)
+	var into runtime.Object
+	if envelope.Kind == "DeleteOptions" { // they go by the group of the URL, which may have no Go types
+		into = &metav1.DeleteOptions{}
+	}
+	typed, gvk, err := reader.Decode(r.Body, &r.Kind, into)
 	switch {
 	case runtime.IsNotRegisteredError(err):
 		return nil, unsupportedMedia("kubeapply: this program has no Go type for %.80s %.80s, and so cannot read it as protobuf; %s",

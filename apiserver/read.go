@@ -2,9 +2,10 @@ package apiserver
 
 import (
 	"net/http"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 )
 
 func (r *request) get() error {
@@ -16,20 +17,22 @@ func (r *request) get() error {
 }
 
 func (r *request) list() error {
-	options, err := optionsOf(r, metav1.Convert_url_Values_To_v1_ListOptions)
+	options, err := r.listOptions()
 	if err != nil {
 		return err
 	}
-	found, err := r.cluster.List(r.ctx, r.Kind, r.Namespace, options)
+	list, err := r.cluster.ListPage(r.ctx, r.Kind, r.Namespace, options)
 	if err != nil {
 		return err
-	}
-	list := &unstructured.UnstructuredList{Object: map[string]any{"metadata": map[string]any{}}}
-	list.SetGroupVersionKind(r.Kind.GroupVersion().WithKind(r.Kind.Kind + "List"))
-	for _, obj := range found {
-		list.Items = append(list.Items, *obj)
 	}
 	return r.answerList(list)
 }
 
-func (r *request) watch() error { return notServed("watch is not served") }
+func (r *request) listOptions() (metav1.ListOptions, error) {
+	options, err := optionsOf(r, metav1.Convert_url_Values_To_v1_ListOptions)
+	if r.Name != "" { // the old form of a watch: /watch/RESOURCE/NAME
+		byName := fields.OneTermEqualSelector("metadata.name", r.Name).String()
+		options.FieldSelector = strings.TrimSuffix(byName+","+options.FieldSelector, ",")
+	}
+	return options, err
+}

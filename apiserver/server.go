@@ -169,6 +169,6 @@ func (s *Server) Config() *rest.Config {
 // Kubeconfig returns the content of a kubeconfig whose one context leads to the server.
 func (s *Server) Kubeconfig() []byte { return kubeconfig.For(s.Config(), contextName, "") }
 
-// WriteKubeconfig puts [Server.Kubeconfig] in a file that only its owner can read, in place of any
-// that is there. The file appears whole.
+// WriteKubeconfig puts [Server.Kubeconfig] in a file that only its owner can read. The file appears
+// whole. It replaces one that is there, unless that is the kubeconfig of another cluster.
 func (s *Server) WriteKubeconfig(path string) error { return kubeconfig.Write(path, s.Kubeconfig()) }

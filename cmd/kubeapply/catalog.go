@@ -26,11 +26,15 @@ type catalogFlags struct {
 
 func (f *catalogFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.release, "kube-version", "", fmt.Sprintf("the cluster's Kubernetes `release`: %s (default %s)",
-		alternatives(openapi.Releases()), openapi.Builtin().Release()))
+	releaseFlag(command, &f.release)
 	flags.StringArrayVar(&f.documents, "openapi", nil, "a `file` from kubectl get --raw /openapi/v3/apis/GROUP/VERSION, in place of --kube-version; repeatable")
 	flags.StringArrayVar(&f.crds, "crd", nil, "a `file` or folder with CustomResourceDefinitions that the cluster has; repeatable")
 	command.MarkFlagsMutuallyExclusive("kube-version", "openapi")
+}
+
+func releaseFlag(command *cobra.Command, release *string) {
+	command.Flags().StringVar(release, "kube-version", "", fmt.Sprintf("the cluster's Kubernetes `release`: %s (default %s)",
+		alternatives(openapi.Releases()), openapi.Builtin().Release()))
 }
 
 func (f *catalogFlags) load(in *input) (*openapi.Catalog, error) {

@@ -4,6 +4,7 @@
 //	kubeapply owners -f DUMP [PATH]           who owns each field
 //	kubeapply schema KIND.PATH                how a field merges
 //	kubeapply replay SCENARIO                 a list of writes, told as a story
+//	kubeapply serve [-- COMMAND]              an API server in memory
 //
 // Each has --help. Linked as kubectl-plan, the program is a kubectl plugin that runs plan.
 package main
@@ -60,7 +61,7 @@ cluster, and says why each field changes. It reads files and never connects to a
 		Example: `  kubectl get -f app.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
   kubeapply plan -f app.yaml --live live.yaml`,
 	}
-	root.AddCommand(planCommand(), ownersCommand(), schemaCommand(), replayCommand())
+	root.AddCommand(planCommand(), ownersCommand(), schemaCommand(), replayCommand(), serveCommand())
 	return root
 }
 

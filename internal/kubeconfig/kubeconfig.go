@@ -4,8 +4,10 @@ package kubeconfig
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"k8s.io/client-go/rest"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
@@ -23,18 +25,59 @@ func For(config *rest.Config, context, namespace string) []byte {
 	return data
 }
 
-// Write puts data at path, for its owner alone. The file appears whole or not at all.
+// Write puts data at path, for its owner alone. The file appears whole or not at all. It does not
+// replace a kubeconfig that has other clusters, whose credentials would be lost.
 func Write(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".kubeconfig-")
+	err := checkReplaceable(path, data)
 	if err == nil {
-		defer os.Remove(file.Name())
-		_, err = file.Write(data)
-		if err = errors.Join(err, file.Close()); err == nil {
-			err = os.Rename(file.Name(), path)
-		}
+		err = replace(path, data)
 	}
 	if err != nil {
 		return fmt.Errorf("writing the kubeconfig %s: %w", path, err)
 	}
 	return nil
+}
+
+func checkReplaceable(path string, data []byte) error {
+	switch info, err := os.Lstat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return errors.New("it exists and is no plain file; name another")
+	}
+	old, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	ours := clusterNames(data)
+	for _, name := range clusterNames(old) {
+		if !slices.Contains(ours, name) {
+			return fmt.Errorf("it has the cluster %q, which would be lost; name another file, or remove this one", name)
+		}
+	}
+	return nil
+}
+
+func clusterNames(data []byte) (names []string) {
+	var config struct{ Clusters []struct{ Name string } }
+	_ = yaml.Unmarshal(data, &config) // what is no kubeconfig has none
+	for _, cluster := range config.Clusters {
+		names = append(names, cluster.Name)
+	}
+	return names
+}
+
+func replace(path string, data []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".kubeconfig-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
 }
