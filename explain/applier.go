@@ -17,6 +17,7 @@ import (
 )
 
 // applier is all that this package knows of a tool. Each tool has one adapter, in a file of its own.
+// That of a GitOps controller is a [syncer] too.
 type applier interface {
 	// namespace is that of the objects which name none.
 	namespace() string
@@ -91,6 +92,8 @@ type wording struct {
 	keeps string
 	// migrates is the note for a move to server-side apply. Without it, the note names the managers.
 	migrates string
+	// destroys says why the tool deletes an object that it then fails to create.
+	destroys string
 }
 
 // patchEngine returns the engine of a client-side apply: strategic merge, or else the tool's choice

@@ -22,20 +22,22 @@ const handOverManager = "handover"
 // actionsFor lists what may help against a finding, the most lasting first.
 func actionsFor(v verdict) []RemedyAction {
 	switch {
-	case !v.surprising && (v.cause != LeftBehind || v.harmless) || v.reorders:
+	case !v.surprising && (v.cause != LeftBehind || v.harmless) || v.reorders || v.field.parent == nil:
 		return nil
 	case v.cause == Conflict:
 		return []RemedyAction{DropField, HandOver, MatchLive, Force}
+	case v.cause == Forced && v.recurs:
+		return []RemedyAction{DropField, IgnoreField, HandOver, MatchLive}
 	case v.cause == Reverted && hasOwnChange(v):
 		return []RemedyAction{MatchLive} // to let go of the field would be to give up that change
 	case v.cause == Reverted:
-		return []RemedyAction{DropField, HandOver, MatchLive}
+		return []RemedyAction{DropField, IgnoreField, HandOver, MatchLive}
 	case v.cause == Reset:
-		return []RemedyAction{HandOver, MatchLive}
+		return []RemedyAction{IgnoreField, HandOver, MatchLive}
 	case v.cause == Collateral && meantToStay(v):
 		return []RemedyAction{UseServerSide, ApplyTwice}
 	case v.cause == Collateral:
-		return []RemedyAction{KeepParent, UseServerSide, MatchLive}
+		return []RemedyAction{KeepParent, UseServerSide, KeepEdits, MatchLive}
 	case v.cause == LeftBehind:
 		return []RemedyAction{SetNull, PatchOut}
 	default:

@@ -30,6 +30,9 @@ func (w *write) departed(kept bool, options *Options) Object {
 		o.Outcome = Kept
 		finding.Cause, finding.Surprising = LeftBehind, true
 		finding.Reason = w.tool.wording().keeps
+		if tool, syncs := w.tool.(syncer); syncs {
+			finding.Reason = tool.spares(w.before)
+		}
 	case w.otherMaker(root) != "":
 		finding.Cause, finding.Surprising = Collateral, true
 		finding.Reason = "the object is pruned because it has the set's label, although " + w.otherMaker(root) + " made it"

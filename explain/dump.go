@@ -65,7 +65,11 @@ func assumeNamespaces(ctx context.Context, c *cluster.Cluster, live []*unstructu
 }
 
 // inAnotherNamespace warns of a dump from the namespace of a kubeconfig's context, which a plan cannot see.
-func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, namespace string) []Unchecked {
+func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, tool applier) []Unchecked {
+	if _, syncs := tool.(syncer); syncs { // its settings say where the objects go
+		return nil
+	}
+	namespace := tool.namespace()
 	manifests := map[object.ID]bool{}
 	for _, obj := range set.Unstructured() {
 		manifests[contentOf(obj).ID()] = true

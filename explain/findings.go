@@ -39,6 +39,7 @@ func (w *write) outline(options *Options) Object {
 	switch {
 	case w.refused:
 		o.Outcome = Refused
+	case w.before == nil && w.after == nil && w.sent != nil: // the tool skips it
 	case w.before == nil:
 		o.Outcome = Created
 	case w.after == nil:
@@ -140,6 +141,9 @@ func (w *write) notes(o Object, walked *walker) (notes []string) {
 		notes = append(notes, cmp.Or(w.tool.wording().migrates, "the fields of "+listed(absorbed)+" pass to "+w.manager))
 	case o.Written && !changed && !w.replaced():
 		notes = append(notes, "no value changes, only the record of who applied what")
+	}
+	if tool, syncs := w.tool.(syncer); syncs {
+		notes = append(notes, tool.notes(w)...)
 	}
 	return append(notes, w.consequences(o, walked.verdicts)...)
 }

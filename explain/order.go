@@ -10,7 +10,7 @@ import (
 // manifest lets go of a field that a controller runs.
 func preferred(v verdict) []RemedyAction {
 	f := v.field
-	if v.cause != Conflict && v.cause != Reverted || v.harmless {
+	if v.cause != Conflict && v.cause != Reverted && !v.recurs || v.harmless {
 		return nil
 	}
 	name, _ := f.step.Field()
@@ -23,9 +23,9 @@ func preferred(v verdict) []RemedyAction {
 	case f.is("spec", "replicas") && !byHand, !essential && !byHand && !newValue:
 		return nil
 	case f.asLastTime() || v.cause == Reverted:
-		return []RemedyAction{MatchLive, Force, DropField, HandOver}
+		return []RemedyAction{MatchLive, Force, DropField, IgnoreField, HandOver}
 	default:
-		return []RemedyAction{Force, MatchLive, DropField, HandOver}
+		return []RemedyAction{Force, MatchLive, DropField, IgnoreField, HandOver}
 	}
 }
 

@@ -105,7 +105,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		warnings = append(warnings, "neither the dump nor the manifests show the namespace "+listed(assumed)+
 			"; the plan takes it to exist, and without it the objects in it are refused")
 	}
-	report.addDoubts(inAnotherNamespace(live, manifests, tool.namespace()))
+	report.addDoubts(inAnotherNamespace(live, manifests, tool))
 	if dump != nil && len(dump) == 0 {
 		report.Unchecked = append(report.Unchecked, Unchecked{Name: "empty-dump", Reason: "the dump is empty, so every object is taken to be new; " +
 			"that is right for a first install, and wrong if the command that made the dump failed"})

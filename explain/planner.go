@@ -40,6 +40,11 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	if _, err := c.Catalog(ctx); err != nil {
 		return nil, err
 	}
+	if tool, syncs := tool.(syncer); syncs {
+		if err := tool.usable(); err != nil {
+			return nil, err
+		}
+	}
 	// Only the apply itself has warnings worth hearing, and it collects its own.
 	ctx = cluster.WithWarnings(ctx, nil)
 	p := &planner{Options: options, tool: tool, origin: c.Fork(), previous: indexed(options.Previous, tool.namespace())}

@@ -47,8 +47,8 @@ func (p *planner) findRefusal(ctx context.Context, w *write, failure error) {
 	if !w.refused || w.sent == nil || w.kind == nil || w.disputes != nil {
 		return
 	}
-	// Where --force has deleted the object, that is the news, and only the error tells it.
-	if w.before != nil && (w.after == nil || w.replaced()) {
+	// Where --force has made the old object again, that is the news, and only the error tells it.
+	if w.replaced() {
 		return
 	}
 	causes := w.causesOf(failure)
@@ -222,7 +222,7 @@ func (r *refusal) verdicts() (verdicts []verdict) {
 		// The values of a whole object, or of a new one's spec, would only bury the objection.
 		switch {
 		case f == r.top:
-			f = &field{pathText: wholeObject, shares: f.owners(), sharesKnown: true}
+			f = f.whole()
 		case f.isSection() && !r.top.before.present:
 			f = &field{parent: f.parent, step: f.step}
 		}

@@ -27,6 +27,8 @@ type verdict struct {
 	mayBeDefault bool
 	// reorders is set for a list whose items only changed places.
 	reorders bool
+	// recurs is set for a field that is forced by a tool which cannot be told not to force.
+	recurs bool
 }
 
 // scope is what a field inherits from its parents.
@@ -85,12 +87,17 @@ type walker struct {
 
 func (w *write) walk() *walker {
 	walker := &walker{write: w, top: w.root(), afresh: w.replaced(), verdicts: w.refusal.verdicts()}
+	if w.destroyed() {
+		walker.verdicts = append(walker.verdicts, w.destruction())
+		return walker
+	}
 	var s scope
 	if walker.afresh {
 		s.lostWithParent = "the object is deleted and made again"
 	}
 	walker.visit(walker.top, s, w.disputes)
 	walker.excuseDefaults()
+	walker.verdicts = w.reviewed(walker.verdicts)
 	return walker
 }
 

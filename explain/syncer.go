@@ -1,0 +1,75 @@
+package explain
+
+import (
+	"slices"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+)
+
+// syncer is an applier that a controller runs again and again. It has settings where a command has
+// flags, and it always forces. Its replay must still honour a method without force, which is how
+// a plan learns whose fields it takes.
+type syncer interface {
+	applier
+	// usable comes before the run. It fails if the tool's settings were not found, or are for another cluster.
+	usable() error
+	// review puts the verdicts on a write in the tool's own terms. It may drop some, and add others.
+	review(w *write, verdicts []verdict) []verdict
+	// notes tell what the tool does to an object as a whole.
+	notes(w *write) []string
+	// spares says why a live object that left the manifests is not deleted.
+	spares(live object.Map) string
+}
+
+// The actions that only a GitOps controller has.
+const (
+	// IgnoreField adds a rule to the tool's settings that leaves the field as it is live.
+	IgnoreField RemedyAction = "ignore-field"
+	// KeepEdits has the tool leave the fields that were added with kubectl.
+	KeepEdits RemedyAction = "keep-edits"
+)
+
+const putBack = "is put back at every sync"
+
+// reviewed gives a syncer the last word on the verdicts, once they say what recurs.
+func (w *write) reviewed(verdicts []verdict) []verdict {
+	tool, syncs := w.tool.(syncer)
+	if !syncs || w.sent == nil {
+		return verdicts
+	}
+	for i := range verdicts {
+		v := &verdicts[i]
+		switch f := v.field; {
+		case v.harmless || v.cause != Forced && v.cause != Reverted:
+		case v.cause == Reverted:
+			v.reason += ", which " + putBack
+		case f.asLastTime():
+			v.recurs, v.reason = true, v.reason+"; the manifest has not changed its value, which "+putBack
+		case w.last == nil:
+			v.recurs, v.reason = true, v.reason+", and the manifest's value "+putBack
+		default:
+			v.recurs, v.reason = true, v.reason+"; the manifest asks for a new value"
+		}
+	}
+	return tool.review(w, slices.Clip(verdicts))
+}
+
+// destroyed reports whether the tool deleted the live object to make it again, and then failed.
+func (w *write) destroyed() bool {
+	const deleted = "deletionTimestamp"
+	return w.refused && w.before != nil && (w.after == nil || w.after.Has("metadata", deleted) && !w.before.Has("metadata", deleted))
+}
+
+// destruction is the one verdict on all that a destroyed object had.
+func (w *write) destruction() verdict {
+	reason := w.tool.wording().destroys
+	if reason == "" {
+		reason = w.tool.wording().name + " deletes the live object, and then fails to create it"
+	}
+	return verdict{field: w.root().whole(), cause: Collateral, surprising: true, reason: reason}
+}
+
+// whole stands for an object with its owners. Its values would only bury the reason.
+func (f *field) whole() *field {
+	return &field{pathText: wholeObject, shares: f.owners(), sharesKnown: true}
+}
