@@ -47,8 +47,9 @@ func (p *planner) findRefusal(ctx context.Context, w *write, failure error) {
 	if !w.refused || w.sent == nil || w.kind == nil || w.disputes != nil {
 		return
 	}
-	// Where --force has made the old object again, that is the news, and only the error tells it.
-	if w.replaced() {
+	// Where kubectl's --force has deleted the object, that is the news. A controller would go on
+	// failing, so there the fault matters too.
+	if _, syncs := w.tool.(syncer); w.replaced() || w.destroyed() && !syncs {
 		return
 	}
 	causes := w.causesOf(failure)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -52,12 +51,7 @@ func (f *toolFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.takeOwnership, "take-ownership", false, "Helm: adopt objects that are not the release's")
 }
 
-// options also returns how the tool reads its files.
-func (f *toolFlags) options(command *cobra.Command) (explain.Options, manifest.Options, error) {
-	if command.Flags().Changed("helm") {
-		chosen, err := f.helm(command)
-		return explain.Options{Helm: chosen}, manifest.Options{Helm: true, HelmVersion: f.helmVersion}, err
-	}
+func (f *toolFlags) forKubectl(command *cobra.Command) (_ explain.Options, _ manifest.Options, err error) {
 	kubectl := f.kubectl
 	kubectl.ServerSide, kubectl.NoOverwrite = f.serverSide.value == "true", !f.overwrite
 	switch f.validate.value {
@@ -66,14 +60,13 @@ func (f *toolFlags) options(command *cobra.Command) (explain.Options, manifest.O
 	case "ignore", "false":
 		kubectl.Validate = applyset.ValidateIgnore
 	}
-	err := refuseFlags(command, "needs --helm RELEASE", "helm-version", "helm-action", "helm-revision", "take-ownership")
 	if command.Flags().Changed("prune") && !kubectl.Prune && kubectl.ApplySet != "" {
 		err = errors.New("--applyset always prunes, and so cannot go with --prune=false")
 	}
 	return explain.Options{Kubectl: kubectl}, manifest.Options{SkipValidation: kubectl.Validate == applyset.ValidateIgnore}, err
 }
 
-func (f *toolFlags) helm(command *cobra.Command) (*explain.Helm, error) {
+func (f *toolFlags) forHelm(command *cobra.Command) (_ explain.Options, _ manifest.Options, err error) {
 	chosen := &explain.Helm{
 		Release:  &helm.Release{Name: f.release, Namespace: f.kubectl.Namespace},
 		Revision: f.helmRevision,
@@ -85,21 +78,10 @@ func (f *toolFlags) helm(command *cobra.Command) (*explain.Helm, error) {
 		chosen.Action = explain.HelmAction(f.helmAction.value)
 	}
 	if command.Flags().Changed("helm-revision") && chosen.Action != explain.HelmRollback {
-		return nil, errors.New("--helm-revision needs --helm-action rollback")
+		err = errors.New("--helm-revision needs --helm-action rollback")
 	}
 	if serverSide := f.serverSide.value == "true"; f.serverSide.value != "auto" {
 		chosen.Options.ServerSide = &serverSide
 	}
-	return chosen, refuseFlags(command, "is not modelled for Helm",
-		"force", "overwrite", "validate", "subresource", "applyset", "selector", "prune", "dependencies-first")
-}
-
-// refuseFlags keeps a flag that would have no effect from passing silently.
-func refuseFlags(command *cobra.Command, why string, names ...string) error {
-	for _, name := range names {
-		if command.Flags().Changed(name) {
-			return fmt.Errorf("--%s %s", name, why)
-		}
-	}
-	return nil
+	return explain.Options{Helm: chosen}, manifest.Options{Helm: true, HelmVersion: f.helmVersion}, err
 }
