@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kubeapply/kubeapply/apiserver/internal/table"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -56,6 +57,9 @@ func negotiate(accept, verb string) (format, error) {
 
 // suits reports whether the answer to a verb can be given as f.as.
 func (f format) suits(verb string) bool {
+	if f.as == table.Kind {
+		return verb == verbGet || verb == verbList || verb == verbWatch
+	}
 	if verb == verbList || verb == verbDeleteCollection {
 		return f.as == asMetadataList
 	}
@@ -80,6 +84,9 @@ func (f format) write(w http.ResponseWriter, code int, answer any) error {
 
 // shown returns an object as the request's format has it.
 func (r *request) shown(obj *unstructured.Unstructured) (any, error) {
+	if r.printer != nil {
+		return r.printer.Object(obj.Object), nil
+	}
 	if r.format.as == asMetadata {
 		return r.format.metadataOf(obj), nil
 	}
@@ -88,6 +95,9 @@ func (r *request) shown(obj *unstructured.Unstructured) (any, error) {
 
 // shownList is shown for a list. It may change the list.
 func (r *request) shownList(list *unstructured.UnstructuredList) (any, error) {
+	if r.printer != nil {
+		return r.printer.List(list), nil
+	}
 	items := make([]object.Map, len(list.Items))
 	content := object.Map{"apiVersion": list.GetAPIVersion(), "kind": list.GetKind(), "metadata": list.Object["metadata"], "items": items}
 	if r.format.as == asMetadataList {

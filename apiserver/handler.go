@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
+	"github.com/kubeapply/kubeapply/apiserver/internal/openapidoc"
+	"github.com/kubeapply/kubeapply/apiserver/internal/table"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/inside"
@@ -24,6 +26,7 @@ func Handler(c *cluster.Cluster) http.Handler { return newHandler(c) }
 type handler struct {
 	cluster     *cluster.Cluster
 	kinds       kindFinder
+	publisher   openapidoc.Publisher
 	interceptor atomic.Pointer[inside.Interceptor]
 }
 
@@ -43,6 +46,7 @@ type request struct {
 	// kind is the one that the URL leads to.
 	kind          *schema.Kind
 	format        format
+	printer       *table.Printer // nil unless the format is a Table
 	exchange      inside.Exchange
 	deleteOptions metav1.DeleteOptions
 	// undecodable is why the body gave no Object or options. It waits until the URL is known to lead somewhere.
@@ -108,7 +112,13 @@ func (h *handler) serveOther(r *request) error {
 		r.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		_, _ = io.WriteString(r.w, "ok")
 		return nil
-	case "logs", "metrics", "debug", "openid", ".well-known":
+	case "version", "api", "apis":
+		return r.serveDiscovery()
+	case "openapi":
+		return r.serveOpenAPI(&h.publisher)
+	case "metrics": // a 404, so that who looks for them does not try again
+		return failure(http.StatusNotFound, metav1.StatusReasonNotFound, "kubeapply: /metrics is not served")
+	case "logs", "debug", "openid", ".well-known":
 		return notServed("/%s is not served", first)
 	default:
 		return errNoSuchPath()
@@ -118,6 +128,11 @@ func (h *handler) serveOther(r *request) error {
 func (r *request) serveResource() (err error) {
 	if r.format, err = negotiate(r.http.Header.Get("Accept"), r.Verb); err != nil {
 		return err
+	}
+	if r.format.as == table.Kind {
+		if r.printer, err = table.New(r.kind, r.Subresource, r.format.apiVersion, r.http.URL.Query().Get("includeObject")); err != nil {
+			return err
+		}
 	}
 	switch r.Verb {
 	case verbGet:

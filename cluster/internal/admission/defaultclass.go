@@ -2,11 +2,11 @@ package admission
 
 import (
 	"fmt"
-	"slices"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 var (
@@ -21,7 +21,7 @@ func defaultStorageClass(r *Request) error {
 		return nil
 	}
 	if _, named := storageClassOf(r.Object); !named {
-		r.setDefaultClass("storageClassName", storageClassKind, "storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+		r.setDefaultClass("storageClassName", storageClassKind)
 	}
 	return nil
 }
@@ -37,19 +37,19 @@ func storageClassOf(claim object.Map) (class string, named bool) {
 // defaultIngressClass gives a class to a new Ingress that names none.
 func defaultIngressClass(r *Request) error {
 	if r.Stock && r.creates(ingressKind) && !r.Object.Has("spec", "ingressClassName") && !r.Object.Has("metadata", "annotations", "kubernetes.io/ingress.class") {
-		r.setDefaultClass("ingressClassName", ingressClassKind, "ingressclass.kubernetes.io/is-default-class")
+		r.setDefaultClass("ingressClassName", ingressClassKind)
 	}
 	return nil
 }
 
 // setDefaultClass takes the newest class that an annotation marks, and of those made in the same
 // second, the first by name.
-func (r *Request) setDefaultClass(field string, kind runtimeschema.GroupVersionKind, marks ...string) {
+func (r *Request) setDefaultClass(field string, kind runtimeschema.GroupVersionKind) {
 	created := func(class object.Map) string { return class.String("metadata", "creationTimestamp") }
 	classes := r.List(kind, "")
 	var newest object.Map
 	for _, class := range classes {
-		marked := slices.ContainsFunc(marks, func(mark string) bool { return class.String("metadata", "annotations", mark) == "true" })
+		marked := wellknown.IsDefaultClass(kind.Kind, class.StringMap("metadata", "annotations"))
 		if marked && (newest == nil || created(class) > created(newest)) {
 			newest = class
 		}

@@ -1,0 +1,76 @@
+package openapidoc
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
+)
+
+// custom returns a definition's schema as a server publishes it.
+func (w writer) custom(kind *schema.Kind) object.Map {
+	root := object.Map(object.CopyMap(kind.Custom.Schema))
+	if root == nil || w.dialect == v2 && kind.Root.PreserveUnknown {
+		return object.Map{"type": "object"}
+	}
+	w.publish(root)
+	w.addResourceFields(root)
+	for _, field := range kind.Custom.Declared.Maps("selectableFields") {
+		const key = "x-kubernetes-selectable-fields"
+		root[key] = append(root.List(key), object.Map{"fieldPath": strings.TrimPrefix(field.String("jsonPath"), ".")})
+	}
+	return root
+}
+
+// publish changes a schema, which may be nil, and those inside it.
+func (w writer) publish(s object.Map) {
+	if s == nil {
+		return
+	}
+	if w.dialect == v2 {
+		loosen(s)
+	} else if s.Bool(schema.ExtIntOrString) && !s.Has("anyOf") && !s.Has("allOf") {
+		s["anyOf"] = []any{object.Map{"type": "integer"}, object.Map{"type": "string"}}
+	}
+	for _, property := range s.Map("properties") {
+		w.publish(object.AsMap(property))
+	}
+	w.publish(s.Map("items"))
+	w.publish(s.Map("additionalProperties"))
+	if s.Bool(schema.ExtEmbedded) && s.Has("type") {
+		w.addResourceFields(s)
+		for _, name := range [...]string{"kind", "apiVersion"} {
+			if !slices.Contains(s.Strings("required"), name) {
+				s["required"] = append(s.List("required"), name)
+			}
+		}
+	}
+}
+
+func (w writer) addResourceFields(s object.Map) {
+	const anyObject = "meta.v1.PartialObjectMetadata"
+	properties := s.Ensure("properties")
+	for _, name := range [...]string{"apiVersion", "kind"} {
+		properties[name] = w.described(object.Map{"type": "string"}, anyObject, name)
+	}
+	properties["metadata"] = w.reference(schema.LongName(schema.ObjectMetaName), w.described(object.Map{}, anyObject, "metadata"))
+}
+
+// loosen takes out what v2 cannot say, so that kubectl refuses nothing that the server would take.
+func loosen(s object.Map) {
+	if s.Bool("nullable") || s.Bool(schema.ExtPreserveUnknown) {
+		delete(s, "type")
+		delete(s, "items")
+		delete(s, "properties")
+	}
+	required := slices.DeleteFunc(s.Strings("required"), func(name string) bool {
+		return s.Bool("properties", name, "nullable") || s.Bool("additionalProperties", "nullable")
+	})
+	for _, key := range [...]string{"allOf", "anyOf", "oneOf", "not", "nullable", "default", "required"} {
+		delete(s, key)
+	}
+	if len(required) > 0 {
+		s["required"] = object.List(required...)
+	}
+}
