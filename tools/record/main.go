@@ -17,11 +17,12 @@ import (
 	"os/signal"
 	"strings"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/transcript"
 	"github.com/kubeapply/kubeapply/tools/controlplane"
-	"github.com/kubeapply/kubeapply/tools/internal/server"
 )
 
 func main() {
@@ -53,11 +54,11 @@ func run(ctx context.Context, names []string, verify bool, out io.Writer) (err e
 	defer func() { err = errors.Join(err, planes.stop()) }()
 	var differing []error
 	for i, name := range names {
-		client, err := planes.clientFor(ctx, scenarios[i])
+		on, err := planes.planeFor(ctx, scenarios[i])
 		if err != nil {
 			return err
 		}
-		file, given, err := record(ctx, client, name, scenarios[i])
+		file, given, err := record(ctx, on, name, scenarios[i])
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -71,20 +72,27 @@ func run(ctx context.Context, names []string, verify bool, out io.Writer) (err e
 	return errors.Join(differing...)
 }
 
+// plane is a server to play on.
+type plane struct {
+	config *rest.Config
+	// settled says that all that follows from a write has happened by its answer, as on package apiserver.
+	settled bool
+}
+
 // planes starts each kind of control plane when a scenario first needs it.
 type planes struct{ bare, stock *controlplane.ControlPlane }
 
-func (p *planes) clientFor(ctx context.Context, scenario *fixtures.Scenario) (_ *server.Client, err error) {
-	plane, start := &p.bare, controlplane.Start
+func (p *planes) planeFor(ctx context.Context, scenario *fixtures.Scenario) (_ plane, err error) {
+	chosen, start := &p.bare, controlplane.Start
 	if scenario.Stock {
-		plane, start = &p.stock, controlplane.StartStock
+		chosen, start = &p.stock, controlplane.StartStock
 	}
-	if *plane == nil {
-		if *plane, err = start(ctx); err != nil {
-			return nil, err
+	if *chosen == nil {
+		if *chosen, err = start(ctx); err != nil {
+			return plane{}, err
 		}
 	}
-	return server.New((*plane).Config())
+	return plane{config: (*chosen).Config()}, nil
 }
 
 func (p *planes) stop() (err error) {

@@ -16,6 +16,7 @@ import (
 type objects struct {
 	client  *server.Client
 	stock   bool
+	settled bool
 	watched []*watched
 }
 

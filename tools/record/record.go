@@ -43,12 +43,16 @@ type recorder struct {
 }
 
 // record leaves the server as it found it.
-func record(ctx context.Context, client *server.Client, name string, scenario *fixtures.Scenario) (_ *transcript.File, _ transcript.Given, err error) {
+func record(ctx context.Context, on plane, name string, scenario *fixtures.Scenario) (_ *transcript.File, _ transcript.Given, err error) {
+	client, err := server.New(on.config)
+	if err != nil {
+		return nil, "", err
+	}
 	given, err := givenIn(name, scenario)
 	if err != nil {
 		return nil, "", err
 	}
-	r := &recorder{tap: &tap{next: client.HTTP.Transport}, objects: &objects{client: client, stock: scenario.Stock}}
+	r := &recorder{tap: &tap{next: client.HTTP.Transport}, objects: &objects{client: client, stock: scenario.Stock, settled: on.settled}}
 	r.tapped = &server.Client{Host: client.Host, HTTP: &http.Client{Transport: r.tap}}
 	proxy, err := startProxy(client.Host, r.tap)
 	if err != nil {

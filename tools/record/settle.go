@@ -37,7 +37,7 @@ const (
 
 // settle returns once admission has heard of the last write, and the controllers are done.
 func (o *objects) settle(ctx context.Context) error {
-	if !o.stock && !o.wroteAny("namespaces", "limitranges", "resourcequotas", "runtimeclasses", policies, bindings) {
+	if o.settled || !o.stock && !o.wroteAny("namespaces", "limitranges", "resourcequotas", "runtimeclasses", policies, bindings) {
 		return nil
 	}
 	var seen []object.Map
@@ -82,6 +82,9 @@ func (o *objects) quiet(now []object.Map) time.Duration {
 // awaitDefined returns once a CRD is served and, on a stock plane, the garbage collector watches its
 // kind. That looks for new kinds every 30 seconds, and only the server's metrics show that it has.
 func (o *objects) awaitDefined(ctx context.Context, crd object.Map) error {
+	if o.settled {
+		return nil
+	}
 	served := func(version object.Map) bool { return version.Bool("served") }
 	if err := o.client.AwaitServed(ctx, crd); err != nil || !o.stock || !slices.ContainsFunc(crd.Maps("spec", "versions"), served) {
 		return err
