@@ -36,13 +36,25 @@ func (r *request) create() error {
 	}
 	options.FieldManager = r.Manager
 	if r.Subresource != "" {
-		return errMethod()
+		return r.createSubresource(options)
 	}
 	obj, err := r.sent(r.Kind)
 	if err != nil {
 		return err
 	}
 	return r.answerWrite(r.exchanging().Create(r.ctx, obj, options))
+}
+
+// createSubresource leaves the body's type and name to the cluster, since each subresource has its own rules for them.
+func (r *request) createSubresource(options metav1.CreateOptions) error {
+	if r.undecodable != nil {
+		return r.undecodable
+	}
+	result, err := r.exchanging().CreateSubresource(r.ctx, r.Kind, r.key(), r.Subresource, &unstructured.Unstructured{Object: r.Object}, options)
+	if err != nil {
+		return err
+	}
+	return r.answer(http.StatusCreated, result)
 }
 
 func (r *request) update() error {
