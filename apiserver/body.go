@@ -34,8 +34,8 @@ func (r *request) readBody() (err error) {
 	case r.Verb == verbCreate || r.Verb == verbUpdate:
 		r.Object, r.undecodable = r.decodeBody()
 	case r.Verb == verbDelete || r.Verb == verbDeleteCollection:
-		r.deleteOptions, r.undecodable = r.readDeleteOptions()
-		r.DryRun = len(r.deleteOptions.DryRun) > 0
+		r.DeleteOptions, r.undecodable = r.readDeleteOptions()
+		r.DryRun = len(r.DeleteOptions.DryRun) > 0
 	}
 	if r.Verb == verbCreate && r.Subresource == "" {
 		r.Name = r.Object.String("metadata", "name")

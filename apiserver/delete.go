@@ -32,7 +32,7 @@ func (r *request) delete() error {
 	if r.undecodable != nil {
 		return r.undecodable
 	}
-	if err := r.exchanging().Delete(r.ctx, r.Kind, r.key(), r.deleteOptions); err != nil {
+	if err := r.exchanging().Delete(r.ctx, r.Kind, r.key(), r.DeleteOptions); err != nil {
 		return err
 	}
 	//nolint:staticcheck // deprecated, and still honoured by the server
@@ -42,7 +42,7 @@ func (r *request) delete() error {
 			TypeMeta: statusType(), Status: metav1.StatusSuccess,
 			Details: &metav1.StatusDetails{Name: r.Name, Group: r.Resource.Group, Kind: r.Resource.Resource, UID: types.UID(r.exchange.GoneUID)},
 		})
-	case r.exchange.GoneUID == "" && !ptr.Deref(r.deleteOptions.OrphanDependents, true):
+	case r.exchange.GoneUID == "" && !ptr.Deref(r.DeleteOptions.OrphanDependents, true):
 		return r.answer(http.StatusAccepted, deleted)
 	default:
 		return r.answer(http.StatusOK, deleted)
@@ -54,7 +54,7 @@ func (r *request) deleteCollection() error {
 	if err = cmp.Or(err, r.undecodable); err != nil {
 		return err
 	}
-	deleted, err := r.cluster.DeleteCollection(r.ctx, r.Kind, r.Namespace, r.deleteOptions, selection)
+	deleted, err := r.cluster.DeleteCollection(r.ctx, r.Kind, r.Namespace, r.DeleteOptions, selection)
 	if err != nil {
 		return err
 	}

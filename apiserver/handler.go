@@ -17,6 +17,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
 // Handler returns the Kubernetes API of a cluster. It asks for no credentials, so whoever can reach
@@ -44,24 +45,31 @@ type request struct {
 	w       http.ResponseWriter
 	cluster *cluster.Cluster
 	// kind is the one that the URL leads to.
-	kind          *schema.Kind
-	format        format
-	printer       *table.Printer // nil unless the format is a Table
-	exchange      inside.Exchange
-	deleteOptions metav1.DeleteOptions
+	kind     *schema.Kind
+	format   format
+	printer  *table.Printer // nil unless the format is a Table
+	exchange inside.Exchange
 	// undecodable is why the body gave no Object or options. It waits until the URL is known to lead somewhere.
 	undecodable error
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
 	r := &request{http: httpRequest, w: w, cluster: h.cluster}
-	r.ctx = cluster.WithWarnings(httpRequest.Context(), r.warn)
+	r.ctx = warning.WithListener(httpRequest.Context(), r.hear)
 	w.Header().Set("Cache-Control", "no-cache, private")
 
-	interceptor := h.interceptor.Load()
-	err := h.serve(r, interceptor)
-	if interceptor.After != nil {
-		interceptor.After(httpRequest.Context(), &r.Request, err)
+	interceptor, unreadable := h.interceptor.Load(), h.read(r)
+	serve := func() error {
+		if unreadable != nil {
+			return unreadable
+		}
+		return h.serve(r, interceptor)
+	}
+	var err error
+	if interceptor.Around != nil {
+		err = interceptor.Around(httpRequest.Context(), &r.Request, serve)
+	} else {
+		err = serve()
 	}
 	if err != nil {
 		writeError(w, err)
@@ -70,14 +78,6 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, httpRequest *http.Request) {
 
 // serve writes the answer, unless it returns an error.
 func (h *handler) serve(r *request, interceptor *inside.Interceptor) error {
-	if err := h.read(r); err != nil {
-		return err
-	}
-	if interceptor.Before != nil {
-		if err := interceptor.Before(r.http.Context(), &r.Request); err != nil {
-			return err
-		}
-	}
 	if err := r.refuseImpersonation(); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (h *handler) read(r *request) error {
 	if r.readURL(); r.Resource.Empty() {
 		return nil
 	}
-	_ = h.findKind(r) // an interceptor may yet add the kind
+	_ = h.findKind(r) // serve refuses a kind that is not found
 	return r.readBody()
 }
 
@@ -158,6 +158,13 @@ func (r *request) serveResource() (err error) {
 
 // maxWarningBytes bounds the Warning headers of one answer, as clients bound what they will read.
 const maxWarningBytes = 64 << 10
+
+func (r *request) hear(heard warning.Warning) {
+	if r.http.Method != http.MethodGet {
+		r.Warnings = append(r.Warnings, heard)
+	}
+	r.warn(heard.Text)
+}
 
 func (r *request) warn(text string) {
 	header, size := r.w.Header(), len(text)

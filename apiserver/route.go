@@ -33,7 +33,7 @@ const (
 // readURL reads /api/v1/... or /apis/GROUP/VERSION/..., which go on as
 // [watch/][namespaces/NAMESPACE/]RESOURCE[/NAME[/SUBRESOURCE]]. Any other path leaves Resource empty.
 func (r *request) readURL() {
-	r.Path, r.Verb = r.http.URL.Path, strings.ToLower(r.http.Method)
+	r.Path, r.Verb, r.Header = r.http.URL.Path, strings.ToLower(r.http.Method), r.http.Header
 	parts := strings.Split(strings.Trim(r.Path, "/"), "/")
 	switch {
 	case slices.Contains(parts, ""):
@@ -58,6 +58,7 @@ func (r *request) readURL() {
 	}
 
 	query := r.http.URL.Query()
+	r.Query = query
 	r.LabelSelector, r.FieldSelector, r.DryRun = query.Get("labelSelector"), query.Get("fieldSelector"), query.Has("dryRun")
 	r.Manager = cmp.Or(query.Get("fieldManager"), managerOf(r.http.UserAgent()))
 	r.ContentType = mediaTypeOf(r.http.Header.Get("Content-Type"))

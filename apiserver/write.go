@@ -42,7 +42,11 @@ func (r *request) create() error {
 	if err != nil {
 		return err
 	}
-	return r.answerWrite(r.exchanging().Create(r.ctx, obj, options))
+	stored, err := r.exchanging().Create(r.ctx, obj, options)
+	if err == nil {
+		r.Name = stored.GetName() // it may have been generated
+	}
+	return r.answerWrite(stored, err)
 }
 
 // createSubresource leaves the body's type and name to the cluster, since each subresource has its own rules for them.

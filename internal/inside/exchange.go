@@ -2,11 +2,15 @@ package inside
 
 import (
 	"context"
+	"net/http"
+	"net/url"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/warning"
 )
 
 // Exchange is what a call that comes by HTTP says and learns, beyond a method's arguments and results.
@@ -29,9 +33,9 @@ type Request struct {
 	// Path is the URL's. It is all that a request for discovery or the like has.
 	Path     string
 	Resource runtimeschema.GroupVersionResource
-	// Kind is zero if the cluster does not serve the resource. It is looked up again afterwards.
+	// Kind is zero if the cluster does not serve the resource.
 	Kind runtimeschema.GroupVersionKind
-	// Name is the body's, for a create.
+	// Name is the body's, for a create. Once that is served, it is the stored object's.
 	Namespace, Name, Subresource string
 	LabelSelector, FieldSelector string
 	Manager                      string
@@ -41,15 +45,19 @@ type Request struct {
 	// Body is as it was sent.
 	Body        []byte
 	ContentType string
+	// DeleteOptions are those of a delete.
+	DeleteOptions metav1.DeleteOptions
+	Query         url.Values
+	Header        http.Header
+	// Warnings are those of a write, once it is served.
+	Warnings []warning.Warning
 }
 
-// Interceptor stands between an apiserver.Server and its cluster. Its functions are called
-// concurrently, and may be nil.
+// Interceptor stands between an apiserver.Server and its cluster.
 type Interceptor struct {
-	// Before refuses a request by returning an error. One with an API status is sent as it is.
-	Before func(ctx context.Context, request *Request) error
-	// After gets the same request once it is answered, with the error that refused it, if any.
-	After func(ctx context.Context, request *Request, err error)
+	// Around is called concurrently, and may be nil. serve sends the answer, or else returns the
+	// error that refuses the request. The error of Around is the one that is sent.
+	Around func(ctx context.Context, request *Request, serve func() error) error
 	// OneShape serves every version of a kind that has a conversion webhook, as if they were alike.
 	OneShape bool
 }
