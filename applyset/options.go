@@ -18,6 +18,9 @@ type Options struct {
 	Manager string
 	// Namespace is --namespace. When it is set, an object that names another one is refused.
 	Namespace string
+	// DefaultNamespace is that of the kubeconfig's context. Without Namespace it is for the objects that
+	// name none, and the others keep their own. The zero value is "default".
+	DefaultNamespace string
 	// Selector is --selector: only the objects whose manifest has matching labels are written.
 	Selector string
 	DryRun   DryRun

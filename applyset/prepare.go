@@ -95,7 +95,7 @@ func (r *run) resolve(t *task) (err error) {
 	case !t.kind.Namespaced():
 		t.Key.Namespace = ""
 	case t.Key.Namespace == "":
-		t.Key.Namespace = cmp.Or(r.Namespace, metav1.NamespaceDefault)
+		t.Key.Namespace = cmp.Or(r.Namespace, r.DefaultNamespace, metav1.NamespaceDefault)
 	case r.Namespace != "" && r.Namespace != t.Key.Namespace:
 		return advice.BadField(".metadata.namespace", "is %q, and --namespace is %q: remove one of them", t.Key.Namespace, r.Namespace)
 	}

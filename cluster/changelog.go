@@ -24,6 +24,8 @@ type changeLog struct {
 	replacedBytes int
 	// oldest is the least revision after which every change is still here, and newest that of the last change.
 	oldest, newest uint64
+	// leaps is set for a copy of a real cluster, whose revision also moves when it learns of an object.
+	leaps bool
 }
 
 type logEntry struct {
@@ -84,7 +86,7 @@ func (l *changeLog) after(revision uint64) (entries []*logEntry, complete bool) 
 		return entry.Revision > revision
 	})
 	entries, _ = l.from(l.start() + inside.Position(earlier))
-	if len(entries) > 0 && entries[0].follows != revision {
+	if len(entries) > 0 && entries[0].follows != revision && !l.leaps {
 		return nil, false
 	}
 	return entries, true

@@ -81,7 +81,7 @@ func (c *Cluster) Fork() *Cluster {
 	if c.ready(context.Background()) != nil {
 		return &Cluster{}
 	}
-	return newCluster(c.options, &store{state: c.store.snapshot()})
+	return newCluster(c.options, &store{state: c.store.snapshot(), source: c.store.source})
 }
 
 // Catalog returns the kinds that are served now, those of stored CustomResourceDefinitions included.

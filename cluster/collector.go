@@ -95,7 +95,7 @@ func (c *controllers) findOwner(of object.ID, reference object.Map) (object.ID, 
 		return id, ownerUnserved
 	case c.removed[uid] == id || c.removed[uid] == clusterWide: // it went with its definition
 		return c.removed[uid], ownerGone
-	case reads.holdsAll(definitionKind, ""):
+	case reads.knowsAllKinds():
 		return id, ownerUnserved
 	case reads.get(clusterWide).exists(): // a dump that lacks the definition may have the owner
 		id = clusterWide

@@ -8,6 +8,7 @@ import (
 	"github.com/google/btree"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -70,6 +71,9 @@ func (s *state) relink(id object.ID, old, next object.Map) {
 
 // linked returns, in order, the objects that have a role towards a uid.
 func (r *reader) linked(as role, uid string) []object.ID {
+	if as != waiter && uid != "" {
+		r.learn(inside.Question{Owner: uid})
+	}
 	return ask(r.store, &r.reads, func(s *state) (found []object.ID) {
 		for _, l := range ascendWhile(s.links, link{role: as, uid: uid}, func(l link) bool { return l.role == as && l.uid == uid }) {
 			found = append(found, l.id)

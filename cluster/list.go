@@ -27,7 +27,7 @@ func (c *Cluster) List(ctx context.Context, gvk runtimeschema.GroupVersionKind, 
 	}
 	var records []*record
 	if options.ResourceVersion == "" && options.Continue == "" {
-		records = q.reads.list(q.key.GroupKind, q.namespace) // a draft notes this
+		records = q.reads.peekAll(q.key.GroupKind, q.namespace) // a draft notes this
 	} else {
 		if records, _, err = q.snapshot(); err != nil {
 			return nil, err

@@ -78,7 +78,7 @@ func (r *request) generateName(obj object.Map) {
 		}
 		named := r.key
 		named.Name = prefix + string(suffix)
-		if stored := r.reads.get(named); !stored.exists() {
+		if stored := r.reads.peek(named); !stored.exists() {
 			obj.Map("metadata")["name"] = named.Name
 			r.see(stored)
 			return

@@ -114,7 +114,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 	w := &rules.Write{
 		Kind: r.kind, Object: next, Old: live, Undecoded: r.undecoded, HiddenState: r.stored.hiddenState,
 		Now: r.now, DryRun: r.dryRun, Warn: r.warn, NotChecked: r.notChecked, Unchecked: r.unchecked,
-		HolderOf: r.holderOf,
+		HolderOf: r.holderOf, LearnServices: r.learnServices,
 	}
 	if live != nil && r.model.rules().Convert != nil && r.stored.loadedAs == nil {
 		w.Old = r.stored.content // live has been through the request's version, which may lose detail
@@ -127,8 +127,8 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 			w.Object.Take(whole, "metadata")
 		}
 	}
-	if r.subresource != scaleSubresource {
-		w.Subresource = r.subresource
+	if r.subresource == statusSubresource {
+		w.Subresource = statusSubresource
 	}
 	if err := r.model.prepare(w); err != nil {
 		return nil, unclassified(err)

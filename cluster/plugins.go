@@ -61,6 +61,8 @@ func (s pluginServer) HoldsAll(kind runtimeschema.GroupKind, namespace string) b
 	return s.reads.holdsAll(kind, namespace)
 }
 
+func (s pluginServer) KnowsAllKinds() bool { return s.reads.knowsAllKinds() }
+
 func (s pluginServer) HoldsDump() bool { return s.reads.holdsDump() }
 
 func (s pluginServer) Registrations(gvk runtimeschema.GroupVersionKind) (registrations []*admission.Registration) {

@@ -20,6 +20,8 @@ func (r *reader) lookUp(k object.ID) (*record, admission.Presence) {
 		return stored, admission.Unknown
 	case stored.exists():
 		return stored, admission.Present
+	case r.store.source != nil && k == defaultAccountKey(k.Namespace): // a controller is about to make it
+		return stored, admission.Unknown
 	case stored.absent || r.holdsAll(k.GroupKind, k.Namespace):
 		return stored, admission.Absent
 	default:

@@ -58,7 +58,7 @@ func (c *Cluster) query(ctx context.Context, gvk runtimeschema.GroupVersionKind,
 				r.groupResource(), strings.Join(slices.Sorted(maps.Keys(q.selectable)), ", "))
 		}
 	}
-	return q, nil
+	return q, q.learn()
 }
 
 // servedBy reports whether a catalog has the kind just as the query found it.

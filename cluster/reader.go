@@ -57,11 +57,25 @@ func (r *reader) deletions(k object.ID) uint32 {
 
 // get never returns nil: an unknown key has a record without content.
 func (r *reader) get(k object.ID) *record {
+	if k.Name != "" {
+		r.learn(inside.Question{ID: k})
+	}
+	return r.peek(k)
+}
+
+// peek is get without a question to the source.
+func (r *reader) peek(k object.ID) *record {
 	return cmp.Or(read(r, func(s *state) *record { return s.find(k) }), &record{key: k})
 }
 
 // list returns a kind's objects in order. An empty namespace means all.
 func (r *reader) list(kind runtimeschema.GroupKind, namespace string) []*record {
+	r.learn(inside.Question{ID: object.ID{GroupKind: kind, Namespace: namespace}})
+	return r.peekAll(kind, namespace)
+}
+
+// peekAll is list without a question to the source.
+func (r *reader) peekAll(kind runtimeschema.GroupKind, namespace string) []*record {
 	return r.scan(object.ID{GroupKind: kind, Namespace: namespace}, func(k object.ID) bool {
 		return k.GroupKind == kind && (namespace == "" || k.Namespace == namespace)
 	})
@@ -77,6 +91,7 @@ func (r *reader) scan(from object.ID, within func(object.ID) bool) []*record {
 
 // kindsIn returns the kinds that have records in a namespace. It leaps from one kind to the next.
 func (r *reader) kindsIn(namespace string) []runtimeschema.GroupKind {
+	r.learn(inside.Question{ID: object.ID{Namespace: namespace}})
 	return ask(r.store, &r.reads, func(s *state) (kinds []runtimeschema.GroupKind) {
 		first := func(from object.ID) (found *record) {
 			s.records.AscendGreaterOrEqual(&record{key: from}, func(stored *record) bool {

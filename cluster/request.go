@@ -26,6 +26,9 @@ import (
 )
 
 const (
+	statusSubresource = "status"
+	scaleSubresource  = "scale"
+
 	// defaultManager stands in for the user agent, which names a write that has no field manager.
 	defaultManager = "kubeapply"
 	// serverManager names the server's own writes.
@@ -47,6 +50,8 @@ type call struct {
 	deleteOptions *metav1.DeleteOptions
 	// cause is set for a call that the cluster makes by itself; see [inside.Writer].
 	cause object.ID
+	// madeUp marks a call about an object that only stands for a real one, so no source has it.
+	madeUp bool
 	// controllers follow the call up on a stock cluster.
 	controllers *controllers
 	// exchange is set for a call that came by HTTP.
@@ -136,7 +141,11 @@ func (c *Cluster) route(ctx context.Context, asked call) (*request, error) {
 		return nil, notServed(err)
 	}
 	r.manager = cmp.Or(r.manager, defaultManager)
-	r.see(r.reads.get(keyOf(r.kind, asked.name)))
+	key := keyOf(r.kind, asked.name)
+	if err := r.learnOwn(key); err != nil {
+		return nil, err
+	}
+	r.see(r.reads.peek(key))
 	return r, r.routeSubresource()
 }
 
@@ -147,6 +156,22 @@ func (r *request) see(stored *record) {
 		r.kind = widen(r.kind, r.stored.newer)
 	}
 	r.model = modelOf(r.catalog, r.kind)
+}
+
+func (r *request) routeSubresource() error {
+	r.subresource = strings.Join(r.subresources, "/")
+	switch {
+	case r.subresource == "":
+		return nil
+	case !r.kind.HasSubresource(r.subresource):
+		status := apierrors.NewNotFound(r.groupResource(), r.key.Name)
+		status.ErrStatus.Message = fmt.Sprintf("%s has no subresource %q", r.key, r.subresource)
+		return status
+	case !slices.Contains([]string{statusSubresource, scaleSubresource}, r.subresource):
+		return badRequest("%s: the subresource %q is not modelled; status and scale are", r.key, r.subresource)
+	default:
+		return nil
+	}
 }
 
 // findKind also knows a kind by its lower-case name, as a client's discovery does. The server then

@@ -75,7 +75,7 @@ func (r *request) admitSideEffect(gvk runtimeschema.GroupVersionKind, operation 
 	if _, err := r.catalog.Kind(gvk); err != nil {
 		return nil //nolint:nilerr // a server without the kind makes no such write
 	}
-	own, err := r.cluster.route(r.ctx, call{gvk: gvk, name: obj.ID().Key(), subresources: strings.Fields(subresource), verb: inside.Update})
+	own, err := r.cluster.route(r.ctx, call{gvk: gvk, name: obj.ID().Key(), subresources: strings.Fields(subresource), verb: inside.Update, madeUp: true})
 	if err != nil {
 		return err
 	}

@@ -182,6 +182,8 @@ func (s *state) put(r *record, by inside.Writer) inside.Change {
 type store struct {
 	mu sync.RWMutex
 	state
+	// source is nil unless the store is a copy of a real cluster.
+	source *source
 	// journal has every read and write of a draft, in order. It is nil for any other store.
 	journal *[]step
 	// feeds has the kinds that are being watched.

@@ -17,7 +17,7 @@ func (c internals) AdmitUnstored(ctx context.Context, obj *unstructured.Unstruct
 	if err != nil {
 		return err
 	}
-	asked.verb = inside.Create
+	asked.verb, asked.madeUp = inside.Create, true
 	_, err = c.serve(ctx, asked, func(r *request) (object.Map, error) {
 		next := object.Map(object.CopyMap(body))
 		if err := admission.Mutate(r.forPlugins(Create, next, nil)); err != nil {

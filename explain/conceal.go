@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -42,8 +41,7 @@ func secretsAndPolicies(ctx context.Context, c *cluster.Cluster) (objects []*uns
 		{Version: "v1", Kind: "Secret"},
 		{Group: "admissionregistration.k8s.io", Version: "v1", Kind: "ValidatingAdmissionPolicy"},
 	} {
-		listed, _ := c.List(ctx, gvk, "", metav1.ListOptions{}) // a kind that is not served has no objects
-		objects = append(objects, listed...)
+		objects = append(objects, listKnown(ctx, c, gvk)...)
 	}
 	return objects
 }

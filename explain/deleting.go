@@ -81,11 +81,7 @@ func (s *wayOut) takenAlong(ctx context.Context, keys ...types.NamespacedName) s
 
 // leavingAmong returns the stored objects of a write's kind that were the tool's and are not in the manifests.
 func leavingAmong(ctx context.Context, c *cluster.Cluster, w *write, manifests manifestIndex, wasOurs func(object.Map) bool) (keys []types.NamespacedName) {
-	list, err := c.List(ctx, w.kind.GVK, "", metav1.ListOptions{})
-	if err != nil {
-		return nil
-	}
-	for _, obj := range list {
+	for _, obj := range listKnown(ctx, c, w.kind.GVK) {
 		if content := contentOf(obj); manifests[content.ID()] == nil && wasOurs(content) {
 			keys = append(keys, types.NamespacedName{Namespace: content.ID().Namespace, Name: content.ID().Name})
 		}

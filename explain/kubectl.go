@@ -45,7 +45,7 @@ func newKubectlApplier(verb inside.Verb, manifests *manifest.Set, options Option
 }
 
 func (k *kubectlApplier) namespace() string {
-	return cmp.Or(k.flags.Namespace, metav1.NamespaceDefault)
+	return cmp.Or(k.flags.Namespace, k.flags.DefaultNamespace, metav1.NamespaceDefault)
 }
 
 func (k *kubectlApplier) useDump(live []*unstructured.Unstructured) { k.dump = live }
@@ -159,7 +159,7 @@ func (k *kubectlApplier) remedy(w *write, action RemedyAction, targets []verdict
 	case action == Force:
 		return w.forcing("apply without --overwrite=false")
 	case action == UseApply:
-		apply := &kubectlApplier{verb: inside.Apply, flags: applyset.Options{Namespace: k.flags.Namespace, Validate: k.flags.Validate}}
+		apply := &kubectlApplier{verb: inside.Apply, flags: applyset.Options{Namespace: k.flags.Namespace, DefaultNamespace: k.flags.DefaultNamespace, Validate: k.flags.Validate}}
 		return &attempt{summary: "use kubectl apply instead", manifest: w.sent, method: &method{tool: apply}}
 	case action == UseServerSide:
 		return &attempt{summary: "apply with --server-side", manifest: w.sent, method: &method{tool: k, engine: ServerSide}}

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,12 +16,15 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/snapshot"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
 // Options say how the manifests are applied, and how much is explained. The zero value is a plain
 // kubectl apply, with remedies.
 type Options struct {
+	door
+
 	// Kubectl holds the flags of kubectl apply.
 	Kubectl applyset.Options
 	// Helm, if set, has Helm apply the manifests instead.
@@ -58,9 +62,19 @@ type Options struct {
 // lack, such as its ServiceAccount or its owner, is taken to exist, unless the plan deletes it.
 // A ResourceQuota gets back what the plan deletes, as from its controller.
 //
+// The objects of a file from plan --save-live also say what was absent, what could not be read, and
+// which kinds were served. Then nothing is assumed, and options.Catalog is not used.
+//
 // A refusal is part of the report. The error is for options that cannot be used, for a live object
 // that cannot be used and that the plan is about, and for a context that ends.
 func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *manifest.Set, options Options) (*Report, error) {
+	read, _, err := snapshot.Saved(live)
+	if err != nil {
+		return nil, err
+	}
+	if read = cmp.Or(snapshot.Of(&options), read); read != nil {
+		return planOnSnapshot(ctx, read, manifests, options)
+	}
 	tool, err := newApplier(ctx, manifests, options)
 	if err != nil {
 		return nil, err

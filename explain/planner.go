@@ -52,6 +52,9 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	gaps := inside.Of(p.fork).CollectGaps()
 	client := &explainingClient{witness: witness{Cluster: p.fork}, ctx: ctx, planner: p, workers: workers, explained: map[*unstructured.Unstructured]*explanation{}}
 	applied, failure := tool.run(ctx, client)
+	if err := unreadObject(applied.Results, failure); err != nil {
+		return nil, err
+	}
 	hooks, results := splitHooks(applied.Results)
 	report := &Report{Objects: []Object{}, Hooks: hooks, Errors: otherErrors(failure, results)}
 	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, results, client.explained))

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/cluster"
@@ -42,7 +43,7 @@ func (p *planner) tryPods(ctx context.Context, explanations []*explanation, lost
 		if trial == nil {
 			trial = p.newPodTrial(ctx)
 		}
-		if !trial.mayRefuse(id) {
+		if !trial.mayRefuse(ctx, id) {
 			continue
 		}
 		result := p.reread(ctx, e.result)
@@ -79,7 +80,7 @@ func (p *planner) tryHookPods(ctx context.Context, results []applyset.Result) (i
 		if trial == nil {
 			trial = p.newPodTrial(ctx)
 		}
-		if trial.mayRefuse(change.e.Ref.id()) {
+		if trial.mayRefuse(ctx, change.e.Ref.id()) {
 			trial.measure(ctx, change)
 			trial.quotas.charge([]*podChange{change})
 		}
@@ -106,26 +107,30 @@ func (c *podChange) report() string {
 type podTrial struct {
 	cluster *cluster.Cluster
 	quotas  quotas
-	// guarded has the namespaces with a rule for Pods. An admission policy may guard all of them.
+	planner *planner
+	// guarded says, of each namespace that was looked at, whether it has a rule for Pods. An admission
+	// policy may guard all of them.
 	guarded     map[string]bool
 	hasPolicies bool
 }
 
 func (p *planner) newPodTrial(ctx context.Context) *podTrial {
-	t := &podTrial{cluster: inside.Of(p.fork).ForkAsReal(), guarded: map[string]bool{}}
-	for _, kind := range []string{"LimitRange", quotaKind} {
-		for _, obj := range list(ctx, p.fork, "v1", kind, "") {
-			t.guarded[obj.GetNamespace()] = true
-		}
+	return &podTrial{
+		cluster: inside.Of(p.fork).ForkAsReal(), quotas: quotas{}, planner: p, guarded: map[string]bool{},
+		hasPolicies: len(list(ctx, p.fork, "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "")) > 0,
 	}
-	for _, namespace := range list(ctx, p.fork, "v1", namespaceKind, "") {
-		if level := namespace.GetLabels()["pod-security.kubernetes.io/enforce"]; level != "" && level != "privileged" {
-			t.guarded[namespace.GetName()] = true
-		}
+}
+
+// enter makes a namespace ready for the trial. The user may have the right to read no other.
+func (t *podTrial) enter(ctx context.Context, name string) {
+	if _, entered := t.guarded[name]; entered {
+		return
 	}
-	t.hasPolicies = len(list(ctx, p.fork, "admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "")) > 0
-	t.quotas = p.liftQuotas(ctx, t.cluster)
-	return t
+	namespace := read(ctx, t.cluster, runtimeschema.GroupVersionKind{Version: "v1", Kind: namespaceKind}, types.NamespacedName{Name: name})
+	level := namespace.String("metadata", "labels", "pod-security.kubernetes.io/enforce")
+	t.guarded[name] = level != "" && level != "privileged" ||
+		len(list(ctx, t.cluster, "v1", "LimitRange", name))+len(list(ctx, t.cluster, "v1", quotaKind, name)) > 0
+	t.quotas[name] = t.planner.liftQuotas(ctx, t.cluster, name)
 }
 
 func list(ctx context.Context, c *cluster.Cluster, apiVersion, kind, namespace string) []*unstructured.Unstructured {
@@ -134,7 +139,8 @@ func list(ctx context.Context, c *cluster.Cluster, apiVersion, kind, namespace s
 }
 
 // mayRefuse spares most plans the trial. Only a StatefulSet can be valid and make invalid Pods.
-func (t *podTrial) mayRefuse(id object.ID) bool {
+func (t *podTrial) mayRefuse(ctx context.Context, id object.ID) bool {
+	t.enter(ctx, id.Namespace)
 	return t.hasPolicies || t.guarded[id.Namespace] || id.GroupKind.String() == statefulSetKind
 }
 
@@ -166,6 +172,7 @@ func (t *podTrial) try(ctx context.Context, w *workload, withClaims bool) (used 
 	}
 	fork := t.cluster.Fork()
 	for _, content := range append(objects, w.pod()) {
+		inside.Of(fork).KnowAbsent(content.ID()) // its name is made up
 		if _, err := fork.Create(ctx, wrap(content), metav1.CreateOptions{}); err != nil {
 			if refusal = err.Error(); len(unchecked) > 0 {
 				refusal += fmt.Sprintf(" (%s, which is not checked, may change that)", listed(unchecked))

@@ -32,17 +32,16 @@ type limit struct {
 // quotas has the limits of each namespace.
 type quotas map[string][]limit
 
-// liftQuotas empties the quotas of c and makes them boundless, so that their status shows what one
+// liftQuotas empties the quotas of a namespace in c and makes them boundless, so that their status shows what one
 // Pod takes. It returns the real limits, which are those of the spec: a controller soon enforces them.
-func (p *planner) liftQuotas(ctx context.Context, c *cluster.Cluster) quotas {
-	found := quotas{}
-	for _, obj := range list(ctx, c, "v1", quotaKind, "") {
+func (p *planner) liftQuotas(ctx context.Context, c *cluster.Cluster, namespace string) (found []limit) {
+	for _, obj := range list(ctx, c, "v1", quotaKind, namespace) {
 		quota := contentOf(obj)
 		id, hard := quota.ID(), quota.Map("spec", "hard")
 		used := read(ctx, p.origin, obj.GroupVersionKind(), id.Key()).Map("status", "used")
 		boundless, nothing := map[string]any{}, map[string]any{}
 		for _, name := range slices.Sorted(maps.Keys(hard)) {
-			found[id.Namespace] = append(found[id.Namespace], limit{quotaEntry{id.Name, name}, quantityOf(hard[name]), quantityOf(used[name]), !used.Has(name)})
+			found = append(found, limit{quotaEntry{id.Name, name}, quantityOf(hard[name]), quantityOf(used[name]), !used.Has(name)})
 			boundless[name], nothing[name] = "1E", "0"
 		}
 		quota.Ensure("spec")["hard"], quota["status"] = boundless, map[string]any{"hard": boundless, "used": nothing}

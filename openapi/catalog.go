@@ -15,6 +15,7 @@ import (
 
 // Catalog is the kinds that a cluster serves. It never changes. A nil or zero Catalog is [Builtin].
 type Catalog struct {
+	door
 	release  *release // the embedded release that this is, or is nearest to
 	verified bool
 	// fromDocuments says that the built-in kinds are a cluster's own.
@@ -29,11 +30,12 @@ type index map[runtimeschema.GroupKind][]*entry
 // entry is a kind that is compiled on first use. Catalogs derived from one another share it.
 type entry struct {
 	schema.Resource
-	kind func() *Kind
+	// kind can fail only where it reads a real cluster.
+	kind func() (*Kind, error)
 }
 
 func newEntry(resource schema.Resource, compile func() *schema.Kind) *entry {
-	return &entry{resource, sync.OnceValue(func() *Kind { return (*Kind)(schema.NewHandle(compile())) })}
+	return &entry{resource, sync.OnceValues(func() (*Kind, error) { return (*Kind)(schema.NewHandle(compile())), nil })}
 }
 
 func (x index) add(e *entry) {
@@ -82,11 +84,12 @@ func (c *Catalog) lookup(gvk runtimeschema.GroupVersionKind) *entry {
 	return nil
 }
 
-// Kind returns a kind that the catalog serves. The error is an [*UnknownKindError].
+// Kind returns a kind that the catalog serves. The error is an [*UnknownKindError], unless the
+// catalog is from package remote and the kind's schema cannot be read.
 func (c *Catalog) Kind(gvk runtimeschema.GroupVersionKind) (*Kind, error) {
 	c = c.orBuiltin()
 	if e := c.lookup(gvk); e != nil {
-		return e.kind(), nil
+		return e.kind()
 	}
 	return nil, c.unknownKind(gvk)
 }
@@ -121,7 +124,7 @@ func (c *Catalog) Find(name string) (*Kind, error) {
 		switch {
 		case resource == "" || !e.within(qualifier):
 		case resource == e.Plural || resource == e.Singular || strings.EqualFold(resource, e.GVK.Kind):
-			return e.kind(), nil
+			return e.kind()
 		case short == nil && slices.Contains(e.ShortNames, resource):
 			short = e
 		}
@@ -129,7 +132,7 @@ func (c *Catalog) Find(name string) (*Kind, error) {
 	if short == nil {
 		return nil, c.unknownName(name)
 	}
-	return short.kind(), nil
+	return short.kind()
 }
 
 // within reports whether what follows a resource's name is nothing, its group or its version and

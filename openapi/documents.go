@@ -63,10 +63,8 @@ func (c *Catalog) addPublished(r schema.Resource, published object.Map) {
 		dropReferences(source)
 		kind := r.Kind(schema.CompileCustom(source, c.release.typeNamed(schema.ObjectMetaName), false), c.release.minor)
 		kind.Custom = &schema.Custom{Schema: source, StorageVersion: r.GVK.Version, HasRules: hasRules(source), Version: func(name string) *schema.Kind {
-			if other := c.lookup(r.GVK.GroupKind().WithVersion(name)); other != nil {
-				return schema.Of(other.kind())
-			}
-			return nil
+			other, _ := c.Kind(r.GVK.GroupKind().WithVersion(name)) // nil if it is not served
+			return schema.Of(other)
 		}}
 		return kind
 	}))

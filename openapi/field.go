@@ -85,7 +85,8 @@ func (c *Catalog) ReleaseWithField(gvk runtimeschema.GroupVersionKind, path stri
 func releaseWithField(from *release, gvk runtimeschema.GroupVersionKind, path string) *release {
 	for _, r := range from.byNearness() {
 		if e := r.catalog().lookup(gvk); e != nil {
-			if w := (walk{kind: schema.Of(e.kind())}); w.follow(path) == nil {
+			kind, _ := e.kind() // it is embedded
+			if w := (walk{kind: schema.Of(kind)}); w.follow(path) == nil {
 				return r
 			}
 		}

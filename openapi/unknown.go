@@ -156,6 +156,9 @@ func (c *Catalog) isBuiltinGroup(group string) bool {
 }
 
 func (c *Catalog) describe() string {
+	if schema.IsDiscovered(c) {
+		return "the cluster"
+	}
 	if c.fromDocuments {
 		return "the cluster's OpenAPI"
 	}
@@ -165,7 +168,7 @@ func (c *Catalog) describe() string {
 // otherRelease returns the nearest embedded release that fits, trying later ones first, or nil.
 func (c *Catalog) otherRelease(fits func(*Catalog) bool) *release {
 	for _, r := range c.release.byNearness() {
-		if (r != c.release || c.fromDocuments) && fits(r.catalog()) {
+		if (r != c.release || c.fromDocuments || schema.IsDiscovered(c)) && fits(r.catalog()) {
 			return r
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	kinds "github.com/kubeapply/kubeapply/internal/schema"
 )
 
 // Install is helm install. The report comes with an error too, and is never nil.
@@ -101,6 +102,9 @@ func (x *run) checkNamespace(ctx context.Context) error {
 // holdsObjects is for a cluster that was loaded from a dump of one namespace, which has the
 // namespace's objects and not the Namespace itself.
 func (x *run) holdsObjects(ctx context.Context, namespace string) bool {
+	if x.catalog != nil && kinds.IsDiscovered(x.catalog) {
+		return false
+	}
 	return slices.ContainsFunc(x.catalog.Kinds(), func(gvk schema.GroupVersionKind) bool {
 		if kind, err := x.catalog.Kind(gvk); err != nil || !kind.Namespaced() {
 			return false

@@ -38,22 +38,28 @@ func releaseFlag(command *cobra.Command, release *string) {
 }
 
 func (f *catalogFlags) load(in *input) (*openapi.Catalog, error) {
+	catalog, _, err := f.forPlan(in)
+	return catalog, err
+}
+
+// forPlan also returns the definitions of --crd by themselves, for a cluster that has its own catalog.
+func (f *catalogFlags) forPlan(in *input) (*openapi.Catalog, []*unstructured.Unstructured, error) {
 	catalog, err := f.builtin(in)
 	if err != nil || len(f.crds) == 0 {
-		return catalog, err
+		return catalog, nil, err
 	}
 	set, err := in.whole("--crd", f.crds, manifest.Options{Dump: true})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	definitions := definitionsIn(set)
 	if len(definitions) == 0 {
-		return nil, errors.New("--crd: there is no CustomResourceDefinition in these files")
+		return nil, nil, errors.New("--crd: there is no CustomResourceDefinition in these files")
 	}
 	if catalog, err = catalog.WithCRDs(definitions...); err != nil {
-		return nil, fmt.Errorf("--crd: %w", err)
+		return nil, nil, fmt.Errorf("--crd: %w", err)
 	}
-	return catalog, nil
+	return catalog, definitions, nil
 }
 
 func (f *catalogFlags) builtin(in *input) (*openapi.Catalog, error) {

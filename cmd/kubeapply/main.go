@@ -1,6 +1,6 @@
 // Command kubeapply says what an apply will do, and why, without a cluster.
 //
-//	kubeapply plan -f MANIFESTS --live DUMP   what each field will become, and why
+//	kubeapply plan -f FILE --from-cluster     what each field will become, and why
 //	kubeapply owners -f DUMP [PATH]           who owns each field
 //	kubeapply schema KIND.PATH                how a field merges
 //	kubeapply replay SCENARIO                 a list of writes, told as a story
@@ -57,9 +57,8 @@ func rootCommand() *cobra.Command {
 		Use:   "kubeapply",
 		Short: "Say what an apply will do, and why, without a cluster",
 		Long: `kubeapply does what kubectl apply, Helm and kube-apiserver do to your objects, without a
-cluster, and says why each field changes. It reads files and never connects to anything.`,
-		Example: `  kubectl get -f app.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
-  kubeapply plan -f app.yaml --live live.yaml`,
+cluster, and says why each field changes. It connects to a cluster only when told to, and then only reads.`,
+		Example: `  kubeapply plan -f app.yaml --from-cluster`,
 	}
 	root.AddCommand(planCommand(), ownersCommand(), schemaCommand(), replayCommand(), serveCommand())
 	return root

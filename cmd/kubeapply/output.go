@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -63,23 +64,44 @@ func wantsColor(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR"
 type progress struct {
 	w       io.Writer
 	enabled bool
-	next    time.Time
-	shown   bool
+
+	mu                    sync.Mutex
+	next                  time.Time
+	shown                 bool
+	done, total, requests int
 }
 
 func newProgress(w io.Writer) *progress {
 	return &progress{w: w, enabled: isTerminal(w), next: time.Now().Add(progressInterval)}
 }
 
-func (p *progress) update(done, total int) {
-	if now := time.Now(); p.enabled && now.After(p.next) {
-		p.next, p.shown = now.Add(progressInterval), true
-		fmt.Fprintf(p.w, "\r\x1b[Kplanning: %d of %d objects", done, total)
+func (p *progress) update(done, total int) { p.change(func() { p.done, p.total = done, total }) }
+
+// requested counts a request to a cluster.
+func (p *progress) requested() { p.change(func() { p.requests++ }) }
+
+func (p *progress) change(count func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	count()
+	now := time.Now()
+	if !p.enabled || !now.After(p.next) {
+		return
+	}
+	p.next, p.shown = now.Add(progressInterval), true
+	if p.total == 0 {
+		fmt.Fprintf(p.w, "\r\x1b[Kreading the cluster: %d requests", p.requests)
+	} else {
+		fmt.Fprintf(p.w, "\r\x1b[Kplanning: %d of %d objects", p.done, p.total)
 	}
 }
 
+// clear ends the line for good.
 func (p *progress) clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.shown {
 		fmt.Fprint(p.w, "\r\x1b[K")
 	}
+	p.enabled, p.shown = false, false
 }

@@ -1,57 +1,59 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/explain"
+	"github.com/kubeapply/kubeapply/internal/snapshot"
 )
 
 type planFlags struct {
-	files, live, previous []string
-	kustomization         string
-	recursive             bool
-	catalog               catalogFlags
-	tool                  toolFlags
-	report                reportFlags
+	files, previous []string
+	live            liveFlags
+	kustomization   string
+	recursive       bool
+	catalog         catalogFlags
+	tool            toolFlags
+	report          reportFlags
 }
 
 func planCommand() *cobra.Command {
 	var f planFlags
 	command := &cobra.Command{
-		Use:   "plan (-f MANIFESTS | -k FOLDER) [--live DUMP]",
+		Use:   "plan (-f MANIFESTS | -k FOLDER) [--from-cluster | --live FILE]",
 		Short: "Say what an apply would do to each field, and why",
 		Long: `Plan works out what kubectl apply, or Helm, would store. It gives a cause for each field that
 changes or fails to, and for a surprise the remedies that worked when they were tried.
 
-The dump must have managedFields. An object that it lacks is taken not to exist. No kubeconfig
-is read, so give -n if your context's namespace is not default.
+With --from-cluster it reads what it needs from the cluster of your kubeconfig's context. It sends
+only GET, so the rights to get and list are enough. What it may not read is listed as unchecked.
+
+Without --from-cluster, --kubeconfig or --context it connects to nothing, and the cluster is what
+--live gives. A dump must have managedFields, and an object that it lacks is taken not to exist.
+A dump does not tell your context's namespace, so give -n if that is not default.
 
 ` + exitCodesHelp,
-		Example: `  kubectl get -f app.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
-  kubeapply plan -f app.yaml --live live.yaml
-
-  # Append the limits, quotas and policies that should be run, and the webhooks to be told of.
-  kubectl get limitranges,resourcequotas,serviceaccounts,namespaces -o yaml --show-managed-fields >> live.yaml
-  kubectl get validatingadmissionpolicies,validatingadmissionpolicybindings -o yaml --show-managed-fields >> live.yaml
-  kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations -o yaml --show-managed-fields >> live.yaml
+		Example: `  kubeapply plan -f app.yaml --from-cluster
 
   # What would a move to server-side apply do?
-  kubeapply plan -k overlays/prod --live live.yaml --server-side
+  kubeapply plan -k overlays/prod --context prod --server-side
 
-  # A Helm upgrade. If the newest revision failed, get the last deployed one with --revision.
-  helm get manifest shop > last.yaml
+  # A Helm upgrade.
   helm upgrade shop ./chart --dry-run=server -o json > upgrade.json
   jq -r '.manifest + ([.hooks[]? | "---\n\(.manifest)\n"] | add)' upgrade.json > next.yaml
-  kubectl get -f last.yaml -f next.yaml -o yaml --show-managed-fields --ignore-not-found > live.yaml
-  kubeapply plan -f next.yaml --live live.yaml --helm shop --previous last.yaml
+  kubeapply plan -f next.yaml --from-cluster --helm shop
+
+  # Read once, and plan again without the cluster.
+  kubeapply plan -f app.yaml --from-cluster --save-live live.json
+  kubeapply plan -f app.yaml --live live.json -o markdown
 
   # In CI: let changes pass, and stop at a surprise or at what could not be checked.
-  kubeapply plan -f app.yaml --live live.yaml --fail-on surprising,unchecked || test $? -eq 1`,
+  kubeapply plan -f app.yaml --from-cluster --fail-on surprising,unchecked || test $? -eq 1`,
 		Args: arguments(0, 0, "only flags: a file follows -f, and a switch is turned off as in --server-side=false"),
 		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
@@ -60,7 +62,7 @@ is read, so give -n if your context's namespace is not default.
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "the manifests: a `file`, a folder, or - for standard input; repeatable")
 	flags.StringVarP(&f.kustomization, "kustomize", "k", "", "build the manifests from this `folder` with Kustomize, in place of -f")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders inside a folder too")
-	flags.StringArrayVar(&f.live, "live", nil, "a `dump` from kubectl get -o yaml --show-managed-fields; repeatable (default: an empty cluster)")
+	f.live.register(command)
 	flags.StringArrayVar(&f.previous, "previous", nil, "the `manifests` that were applied last time, such as helm get manifest prints")
 	f.tool.register(command)
 	f.catalog.register(command)
@@ -69,7 +71,7 @@ is read, so give -n if your context's namespace is not default.
 }
 
 func (f *planFlags) run(command *cobra.Command) error {
-	if err := f.report.validate(); err != nil {
+	if err := cmp.Or(f.report.validate(), f.live.validate(command)); err != nil {
 		return err
 	}
 	report, err := f.plan(command)
@@ -88,16 +90,9 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 		return nil, err
 	}
 	in := &input{command: command}
-	dump, err := in.whole("--live", f.live, manifest.Options{Dump: true})
+	live, err := f.live.dump(in)
 	if err != nil {
 		return nil, err
-	}
-	live := dump.Unstructured()
-	switch {
-	case len(f.live) == 0:
-		live = nil // the cluster is known to be empty
-	case live == nil:
-		live = []*unstructured.Unstructured{}
 	}
 	reading.Recursive = f.recursive
 	manifests, err := f.manifests(in, reading)
@@ -109,14 +104,23 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 			return nil, err
 		}
 	}
-	if options.Catalog, err = f.catalog.load(in); err != nil {
+	if options.Catalog, options.CRDs, err = f.catalog.forPlan(in); err != nil {
 		return nil, err
 	}
 	progress := newProgress(command.ErrOrStderr())
 	defer progress.clear()
 	options.Progress = progress.update
 	f.report.configure(&options)
-	return explain.Plan(command.Context(), live, manifests, options)
+	read, err := f.live.open(command.Context(), progress)
+	if err != nil {
+		return nil, err
+	}
+	snapshot.Give(&options, read)
+	report, err := explain.Plan(command.Context(), live, manifests, options)
+	if err != nil {
+		return nil, err
+	}
+	return report, f.live.save(read)
 }
 
 func (f *planFlags) checkManifestFlags(options explain.Options) error {

@@ -13,6 +13,8 @@ import (
 
 // Cluster is the inside of a C, which is always *cluster.Cluster. That package imports this one.
 type Cluster[C any] interface {
+	Copying
+
 	// ForgetDefaultAccounts drops those that a stock cluster starts with. Beside a dump they are then
 	// taken to exist, and no write is compared with a made-up one.
 	ForgetDefaultAccounts()

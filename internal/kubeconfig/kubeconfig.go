@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"k8s.io/client-go/rest"
 	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubeapply/kubeapply/internal/wholefile"
 )
 
 // For returns a kubeconfig whose one context leads to config's server. namespace may be empty.
@@ -30,7 +31,7 @@ func For(config *rest.Config, context, namespace string) []byte {
 func Write(path string, data []byte) error {
 	err := checkReplaceable(path, data)
 	if err == nil {
-		err = replace(path, data)
+		err = wholefile.WriteBytes(path, wholefile.Private, data)
 	}
 	if err != nil {
 		return fmt.Errorf("writing the kubeconfig %s: %w", path, err)
@@ -39,15 +40,13 @@ func Write(path string, data []byte) error {
 }
 
 func checkReplaceable(path string, data []byte) error {
-	switch info, err := os.Lstat(path); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
+	if err := wholefile.Check(path); err != nil {
 		return err
-	case !info.Mode().IsRegular():
-		return errors.New("it exists and is no plain file; name another")
 	}
 	old, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -67,17 +66,4 @@ func clusterNames(data []byte) (names []string) {
 		names = append(names, cluster.Name)
 	}
 	return names
-}
-
-func replace(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".kubeconfig-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wholefile"
 )
 
 // Format is the newest form of a stored transcript. A file that names none has the first.
@@ -68,16 +68,7 @@ func checkStep(step object.Map) error {
 
 // Write stores the file. It takes the place of an old one only once it is whole.
 func (f *File) Write(path string, given Given) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(f.text(given))
-	if err := errors.Join(err, temporary.Chmod(0o644), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), path)
+	return wholefile.WriteBytes(path, 0o644, f.text(given))
 }
 
 // text has objects in normal form, so that it is the same on each run.

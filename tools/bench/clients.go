@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/kubeapply/kubeapply/fixtures"
+	"github.com/kubeapply/kubeapply/remote"
 	"github.com/kubeapply/kubeapply/tools/controlplane"
-	"github.com/kubeapply/kubeapply/tools/realclient"
 )
 
 // applyToCluster stores a new image each time.
@@ -91,7 +91,7 @@ func realServerContest(ctx context.Context, s *subject) (contestants, error) {
 }
 
 func dryRunOn(ctx context.Context, server *controlplane.ControlPlane, s *subject) (operation, error) {
-	player, err := realclient.New(server.Config())
+	player, err := remote.New(server.Config())
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func dryRunOn(ctx context.Context, server *controlplane.ControlPlane, s *subject
 
 // scaler is a real client that can also do what the scenario's autoscaler does.
 type scaler struct {
-	*realclient.Client
+	*remote.Client
 	deployments dynamic.ResourceInterface
 }
 

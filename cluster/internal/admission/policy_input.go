@@ -42,15 +42,11 @@ func (r *Request) inputAt(version runtimeschema.GroupVersion, params any) expres
 	}
 }
 
-// bodyKind returns the kind of the request's objects, where that is another than its own, as a Scale is.
-func (r *Request) bodyKind() (gvk runtimeschema.GroupVersionKind, isOther bool) {
-	subresource, found := r.Kind.Subresource(r.Subresource)
-	return subresource.GVK, found && subresource.GVK != r.Kind.GVK
-}
+func (r *Request) scales() bool { return r.Subresource == "scale" }
 
 func (r *Request) kindAt(version runtimeschema.GroupVersion) map[string]any {
-	if body, isOther := r.bodyKind(); isOther {
-		return map[string]any{"group": body.Group, "version": body.Version, "kind": body.Kind}
+	if r.scales() {
+		return map[string]any{"group": "autoscaling", "version": "v1", "kind": "Scale"}
 	}
 	return map[string]any{"group": version.Group, "version": version.Version, "kind": r.ID.Kind}
 }
@@ -60,10 +56,10 @@ func (r *Request) resourceAt(version runtimeschema.GroupVersion) map[string]any 
 }
 
 func (r *Request) objectAt(obj object.Map, version runtimeschema.GroupVersion) any {
-	switch _, isOther := r.bodyKind(); {
+	switch {
 	case obj == nil:
 		return nil
-	case version == r.Kind.GVK.GroupVersion() || isOther:
+	case version == r.Kind.GVK.GroupVersion() || r.scales():
 		return map[string]any(obj)
 	case version.Group != r.ID.Group, r.Kind.Custom != nil && r.Kind.Custom.HasWebhook:
 		return expressions.Unknown(fmt.Sprintf("it reads the object as %s, and that conversion is not modelled", version))

@@ -37,13 +37,11 @@ func (r *Request) paramKindOf(policy object.Map) (paramKind, error) {
 	}
 	gvk := runtimeschema.FromAPIVersionAndKind(policy.String("paramKind", "apiVersion"), policy.String("paramKind", "kind"))
 	served, err := r.Catalog.Kind(gvk)
-	if err != nil && r.HoldsAll(definitionKind, "") {
+	if err != nil && r.KnowsAllKinds() {
 		return paramKind{}, fmt.Errorf("failed to find resource referenced by paramKind: '%s'", gvk)
 	}
 	return paramKind{gvk, schema.Of(served)}, nil
 }
-
-var definitionKind = runtimeschema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
 // paramsOf follows a binding's paramRef.
 func (r *Request) paramsOf(kind paramKind, reference object.Map) (params, error) {

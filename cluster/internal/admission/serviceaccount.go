@@ -43,10 +43,9 @@ func applyAccount(r *Request) error {
 	return enforceAccount(r)
 }
 
-// enforceAccount needs the account of a new Pod, or of one that gets ephemeral containers, to exist
-// and to allow its Secrets.
+// enforceAccount needs a new Pod's account to exist, and to allow its Secrets.
 func enforceAccount(r *Request) error {
-	if !r.Stock || !r.creates(podKind) && !r.addsEphemeralContainers() {
+	if !r.Stock || !r.creates(podKind) {
 		return nil
 	}
 	spec := r.Object.Map("spec")
@@ -66,9 +65,6 @@ func enforceAccount(r *Request) error {
 	}
 	if limited, _ := strconv.ParseBool(account.String("metadata", "annotations", mountableSecretsAnnotation)); !limited {
 		return nil
-	}
-	if r.addsEphemeralContainers() {
-		spec = object.Map{"containers": spec["ephemeralContainers"]}
 	}
 	for _, list := range []struct {
 		field string

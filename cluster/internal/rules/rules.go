@@ -28,12 +28,15 @@ type Write struct {
 	// HiddenState is what the server's storage holds of the object and no answer shows. Rules may
 	// replace it. It is empty for an object that is new or was loaded.
 	HiddenState string
-	// Subresource is "status", a key of [Kind.Subresources], or empty. A scale arrives as an update of the object.
+	// Subresource is "status" or empty. A scale arrives as an update of the object.
 	Subresource string
 	Now         time.Time
 	DryRun      bool
 	// HolderOf returns the other object that has a reservation, or zero; see [Kind.Reservations].
 	HolderOf func(reservation string) object.ID
+	// LearnServices has a copy of a real cluster read what HolderOf is about to be asked: the cluster's
+	// ranges of addresses, or all of its Services.
+	LearnServices func(all bool)
 	// Warn tells the caller of something that is allowed but doubtful, or not modelled.
 	Warn func(text string)
 	// NotChecked tells the caller of a check that bears on this write and cannot be made here.
@@ -80,8 +83,6 @@ type Kind struct {
 	Validate func(w *Write, obj node)
 	// ValidateStatus runs in place of Validate for a write to status.
 	ValidateStatus func(w *Write, obj node)
-	// Subresources has the rules of the other subresources that update the object.
-	Subresources map[string]Subresource
 
 	// AnyFinalizer lets a finalizer go without a domain.
 	AnyFinalizer bool
@@ -98,12 +99,6 @@ type Kind struct {
 	Convert func(obj object.Map, version string)
 	// StorageVersion is the version that a kind with Convert is stored at.
 	StorageVersion string
-}
-
-// Subresource has what runs in place of a kind's Prepare, which may be nil, and of its Validate.
-type Subresource struct {
-	Prepare  func(w *Write)
-	Validate func(w *Write, obj node)
 }
 
 // group is one file's share of the tables. Types are keyed by [schema.Type.Name].

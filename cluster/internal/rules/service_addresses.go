@@ -210,17 +210,24 @@ func (a *allocation) requireFamilies() {
 }
 
 func (a *allocation) requireFamily(at node, family string) bool {
-	if family == ipv6 && !a.attested(familyFact(ipv6)) {
+	if family == ipv6 && !a.hasFamily(ipv6) {
 		at.invalid("needs IPv6, and " + assumedIPv4)
 		return false
 	}
 	return true
 }
 
+func (a *allocation) hasFamily(family string) bool {
+	if !slices.Contains(a.held, familyFact(family)) {
+		a.LearnServices(false)
+	}
+	return a.attested(familyFact(family))
+}
+
 func (a *allocation) completeFamilies(anyFamily bool) {
-	has4, has6 := a.attested(familyFact(ipv4)), a.attested(familyFact(ipv6))
 	families := a.spec.families()
 	if len(families) == 0 {
+		has4, has6 := a.hasFamily(ipv4), a.hasFamily(ipv6)
 		switch old := a.old.families(); {
 		case has4 && has6 && len(old) > 0 && !anyFamily: // which family such a cluster prefers is not known
 			families = old[:1]
@@ -231,7 +238,7 @@ func (a *allocation) completeFamilies(anyFamily bool) {
 		}
 	}
 	policy := a.spec.policy()
-	if len(families) == 1 && (policy == requireDualStack || policy == preferDualStack && (anyFamily || has4 && has6)) {
+	if len(families) == 1 && (policy == requireDualStack || policy == preferDualStack && (anyFamily || a.hasFamily(ipv4) && a.hasFamily(ipv6))) {
 		families = append(families, map[string]string{ipv4: ipv6, ipv6: ipv4}[families[0]])
 	}
 	a.spec.Map["ipFamilies"] = object.List(families...)
@@ -270,6 +277,7 @@ func nthAddress(family string, n int) string {
 const passesDryRun = "the server lets that pass in a dry run, and refuses the real write"
 
 func (a *allocation) takeAddress(text string) {
+	a.LearnServices(true)
 	address, _ := parseAddress(text)
 	at := a.at.at("clusterIPs")
 	at.value = text

@@ -166,6 +166,7 @@ func (a *allocation) takeNodePort(at node) bool {
 
 // nodePortProblem reserves a port that a manifest asks for, or says why it cannot.
 func (a *allocation) nodePortProblem(number int64) string {
+	a.LearnServices(true)
 	switch {
 	case !isUsualNodePort(number) && !a.attested(otherNodePortsFact) && a.DryRun:
 		a.Warn(fmt.Sprintf("node port %d is outside %d-%d; %s", number, firstNodePort, lastNodePort, passesDryRun))

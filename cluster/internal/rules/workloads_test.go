@@ -73,6 +73,7 @@ func runRules(w *Write) *workload {
 	result := &workload{Write: w}
 	w.Warn = func(text string) { result.warnings = append(result.warnings, text) }
 	w.Unchecked = func(_, text string) { w.Warn(text) }
+	w.LearnServices = func(bool) {}
 	w.HolderOf = func(string) object.ID { return object.ID{} }
 	kind, _ := For(w.Kind.GVK.GroupKind())
 	DropGated(w)

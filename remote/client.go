@@ -1,55 +1,51 @@
-// Package realclient is an [applyset.Client] for a real kube-apiserver, over client-go.
-package realclient
+package remote
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/kubeapply/kubeapply/applyset"
-	"github.com/kubeapply/kubeapply/openapi"
+	"github.com/kubeapply/kubeapply/internal/fetch"
+	"github.com/kubeapply/kubeapply/internal/snapshot"
 )
 
-// Client sends each call to the server. It is safe for concurrent use.
+// Client is an [applyset.Client] that sends each call to a real server. Make one with [New]. It is
+// safe for concurrent use.
 type Client struct {
 	dynamic dynamic.Interface
-	builtin *openapi.Catalog
+	// reader has a transport of its own, which cannot write.
+	reader *fetch.Reader
 
-	mu      sync.Mutex
-	catalog *openapi.Catalog // as last read; it maps kinds to URLs
+	mu sync.Mutex
+	// resources map kinds to URLs, as discovery last showed them.
+	resources []snapshot.Resource
 }
 
 var _ applyset.Client = (*Client)(nil)
 
-// New asks the server for its version, which must be one of [openapi.Releases].
+// New returns a client, and makes no request. Unless config sets a rate, only the server limits it.
 func New(config *rest.Config) (*Client, error) {
-	config = rest.CopyConfig(config)
+	reader, err := fetch.New(config)
+	if err != nil {
+		return nil, err
+	}
+	config = fetch.Unthrottled(config)
 	config.WarningHandlerWithContext = warningsToReport{}
-	server, err := discovery.NewDiscoveryClientForConfig(config)
+	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	version, err := server.ServerVersion()
-	if err != nil {
-		return nil, fmt.Errorf("reading the server's version: %w", err)
-	}
-	c := &Client{}
-	if c.builtin, err = openapi.Release(version.GitVersion); err != nil {
-		return nil, err
-	}
-	if c.dynamic, err = dynamic.NewForConfig(config); err != nil {
-		return nil, err
-	}
-	c.catalog = c.builtin
-	return c, nil
+	return &Client{dynamic: client, reader: reader}, nil
 }
 
 type warningsToReport struct{}
@@ -67,21 +63,31 @@ func (c *Client) Get(ctx context.Context, gvk schema.GroupVersionKind, key types
 	return resource.Get(ctx, key.Name, metav1.GetOptions{}, subresource...)
 }
 
-// List reads the objects of a kind in a namespace, or in all if that is empty.
+// List reads the objects of a kind in a namespace, or in all if that is empty. It reads
+// every page, unless the options set a limit.
 func (c *Client) List(ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) ([]*unstructured.Unstructured, error) {
 	resource, err := c.resource(ctx, gvk, namespace)
 	if err != nil {
 		return nil, err
 	}
-	list, err := resource.List(ctx, options)
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return resource.List(ctx, options)
+	})
+	var list runtime.Object
+	if options.Limit > 0 {
+		list, err = resource.List(ctx, options)
+	} else {
+		list, _, err = pages.List(ctx, options)
+	}
 	if err != nil {
 		return nil, err
 	}
-	objects := make([]*unstructured.Unstructured, len(list.Items))
-	for i := range list.Items {
-		objects[i] = &list.Items[i]
-	}
-	return objects, nil
+	var objects []*unstructured.Unstructured
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		objects = append(objects, item.(*unstructured.Unstructured))
+		return nil
+	})
+	return objects, err
 }
 
 // Create posts an object.

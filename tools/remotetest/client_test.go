@@ -1,4 +1,4 @@
-package realclient_test
+package remotetest
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/transcript"
+	"github.com/kubeapply/kubeapply/remote"
 	"github.com/kubeapply/kubeapply/tools/controlplane"
-	"github.com/kubeapply/kubeapply/tools/realclient"
 )
 
 const (
@@ -80,7 +80,7 @@ func story() []step {
 }
 
 func TestSameResultsAsCluster(t *testing.T) {
-	server, err := realclient.New(controlplane.ForTest(t).Config())
+	server, err := remote.New(controlplane.ForTest(t).Config())
 	if err != nil {
 		t.Fatal(err)
 	}

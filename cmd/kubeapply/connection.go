@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/kubeapply/kubeapply/internal/fetch"
+	"github.com/kubeapply/kubeapply/internal/snapshot"
+)
+
+// connectionFlags choose a cluster, as kubectl's do.
+type connectionFlags struct{ kubeconfig, context string }
+
+func (f *connectionFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: $KUBECONFIG, or ~/.kube/config)")
+	flags.StringVar(&f.context, "context", "", "the `name` of the kubeconfig's context (default: its current one)")
+}
+
+// given reports whether the user has named a cluster.
+func (f *connectionFlags) given() bool { return f.kubeconfig != "" || f.context != "" }
+
+// connection is a context of a kubeconfig.
+type connection struct {
+	config *rest.Config
+	// context is empty in a Pod that has no kubeconfig.
+	context, namespace string
+}
+
+// load reads the kubeconfig, and makes no request.
+func (f *connectionFlags) load() (connection, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+	file, err := loader.RawConfig()
+	if err != nil {
+		return connection{}, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	c := connection{context: f.context}
+	if c.context == "" {
+		c.context = file.CurrentContext
+	}
+	if names := slices.Sorted(maps.Keys(file.Contexts)); c.context != "" && file.Contexts[c.context] == nil {
+		return c, fmt.Errorf("the kubeconfig has no context %q; it has %q", c.context, names)
+	}
+	if c.config, err = loader.ClientConfig(); err == nil {
+		c.namespace, _, err = loader.Namespace()
+	}
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return c, errors.New("no kubeconfig names a cluster: give --kubeconfig or --context, or set KUBECONFIG and its current context")
+	case err != nil:
+		return c, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return c, nil
+}
+
+// open starts to read the cluster. The snapshot reads on for as long as ctx lasts. shown may be nil.
+func (c connection) open(ctx context.Context, shown *progress) (*snapshot.Snapshot, error) {
+	config := rest.CopyConfig(c.config)
+	if shown != nil {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return countingTransport{next, shown} })
+	}
+	reader, err := fetch.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return reader.Snapshot(ctx, c.namespace)
+}
+
+type countingTransport struct {
+	next  http.RoundTripper
+	shown *progress
+}
+
+func (t countingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	t.shown.requested()
+	return t.next.RoundTrip(request)
+}

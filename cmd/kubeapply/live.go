@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/snapshot"
+	"github.com/kubeapply/kubeapply/internal/wholefile"
+)
+
+// liveFlags say where a plan's live objects come from: dumps, or a cluster.
+type liveFlags struct {
+	dumps       []string
+	fromCluster bool
+	connection  connectionFlags
+	saveTo      string
+}
+
+func (f *liveFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.BoolVar(&f.fromCluster, "from-cluster", false, "read what the plan needs from the cluster, with GET alone; implied by --kubeconfig and --context")
+	f.connection.register(command)
+	flags.StringVar(&f.saveTo, "save-live", "", "save all that was read from the cluster, Secrets too, in this `file`, for a later --live")
+	flags.StringArrayVar(&f.dumps, "live", nil, "a `file` from --save-live, or a dump from kubectl get -o yaml --show-managed-fields; repeatable (default: an empty cluster)")
+}
+
+func (f *liveFlags) connects() bool { return f.fromCluster || f.connection.given() }
+
+// validate finds a mistake in the flags before any work is done.
+func (f *liveFlags) validate(command *cobra.Command) error {
+	given := command.Flags().Changed
+	switch {
+	case given("from-cluster") && !f.fromCluster:
+		return refuseFlags(command, "cannot go with --from-cluster=false", "kubeconfig", "context", "save-live")
+	case !f.connects():
+		return errors.Join(refuseFlags(command, "is empty", "kubeconfig", "context"), refuseFlags(command, "needs --from-cluster", "save-live"))
+	case given("save-live") && (f.saveTo == "" || f.saveTo == standardInput):
+		return errors.New("--save-live needs the name of a file")
+	case given("save-live"):
+		if err := wholefile.Check(f.saveTo); err != nil {
+			return fmt.Errorf("--save-live %s: %w", f.saveTo, err)
+		}
+	}
+	return refuseFlags(command, "is for a plan without a cluster, and cannot go with --from-cluster, --kubeconfig or --context", "live", "kube-version", "openapi")
+}
+
+// dump returns the objects of --live. Nil stands for a cluster that is known to be empty.
+func (f *liveFlags) dump(in *input) ([]*unstructured.Unstructured, error) {
+	if len(f.dumps) == 0 {
+		return nil, nil
+	}
+	set, err := in.whole("--live", f.dumps, manifest.Options{Dump: true})
+	if err != nil {
+		return nil, err
+	}
+	return append([]*unstructured.Unstructured{}, set.Unstructured()...), nil
+}
+
+// open returns nil if the flags name no cluster.
+func (f *liveFlags) open(ctx context.Context, shown *progress) (*snapshot.Snapshot, error) {
+	if !f.connects() {
+		return nil, nil //nolint:nilnil // as said
+	}
+	c, err := f.connection.load()
+	if err != nil {
+		return nil, err
+	}
+	return c.open(ctx, shown)
+}
+
+// save holds signals back while it has a temporary file, so that none is left.
+func (f *liveFlags) save(read *snapshot.Snapshot) error {
+	if f.saveTo == "" {
+		return nil
+	}
+	signals, release := catchSignals()
+	defer release()
+	err := wholefile.Write(f.saveTo, wholefile.Private, func(w io.Writer) error {
+		err := read.Save(w)
+		select {
+		case caught := <-signals:
+			return endedBy(caught)
+		default:
+			return err
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("--save-live %s: %w", f.saveTo, err)
+	}
+	return nil
+}
+
+func endedBy(caught os.Signal) exitCode {
+	number, _ := caught.(syscall.Signal)
+	return exitCode(exitBySignal + int(number))
+}
+
+// refuseFlags keeps a flag that would have no effect from passing silently.
+func refuseFlags(command *cobra.Command, why string, names ...string) error {
+	for _, name := range names {
+		if command.Flags().Changed(name) {
+			return fmt.Errorf("--%s %s", name, why)
+		}
+	}
+	return nil
+}
