@@ -36,7 +36,7 @@ func (r *request) create() error {
 	}
 	options.FieldManager = r.Manager
 	if r.Subresource != "" {
-		return errMethod()
+		return r.createSubresource(options)
 	}
 	obj, err := r.sent(r.Kind)
 	if err != nil {
@@ -47,6 +47,18 @@ func (r *request) create() error {
 		r.Name = stored.GetName() // it may have been generated
 	}
 	return r.answerWrite(stored, err)
+}
+
+// createSubresource leaves the body's type and name to the cluster, since each subresource has its own rules for them.
+func (r *request) createSubresource(options metav1.CreateOptions) error {
+	if r.undecodable != nil {
+		return r.undecodable
+	}
+	result, err := r.exchanging().CreateSubresource(r.ctx, r.Kind, r.key(), r.Subresource, &unstructured.Unstructured{Object: r.Object}, options)
+	if err != nil {
+		return err
+	}
+	return r.answer(http.StatusCreated, result)
 }
 
 func (r *request) update() error {

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster/internal/admission"
 	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
 // Operation is what a request does, as admission sees it. A patch is an Update, and an apply is a
@@ -27,7 +28,8 @@ const (
 // Admission is a write that a [Hook] is asked about. Its objects are the hook's own copies.
 type Admission struct {
 	Operation Operation
-	// Object is what would be stored, or its Scale. It is nil for a Delete.
+	// Object is what would be stored, or its Scale, or the body of a [Cluster.CreateSubresource]. It
+	// is nil for a Delete.
 	Object *unstructured.Unstructured
 	// Old is what is stored. It is nil for a Create.
 	Old         *unstructured.Unstructured
@@ -84,6 +86,9 @@ func (r *request) takeMutation(before object.Map, answer *unstructured.Unstructu
 	if !fieldmanager.Decodes(after) {
 		r.warn(fmt.Sprintf("%s: a mutating hook corrupted .metadata.managedFields; that change is undone", r.key))
 		after.Take(before, "metadata", "managedFields")
+	}
+	if view.kind.GVK == schema.TokenRequestKind { // which needs no name
+		return after, r.checkNamespace(after)
 	}
 	return after, r.checkAddress(after)
 }

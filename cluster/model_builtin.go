@@ -108,10 +108,14 @@ func (m builtinModel) prepare(w *rules.Write) error {
 		w.Object.Take(fieldmanager.Empty(w.Kind), "status")
 	}
 	rules.DropGated(w)
-	if m.kindRules.Prepare != nil {
-		m.kindRules.Prepare(w)
+	prepare := m.kindRules.Prepare
+	if subresource, hasOwn := m.kindRules.Subresources[w.Subresource]; hasOwn {
+		prepare = subresource.Prepare
 	}
-	if raises := m.kindRules.Generation; raises != nil && w.Subresource == "" && (w.Old == nil || raises(w)) {
+	if prepare != nil {
+		prepare(w)
+	}
+	if raises := m.kindRules.Generation; raises != nil && w.Subresource != statusSubresource && (w.Old == nil || raises(w)) {
 		rules.RaiseGeneration(w)
 	}
 	return nil

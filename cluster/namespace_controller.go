@@ -74,7 +74,7 @@ func (c *controllers) emptyNamespace(namespace *record) error {
 	if len(left.resources)+len(left.refusals) > 0 || !isBeingDeleted(namespace.content) {
 		return errors.Join(left.refusals...)
 	}
-	return c.send(namespace, call{verb: inside.Update, cause: namespace.key}, (*request).finalize)
+	return c.send(namespace, call{verb: inside.Update, subresources: []string{finalizeSubresource}, cause: namespace.key}, (*request).finalize)
 }
 
 func (c *controllers) deleteContents(namespace object.ID) (left remains, podsWait bool, err error) {
@@ -200,9 +200,8 @@ func (c *controllers) withConditions(namespace object.Map, conditions []object.M
 	return all
 }
 
-// finalize takes the controller's finalizer off a namespace. Its subresource is not served to clients.
+// finalize takes the controller's finalizer off a namespace.
 func (r *request) finalize() (object.Map, error) {
-	r.subresource = "finalize"
 	live, err := r.existing()
 	if err != nil {
 		return nil, err
@@ -210,17 +209,6 @@ func (r *request) finalize() (object.Map, error) {
 	others := slices.DeleteFunc(live.Strings("spec", "finalizers"), func(name string) bool { return name == namespaceFinalizer })
 	slices.Sort(others)
 	next := object.Map(object.CopyMap(live))
-	if next.Remove("spec", "finalizers"); len(others) > 0 {
-		next.Map("spec")["finalizers"] = object.List(slices.Compact(others)...)
-	}
-	if next, err = r.mutate(Update, r.track(live, next), live); err != nil {
-		return nil, err
-	}
-	if err := r.admit(Update, next, live); err != nil {
-		return nil, err
-	}
-	if !r.isHeld(next) {
-		return nil, r.remove()
-	}
-	return r.save(next)
+	next.Ensure("spec")["finalizers"] = object.List(slices.Compact(others)...)
+	return r.replaceWith(next)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
-// Patch changes an object, or its "status" or "scale" subresource, and returns it as stored. The
+// Patch changes an object, or a subresource of it, and returns it as stored. The
 // patch is a JSON patch, a merge patch, a strategic merge patch or a server-side apply.
 func (c *Cluster) Patch(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, patchType types.PatchType, data []byte, options metav1.PatchOptions, subresource ...string) (*unstructured.Unstructured, error) {
 	if len(data) > maxRequestBytes {
@@ -34,7 +34,7 @@ func (c *Cluster) Patch(ctx context.Context, gvk runtimeschema.GroupVersionKind,
 	})
 }
 
-// Apply is a server-side apply of obj, or of its "status" subresource. It creates the object if
+// Apply is a server-side apply of obj, or of a subresource of it. It creates the object if
 // there is none, and returns it as stored. A conflict is an ssa.ConflictError.
 //
 // The server reads an apply as YAML, so it refuses the control characters from U+007F up and a key of

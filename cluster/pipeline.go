@@ -127,8 +127,8 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 			w.Object.Take(whole, "metadata")
 		}
 	}
-	if r.subresource == statusSubresource {
-		w.Subresource = statusSubresource
+	if r.subresource != scaleSubresource {
+		w.Subresource = r.subresource
 	}
 	if err := r.model.prepare(w); err != nil {
 		return nil, unclassified(err)

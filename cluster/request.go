@@ -26,9 +26,6 @@ import (
 )
 
 const (
-	statusSubresource = "status"
-	scaleSubresource  = "scale"
-
 	// defaultManager stands in for the user agent, which names a write that has no field manager.
 	defaultManager = "kubeapply"
 	// serverManager names the server's own writes.
@@ -156,22 +153,6 @@ func (r *request) see(stored *record) {
 		r.kind = widen(r.kind, r.stored.newer)
 	}
 	r.model = modelOf(r.catalog, r.kind)
-}
-
-func (r *request) routeSubresource() error {
-	r.subresource = strings.Join(r.subresources, "/")
-	switch {
-	case r.subresource == "":
-		return nil
-	case !r.kind.HasSubresource(r.subresource):
-		status := apierrors.NewNotFound(r.groupResource(), r.key.Name)
-		status.ErrStatus.Message = fmt.Sprintf("%s has no subresource %q", r.key, r.subresource)
-		return status
-	case !slices.Contains([]string{statusSubresource, scaleSubresource}, r.subresource):
-		return badRequest("%s: the subresource %q is not modelled; status and scale are", r.key, r.subresource)
-	default:
-		return nil
-	}
 }
 
 // findKind also knows a kind by its lower-case name, as a client's discovery does. The server then

@@ -5,7 +5,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/rules"
@@ -19,41 +18,6 @@ import (
 // so that any value is a change.
 const unsetReplicas = int64(-1 << 31)
 
-type scaleKind struct{ *schema.Kind }
-
-// newScaleKind describes autoscaling/v1 Scale, which no catalog has because it is no resource.
-func newScaleKind(parent *schema.Kind) scaleKind {
-	text, count := &schema.Type{Shape: schema.String}, &schema.Type{Shape: schema.Integer, Format: "int32"}
-	structOf := func(fields ...*schema.Field) *schema.Type {
-		t := &schema.Type{Shape: schema.Struct, Fields: map[string]*schema.Field{}}
-		for _, f := range fields {
-			t.Fields[f.Name] = f
-		}
-		return t
-	}
-	optional := func(name string, t *schema.Type) *schema.Field {
-		return &schema.Field{Name: name, Type: t, OmitEmpty: true}
-	}
-	return scaleKind{&schema.Kind{
-		GVK: runtimeschema.GroupVersionKind{Group: "autoscaling", Version: "v1", Kind: "Scale"},
-		Root: structOf(
-			optional("apiVersion", text), optional("kind", text), optional("metadata", parent.Root.Child("metadata")),
-			optional("spec", structOf(optional("replicas", count))),
-			optional("status", structOf(&schema.Field{Name: "replicas", Type: count}, optional("selector", text))),
-		),
-		Namespaced: parent.Namespaced, Minor: parent.Minor,
-	}}
-}
-
-func (r *request) scaleView() view {
-	kind := schema.Derived(r.kind, newScaleKind).Kind
-	return view{
-		model:   builtinModel{r.catalog, kind, &rules.Kind{}, true},
-		kind:    kind,
-		tracker: fieldmanager.Manager{Kind: kind, Subresource: scaleSubresource, Now: r.now},
-	}
-}
-
 func (r *request) readScale(parent object.Map) (object.Map, error) {
 	if path := r.model.scale().SpecReplicas; !parent.Has(path...) {
 		return nil, refuse(http.StatusInternalServerError, metav1.StatusReasonInternalError,
@@ -63,7 +27,7 @@ func (r *request) readScale(parent object.Map) (object.Map, error) {
 }
 
 func (r *request) scaleOf(parent object.Map) (object.Map, error) {
-	paths, view := r.model.scale(), r.scaleView()
+	paths, view := r.model.scale(), r.view()
 	scale := view.kind.TypeMeta()
 	for _, name := range []string{"name", "namespace", "uid", "resourceVersion", "creationTimestamp"} {
 		scale.Take(parent, "metadata", name)
@@ -144,7 +108,7 @@ func (r *request) changeScale(current object.Map, apply change) (object.Map, err
 	case replicas == unsetReplicas:
 		return nil, badRequest("%s: the scale has no spec.replicas", r.key)
 	case replicas < 0 && r.kind.Custom == nil:
-		return nil, invalid(r.scaleView().kind.GVK.GroupKind(), r.key.Name, field.ErrorList{
+		return nil, invalid(schema.ScaleKind.GroupKind(), r.key.Name, field.ErrorList{
 			field.Invalid(field.NewPath("spec", "replicas"), replicas, "cannot be negative"),
 		})
 	}

@@ -18,7 +18,8 @@ import (
 	"github.com/kubeapply/kubeapply/internal/typed"
 )
 
-// Create stores a new object and returns it as stored.
+// Create stores a new object and returns it as stored. A Binding is not stored: it assigns its Pod
+// to a node, and the result is a Status.
 func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, options metav1.CreateOptions) (*unstructured.Unstructured, error) {
 	if err := invalidOptions("CreateOptions", metavalidation.ValidateCreateOptions(&options)); err != nil {
 		return nil, err
@@ -30,6 +31,9 @@ func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, op
 	asked.verb = inside.Create
 	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
 	return c.serve(ctx, asked, func(r *request) (object.Map, error) {
+		if r.kind.GVK == schema.BindingKind {
+			return r.bind(body)
+		}
 		next, err := r.decode(r.model, r.kind, body)
 		if err != nil {
 			return nil, r.undecodable(r.kind.GVK, err)
@@ -46,8 +50,8 @@ func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, op
 	})
 }
 
-// Update replaces an object, or its "status" subresource, and returns it as stored. A uid or a
-// resourceVersion in obj is a precondition.
+// Update replaces an object and returns it as stored. A uid or a resourceVersion in obj is a
+// precondition. The subresource may be "status", "finalize", "resize", "ephemeralcontainers" or "approval".
 //
 // A Scale does not say what it scales, so that subresource has [Cluster.UpdateScale].
 func (c *Cluster) Update(ctx context.Context, obj *unstructured.Unstructured, options metav1.UpdateOptions, subresource ...string) (*unstructured.Unstructured, error) {
@@ -78,26 +82,28 @@ func (c *Cluster) replace(ctx context.Context, asked call, body object.Map, opti
 	}
 	asked.verb = inside.Update
 	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
-	return c.serve(ctx, asked, func(r *request) (object.Map, error) {
-		view := r.view()
-		next, err := r.decode(view.model, view.kind, body)
-		if err != nil {
-			return nil, r.undecodable(view.kind.GVK, err)
-		}
-		if err := r.checkAddress(next); err != nil {
-			return nil, err
-		}
-		if err := r.checkUID(next.String("metadata", "uid")); err != nil {
-			return nil, err
-		}
-		r.dropRepeatedOwners(next)
-		return r.modify(r.model.rules().CreateOnUpdate, func(current object.Map) (object.Map, error) {
-			return r.track(current, next), nil
-		})
+	return c.serve(ctx, asked, func(r *request) (object.Map, error) { return r.replaceWith(body) })
+}
+
+func (r *request) replaceWith(body object.Map) (object.Map, error) {
+	view := r.view()
+	next, err := r.decode(view.model, view.kind, body)
+	if err != nil {
+		return nil, r.undecodable(view.kind.GVK, err)
+	}
+	if err := r.checkAddress(next); err != nil {
+		return nil, err
+	}
+	if err := r.checkUID(next.String("metadata", "uid")); err != nil {
+		return nil, err
+	}
+	r.dropRepeatedOwners(next)
+	return r.modify(r.model.rules().CreateOnUpdate, func(current object.Map) (object.Map, error) {
+		return r.track(current, next), nil
 	})
 }
 
-// view is what a request's body is about: the object, or its Scale.
+// view is what a request's body is about: the object, or another kind such as its Scale.
 type view struct {
 	model   model
 	kind    *schema.Kind
@@ -105,8 +111,8 @@ type view struct {
 }
 
 func (r *request) view() view {
-	if r.subresource == scaleSubresource {
-		return r.scaleView()
+	if subresource, found := r.kind.Subresource(r.subresource); found && subresource.GVK != r.kind.GVK {
+		return r.bodyView(subresource.GVK)
 	}
 	tracker := fieldmanager.Manager{Kind: r.kind, Subresource: r.subresource, Now: r.now, Convert: r.convertForTracking}
 	return view{r.model, r.kind, tracker}
@@ -123,11 +129,10 @@ func (r *request) convertForTracking(content map[string]any, apiVersion string) 
 
 // track records an update in next's managedFields.
 func (r *request) track(current, next object.Map) object.Map {
-	compared := next
-	if r.kind.Custom == nil && r.stored.exists() && r.subresource != scaleSubresource {
+	compared, tracker := next, r.view().tracker
+	if r.kind.Custom == nil && r.stored.exists() && tracker.Kind == r.kind {
 		compared = typed.AsCompared(r.kind, next, r.undecoded)
 	}
-	tracker := r.view().tracker
 	tracked, err := tracker.Update(current, compared, r.manager)
 	if err != nil {
 		untracked, keepsEntries := tracker.Untracked(current, next)
@@ -181,10 +186,14 @@ func (r *request) modify(mayCreate bool, apply change) (object.Map, error) {
 
 // checkAddress refuses a body that names another object than its request, and settles its namespace.
 func (r *request) checkAddress(obj object.Map) error {
-	metadata := obj.Ensure("metadata")
-	if name := metadata.String("name"); name != r.key.Name {
+	if name := obj.String("metadata", "name"); name != r.key.Name {
 		return badRequest("%s: the name in the body is %q; a request cannot rename an object", r.key, name)
 	}
+	return r.checkNamespace(obj)
+}
+
+func (r *request) checkNamespace(obj object.Map) error {
+	metadata := obj.Ensure("metadata")
 	switch namespace := metadata.String("namespace"); {
 	case !r.kind.Namespaced:
 		delete(metadata, "namespace")

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -15,17 +17,23 @@ type resets struct {
 	kept [][]string
 	// unowned fields are neither owned by the request's manager nor the cause of a conflict.
 	unowned [][]string
+	// ownable is set in place of unowned where all but a few fields are unowned.
+	ownable fieldpath.Filter
 }
 
 // resetsMendedSince is the first minor release in which the two lists agree for custom resources,
 // their definitions and ServiceCIDRs.
 const resetsMendedSince = 36
 
-// resetsOf divides a kind's fields between a write to the object and a write to its status.
+// resetsOf divides a kind's fields between a write to the object and writes to its subresources.
 func resetsOf(kind *schema.Kind, subresource string) resets {
 	switch {
 	case subresource == "status":
 		return statusResets(kind)
+	case subresource == "approval":
+		return keptAndUnowned("spec", "status.certificate")
+	case subresource == "resize" || subresource == "ephemeralcontainers":
+		return podPartResets(subresource)
 	case statusGoesWithObject(kind):
 		return resets{}
 	case builtinName(kind) == "CertificateSigningRequest":
@@ -49,24 +57,41 @@ func statusResets(kind *schema.Kind) resets {
 	case "Pod":
 		return keptAndUnowned("spec", "metadata.deletionTimestamp", "metadata.ownerReferences")
 	case "CertificateSigningRequest":
-		return resets{paths("spec"), paths("spec", "status.conditions")}
+		return resets{kept: paths("spec"), unowned: paths("spec", "status.conditions")}
 	case "CustomResourceDefinition":
 		if !mended {
-			return resets{paths("spec"), paths("spec", "metadata")}
+			return resets{kept: paths("spec"), unowned: paths("spec", "metadata")}
 		}
 	case "APIService", "ValidatingAdmissionPolicy", "VolumeAttachment":
-		return resets{specAndMetadata, paths("spec", "metadata")}
+		return resets{kept: specAndMetadata, unowned: paths("spec", "metadata")}
 	case "FlowSchema", "PriorityLevelConfiguration":
-		return resets{slices.Concat(specAndMetadata, paths("metadata.generateName")), paths("spec", "metadata")}
+		return resets{kept: slices.Concat(specAndMetadata, paths("metadata.generateName")), unowned: paths("spec", "metadata")}
 	case "ResourceClaim":
-		return resets{specAndMetadata, paths("spec")}
+		return resets{kept: specAndMetadata, unowned: paths("spec")}
 	case "ServiceCIDR":
 		if mended {
-			return resets{specAndMetadata, paths("spec", "metadata")}
+			return resets{kept: specAndMetadata, unowned: paths("spec", "metadata")}
 		}
 		return resets{kept: specAndMetadata}
 	}
 	return keptAndUnowned("spec")
+}
+
+// podPartResets leaves it to the Pod's rules to put back the rest of its spec.
+func podPartResets(subresource string) resets {
+	parts := []*fieldpath.SetMatcher{fieldpath.MakePrefixMatcherOrDie("spec", "ephemeralContainers")}
+	if subresource == "resize" {
+		parts = nil
+		for _, list := range []string{"containers", "initContainers"} {
+			for _, name := range []string{"resources", "resizePolicy"} {
+				parts = append(parts, fieldpath.MakePrefixMatcherOrDie("spec", list, fieldpath.MatchAnyPathElement(), name))
+			}
+		}
+	}
+	return resets{
+		kept:    paths("status", "metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences", "metadata.deletionTimestamp"),
+		ownable: fieldpath.NewIncludeMatcherFilter(parts...),
+	}
 }
 
 // createsStatus reports whether a new object has the status that it was sent with.
@@ -114,7 +139,7 @@ func builtinName(kind *schema.Kind) string {
 
 func keptAndUnowned(dotted ...string) resets {
 	both := paths(dotted...)
-	return resets{both, both}
+	return resets{kept: both, unowned: both}
 }
 
 func paths(dotted ...string) [][]string {

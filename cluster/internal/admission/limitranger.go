@@ -16,9 +16,9 @@ const limitRangerAnnotation = "kubernetes.io/limit-ranger"
 
 var limitRangeKind = coreKind("LimitRange")
 
-// defaultLimits gives a new Pod's containers the requests and limits that they lack.
+// defaultLimits gives the containers of a new or resized Pod the requests and limits that they lack.
 func defaultLimits(r *Request) error {
-	if !r.creates(podKind) {
+	if !r.creates(podKind) && !r.resizes() {
 		return nil
 	}
 	ranges := r.List(limitRangeKind, r.ID.Namespace)
@@ -79,9 +79,9 @@ func fillContainers(spec object.Map, defaults map[string]object.Map) (notes []st
 	return notes
 }
 
-// enforceLimits holds a new Pod, and a claim at every write, to the bounds of each LimitRange.
+// enforceLimits holds a new or resized Pod, and a claim at every write, to the bounds of each LimitRange.
 func enforceLimits(r *Request) error {
-	if !r.creates(podKind) && !r.writes(claimKind) || r.Old.Has("metadata", "deletionTimestamp") {
+	if !r.creates(podKind) && !r.resizes() && !r.writes(claimKind) || r.Old.Has("metadata", "deletionTimestamp") {
 		return nil
 	}
 	for _, limitRange := range r.List(limitRangeKind, r.ID.Namespace) {

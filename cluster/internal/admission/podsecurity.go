@@ -17,7 +17,7 @@ import (
 // enforcePodSecurity refuses a Pod that is below its namespace's level, warns of a workload whose
 // Pods would be, and checks the labels that set the level.
 func enforcePodSecurity(r *Request) error {
-	if r.Operation == Delete || r.Subresource != "" {
+	if r.Operation == Delete || r.Subresource != "" && !r.addsEphemeralContainers() {
 		return nil
 	}
 	switch r.ID.GroupKind {
@@ -54,7 +54,9 @@ func securityLevels(namespace object.Map) (api.Policy, field.ErrorList) {
 }
 
 func (r *Request) checkPodSecurity() error {
-	images := func(pod object.Map) []string { return namesAt(containersOf(pod.Map("spec")), "image") }
+	images := func(pod object.Map) []string {
+		return namesAt(slices.Concat(containersOf(pod.Map("spec")), pod.Maps("spec", "ephemeralContainers")), "image")
+	}
 	if r.Operation == Update && slices.Equal(images(r.Object), images(r.Old)) {
 		return nil
 	}

@@ -42,11 +42,15 @@ func (r *Request) inputAt(version runtimeschema.GroupVersion, params any) expres
 	}
 }
 
-func (r *Request) scales() bool { return r.Subresource == "scale" }
+// bodyKind returns the kind of the request's objects, where that is another than its own, as a Scale is.
+func (r *Request) bodyKind() (gvk runtimeschema.GroupVersionKind, isOther bool) {
+	subresource, found := r.Kind.Subresource(r.Subresource)
+	return subresource.GVK, found && subresource.GVK != r.Kind.GVK
+}
 
 func (r *Request) kindAt(version runtimeschema.GroupVersion) map[string]any {
-	if r.scales() {
-		return map[string]any{"group": "autoscaling", "version": "v1", "kind": "Scale"}
+	if body, isOther := r.bodyKind(); isOther {
+		return map[string]any{"group": body.Group, "version": body.Version, "kind": body.Kind}
 	}
 	return map[string]any{"group": version.Group, "version": version.Version, "kind": r.ID.Kind}
 }
@@ -56,10 +60,10 @@ func (r *Request) resourceAt(version runtimeschema.GroupVersion) map[string]any 
 }
 
 func (r *Request) objectAt(obj object.Map, version runtimeschema.GroupVersion) any {
-	switch {
+	switch _, isOther := r.bodyKind(); {
 	case obj == nil:
 		return nil
-	case version == r.Kind.GVK.GroupVersion() || r.scales():
+	case version == r.Kind.GVK.GroupVersion() || isOther:
 		return map[string]any(obj)
 	case version.Group != r.ID.Group, r.Kind.Custom != nil && r.Kind.Custom.HasWebhook:
 		return expressions.Unknown(fmt.Sprintf("it reads the object as %s, and that conversion is not modelled", version))

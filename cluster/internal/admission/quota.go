@@ -36,7 +36,7 @@ func Charge(r *Request) (charged []object.Map, err error) {
 		}
 		used := rules.AmountsOf(quota.Map("status", "used"))
 		used.Add(added)
-		if r.Subresource == "" { // a claim's status reports storage that is taken already
+		if r.Subresource != "status" { // a claim's status reports storage that is taken already
 			if err := r.checkRoom(quota, added, used); err != nil {
 				return nil, err
 			}

@@ -70,6 +70,8 @@ func (r *Request) isCharged() bool {
 	case !r.Kind.Namespaced || r.Operation == Delete:
 		return false
 	case r.Operation == Create:
+		return r.Subresource == ""
+	case r.resizes():
 		return true
 	case kind == claimKind.GroupKind():
 		return r.Subresource == "" || !object.Equal(r.Object.Get("status", "allocatedResources"), r.Old.Get("status", "allocatedResources")) ||

@@ -32,8 +32,8 @@ type Request struct {
 	Kind        *schema.Kind
 	ID          object.ID
 	Subresource string
-	// Object is what would be stored, or its Scale, and nil for a Delete. It has been through the
-	// typed object. A mutating plugin changes it in place, and a validating one leaves it alone.
+	// Object is what would be stored, or a body such as its Scale, and nil for a Delete. It has been
+	// through the typed object. A mutating plugin changes it in place, and a validating one leaves it alone.
 	Object object.Map
 	// Undecoded is what was sent, and may be nil. It shows the empty maps that Object has lost.
 	Undecoded object.Map
@@ -103,13 +103,19 @@ func (r *Request) GroupResource() runtimeschema.GroupResource {
 
 // creates reports whether the request makes a new object of a kind.
 func (r *Request) creates(kind runtimeschema.GroupVersionKind) bool {
-	return r.Operation == Create && r.ID.GroupKind == kind.GroupKind()
+	return r.Operation == Create && r.writes(kind)
 }
 
 // writes reports whether the request creates or updates an object of a kind, and no subresource.
 func (r *Request) writes(kind runtimeschema.GroupVersionKind) bool {
 	return r.Operation != Delete && r.Subresource == "" && r.ID.GroupKind == kind.GroupKind()
 }
+
+// resizes reports whether the request is for a Pod's resize subresource.
+func (r *Request) resizes() bool { return r.Subresource == "resize" }
+
+// addsEphemeralContainers reports whether the request is for that subresource of a Pod.
+func (r *Request) addsEphemeralContainers() bool { return r.Subresource == "ephemeralcontainers" }
 
 func (r *Request) forbidden(format string, args ...any) error {
 	return apierrors.NewForbidden(r.GroupResource(), r.ID.Name, fmt.Errorf(format, args...))

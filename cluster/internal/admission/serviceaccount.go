@@ -43,9 +43,10 @@ func applyAccount(r *Request) error {
 	return enforceAccount(r)
 }
 
-// enforceAccount needs a new Pod's account to exist, and to allow its Secrets.
+// enforceAccount needs the account of a new Pod, or of one that gets ephemeral containers, to exist
+// and to allow its Secrets.
 func enforceAccount(r *Request) error {
-	if !r.Stock || !r.creates(podKind) {
+	if !r.Stock || !r.creates(podKind) && !r.addsEphemeralContainers() {
 		return nil
 	}
 	spec := r.Object.Map("spec")
@@ -65,6 +66,9 @@ func enforceAccount(r *Request) error {
 	}
 	if limited, _ := strconv.ParseBool(account.String("metadata", "annotations", mountableSecretsAnnotation)); !limited {
 		return nil
+	}
+	if r.addsEphemeralContainers() {
+		spec = object.Map{"containers": spec["ephemeralContainers"]}
 	}
 	for _, list := range []struct {
 		field string

@@ -20,6 +20,7 @@ func certificates() group {
 		{Group: "certificates.k8s.io", Kind: "CertificateSigningRequest"}: {
 			Name:    pathvalidation.ValidatePathSegmentName,
 			Prepare: prepareSigningRequest, Validate: validateSigningRequest, ValidateStatus: validateSigningStatus,
+			Subresources: map[string]Subresource{"approval": {dateConditions, validateSigningStatus}},
 		},
 	}}
 }
@@ -66,13 +67,16 @@ func dateConditions(w *Write) {
 	}
 }
 
+// finalConditions are true once they are there, and stay.
+var finalConditions = [...]string{"Approved", "Denied", "Failed"}
+
 func validateSigningStatus(w *Write, obj node) {
 	conditions := obj.at("status", "conditions")
-	for _, final := range []string{"Approved", "Denied", "Failed"} {
+	for _, final := range finalConditions {
 		switch added := len(conditionsOfType(w.Object, final)) - len(conditionsOfType(w.Old, final)); {
 		case added < 0:
 			conditions.forbidden("the condition " + final + " cannot be removed")
-		case added > 0 && final != "Failed":
+		case added > 0 && final != "Failed" && w.Subresource == "status":
 			conditions.forbidden("only the approval subresource can add the condition " + final)
 		}
 	}
@@ -82,7 +86,17 @@ func validateSigningStatus(w *Write, obj node) {
 		if name.need(); name.repeats(types) {
 			name.grandfathered("unique conditions", name.duplicate)
 		}
-		condition.at("status").needOneOf("False", "True", "Unknown")
+		if slices.Contains(finalConditions[:], name.text()) {
+			condition.at("status").needOneOf("True")
+		} else {
+			condition.at("status").needOneOf("False", "True", "Unknown")
+		}
+		if name.text() == "Approved" && types.Has("Denied") || name.text() == "Denied" && types.Has("Approved") {
+			if w.Kind.Minor >= 34 {
+				name = name.spelled(conditions.path)
+			}
+			name.grandfathered("one verdict", func() { name.invalid("a request cannot be both approved and denied") })
+		}
 	}
 	certificate, old := obj.at("status", "certificate"), w.Old.Get("status", "certificate")
 	if old != nil {

@@ -21,6 +21,7 @@ func namespaces() group {
 			{Kind: "Namespace"}: {
 				Name: apivalidation.ValidateNamespaceName, Prepare: prepareNamespace, Reservations: namespaceReservations,
 				Validate: validateNamespace, ValidateStatus: validateNamespaceStatus,
+				Subresources: map[string]Subresource{"finalize": {Validate: validateFinalize}},
 			},
 			{Kind: "ServiceAccount"}: {Prepare: keepOnlySecretNames},
 		},
@@ -53,11 +54,18 @@ func validateNamespace(w *Write, obj node) {
 	}
 	finalizers := obj.at("spec", "finalizers")
 	for _, item := range finalizers.items() {
-		item = item.spelled(finalizers.path)
-		item.qualifiedName()
-		if FinalizerLacksDomain(item.text()) {
-			item.invalid("needs a domain, as in example.com/%s", item.text())
-		}
+		validateNamespaceFinalizer(item.spelled(finalizers.path))
+	}
+}
+
+func validateFinalize(_ *Write, obj node) {
+	obj.at("spec").each("finalizers", validateNamespaceFinalizer)
+}
+
+func validateNamespaceFinalizer(name node) {
+	name.qualifiedName()
+	if FinalizerLacksDomain(name.text()) {
+		name.invalid("needs a domain, as in example.com/%s", name.text())
 	}
 }
 

@@ -16,6 +16,8 @@ func (k *Kind) Check(w *Write) field.ErrorList {
 	validate := k.Validate
 	if w.Subresource == "status" {
 		validate = k.ValidateStatus
+	} else if w.Subresource != "" {
+		validate = k.Subresources[w.Subresource].Validate
 	}
 	if validate == nil {
 		return nil

@@ -20,6 +20,7 @@ func pods() group {
 				Generation:     specChanged,
 				Validate:       validatePod,
 				ValidateStatus: validatePodStatus,
+				Subresources:   podSubresources(),
 			},
 			{Kind: "PodTemplate"}: {
 				Prepare:    dropGatedFromPod("template", "spec"),
@@ -121,12 +122,18 @@ func preparePod(w *Write) {
 	}
 }
 
-func validatePod(w *Write, obj node) {
-	spec, annotations := obj.at("spec"), obj.at("metadata", "annotations")
-	validatePodAnnotations(annotations, spec.fields())
+// validatePodContent checks what holds of a Pod however it is written.
+func validatePodContent(w *Write, obj node) {
+	spec := obj.at("spec")
+	validatePodAnnotations(obj.at("metadata", "annotations"), spec.fields())
 	validatePodSpec(w, spec, true)
 	validateTokenVolumes(spec)
 	validateEphemeralClaimNames(spec, w.Object.String("metadata", "name"))
+}
+
+func validatePod(w *Write, obj node) {
+	spec, annotations := obj.at("spec"), obj.at("metadata", "annotations")
+	validatePodContent(w, obj)
 	if w.Old != nil {
 		validateFixedAnnotations(annotations, w.Old.Map("metadata", "annotations"))
 		validatePodUpdate(spec, w.Old.Map("spec"))

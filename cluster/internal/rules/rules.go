@@ -28,7 +28,7 @@ type Write struct {
 	// HiddenState is what the server's storage holds of the object and no answer shows. Rules may
 	// replace it. It is empty for an object that is new or was loaded.
 	HiddenState string
-	// Subresource is "status" or empty. A scale arrives as an update of the object.
+	// Subresource is "status", a key of [Kind.Subresources], or empty. A scale arrives as an update of the object.
 	Subresource string
 	Now         time.Time
 	DryRun      bool
@@ -83,6 +83,8 @@ type Kind struct {
 	Validate func(w *Write, obj node)
 	// ValidateStatus runs in place of Validate for a write to status.
 	ValidateStatus func(w *Write, obj node)
+	// Subresources has the rules of the other subresources that update the object.
+	Subresources map[string]Subresource
 
 	// AnyFinalizer lets a finalizer go without a domain.
 	AnyFinalizer bool
@@ -99,6 +101,12 @@ type Kind struct {
 	Convert func(obj object.Map, version string)
 	// StorageVersion is the version that a kind with Convert is stored at.
 	StorageVersion string
+}
+
+// Subresource has what runs in place of a kind's Prepare, which may be nil, and of its Validate.
+type Subresource struct {
+	Prepare  func(w *Write)
+	Validate func(w *Write, obj node)
 }
 
 // group is one file's share of the tables. Types are keyed by [schema.Type.Name].
