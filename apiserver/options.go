@@ -23,6 +23,9 @@ type Options struct {
 	// Stock adds garbage collection, the deletion of Namespaces and the admission plugins that a
 	// cluster has out of the box; see [cluster.Options].
 	Stock bool
+	// ReadyWorkloads makes Deployments, StatefulSets and DaemonSets ready, completes Jobs and binds
+	// claims as soon as they are written; see [cluster.Options].
+	ReadyWorkloads bool
 	// Cluster is served in place of a new one, for a test that needs its own hooks or clock. It gets
 	// what CRDPaths and DumpPaths hold, and nothing else. The other options must then be zero.
 	Cluster *cluster.Cluster
@@ -45,13 +48,13 @@ func (o Options) cluster(ctx context.Context) (*cluster.Cluster, error) {
 
 func (o Options) emptyCluster(ctx context.Context) (*cluster.Cluster, error) {
 	if o.Cluster != nil {
-		if o.Release != "" || o.Stock {
+		if o.Release != "" || o.Stock || o.ReadyWorkloads {
 			return nil, errors.New("with a Cluster, only CRDPaths and DumpPaths may be set: give the rest to cluster.New")
 		}
 		_, err := o.Cluster.Catalog(ctx)
 		return o.Cluster, err
 	}
-	options := cluster.Options{Stock: o.Stock}
+	options := cluster.Options{Stock: o.Stock, ReadyWorkloads: o.ReadyWorkloads}
 	if o.Release != "" {
 		var err error
 		if options.Catalog, err = openapi.Release(o.Release); err != nil {

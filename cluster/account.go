@@ -5,8 +5,6 @@ import (
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubeapply/kubeapply/internal/fieldmanager"
-	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -34,9 +32,7 @@ func (c *controllers) makeDefaultAccount(namespace *record) error {
 	if account.exists() || !c.serves(account) || !namespace.exists() && !namespace.implied || isBeingDeleted(namespace.content) {
 		return nil
 	}
-	return c.send(account, call{verb: inside.Create, cause: namespace.key}, func(r *request) (object.Map, error) {
-		return r.create(r.track(fieldmanager.Empty(r.kind), defaultAccount(namespace.key.Name)), refuseResourceVersion)
-	})
+	return c.create(account, defaultAccount(namespace.key.Name), namespace.key)
 }
 
 func (c internals) ForgetDefaultAccounts() {

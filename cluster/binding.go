@@ -9,6 +9,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/conditions"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -43,7 +44,7 @@ func (r *request) bind(body object.Map) (object.Map, error) {
 		pod := object.Map(object.CopyMap(live))
 		pod.Ensure("spec")["nodeName"] = binding.String("target", "name")
 		maps.Copy(pod.Ensure("metadata", "annotations"), binding.Map("metadata", "annotations"))
-		setCondition(pod, object.Map{"type": "PodScheduled", "status": "True"}, r.now)
+		conditions.Set(pod, object.Map{"type": "PodScheduled", "status": "True"}, r.now)
 		_, err := r.save(pod)
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/conditions"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/warning"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
@@ -27,6 +28,10 @@ type Options struct {
 	// default accounts. Those have finished when a call returns. docs/admission.md and
 	// docs/deletion.md describe them.
 	Stock bool
+	// ReadyWorkloads stands in for controllers and nodes, so that what waits for a workload ends.
+	// Before a call returns, Deployments, StatefulSets and DaemonSets are ready, Jobs complete and
+	// claims bound. No container runs, so nothing ever fails. docs/apiserver.md describes it.
+	ReadyWorkloads bool
 	// Mutating hooks run in order, and may change the object.
 	Mutating []Hook
 	// Validating hooks run in order, after validation. What they change is discarded.
@@ -124,4 +129,4 @@ func (c *Cluster) warnOnce(ctx context.Context, text string) {
 	}
 }
 
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func timestamp(t time.Time) string { return conditions.Timestamp(t) }

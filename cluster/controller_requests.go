@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
@@ -35,6 +36,16 @@ func (c *controllers) send(seen *record, asked call, handle func(*request) (obje
 		}
 	})
 	return err
+}
+
+func (c *controllers) create(absent *record, obj object.Map, cause object.ID) error {
+	return c.send(absent, call{verb: inside.Create, cause: cause}, func(r *request) (object.Map, error) {
+		next, err := r.decode(r.model, r.kind, obj)
+		if err != nil {
+			return nil, err
+		}
+		return r.create(r.track(fieldmanager.Empty(r.kind), next), refuseResourceVersion)
+	})
 }
 
 func (c *controllers) delete(seen *record, policy metav1.DeletionPropagation, cause object.ID) error {

@@ -26,7 +26,12 @@ type controllers struct {
 	removed map[string]object.ID
 	// told has the tasks that the caller was warned about.
 	told map[task]bool
+	// standsIn is set while the stand-in is at work.
+	standsIn bool
 }
+
+// standingIn reports whether a request of these controllers, which may be nil, is the stand-in's.
+func (c *controllers) standingIn() bool { return c != nil && c.standsIn }
 
 // task is one object for one controller to look at.
 type task struct {
@@ -41,6 +46,7 @@ const (
 	orphanDependents
 	makeDefaultAccount
 	emptyNamespace
+	standIn
 	jobCount
 )
 
@@ -54,7 +60,7 @@ var (
 // announce passes the changes of a commit on. following is nil where no controller runs.
 func (c *Cluster) announce(changes []inside.Change, following *controllers) {
 	for _, change := range changes {
-		if c.listener.Caused != nil && change.Cause != (object.ID{}) {
+		if c.listener.Caused != nil && change.Cause != (object.ID{}) && !change.StandIn {
 			c.listener.Caused(change)
 		}
 	}
@@ -72,11 +78,11 @@ func (c internals) Telling(listener inside.Listener) *Cluster {
 // finish runs until nothing is left to do. The write that it follows is stored already, so the end
 // of the caller's context does not stop it halfway.
 func (c *controllers) finish(ctx context.Context) {
-	if len(c.unread) == 0 {
+	if len(c.unread)+len(c.soon) == 0 {
 		return
 	}
 	c.ctx = context.WithoutCancel(ctx)
-	c.queued, c.removed, c.told = map[task]bool{}, map[string]object.ID{}, map[task]bool{}
+	c.removed, c.told = map[string]object.ID{}, map[task]bool{}
 	for {
 		for _, change := range c.unread {
 			c.notice(change)
@@ -101,8 +107,13 @@ func (c *controllers) finish(ctx context.Context) {
 }
 
 func (c *controllers) notice(change inside.Change) {
-	c.noticeOwnership(change)
-	c.noticeNamespace(change)
+	if c.cluster.options.Stock {
+		c.noticeOwnership(change)
+		c.noticeNamespace(change)
+	}
+	if c.cluster.options.ReadyWorkloads {
+		c.noticeWorkload(change)
+	}
 	switch byClient := change.Cause == (object.ID{}); {
 	case byClient && mayEndStalls(change.ID), change.New == nil && change.ID.Group == policyGroup:
 		c.retry(c.reads().stalled(object.ID{}))
@@ -120,6 +131,8 @@ func (c *controllers) do(t task) error {
 		return nil
 	case t.job == collect:
 		return c.collect(stored)
+	case t.job == standIn:
+		return c.standInFor(stored)
 	case t.job == orphanDependents:
 		return c.orphanDependents(stored)
 	default:
@@ -128,6 +141,9 @@ func (c *controllers) do(t task) error {
 }
 
 func (c *controllers) add(j job, ids ...object.ID) {
+	if c.queued == nil {
+		c.queued = map[task]bool{}
+	}
 	for _, id := range ids {
 		switch t := (task{j, id}); {
 		case c.queued[t]:

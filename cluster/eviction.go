@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/conditions"
 	"github.com/kubeapply/kubeapply/cluster/internal/rules"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -67,7 +68,7 @@ func (r *request) deleteEvicted(options metav1.DeleteOptions) error {
 			return err
 		}
 		pod := object.Map(object.CopyMap(live))
-		setCondition(pod, object.Map{"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI", "message": "Eviction API: evicting"}, r.now)
+		conditions.Set(pod, object.Map{"type": "DisruptionTarget", "status": "True", "reason": "EvictionByEvictionAPI", "message": "Eviction API: evicting"}, r.now)
 		_, err := r.save(pod)
 		return err
 	})
@@ -88,7 +89,7 @@ func (r *request) deleteEvicted(options metav1.DeleteOptions) error {
 
 // chargeBudget takes one disruption from the budget that covers a Pod, or refuses the eviction.
 func (r *request) chargeBudget(pod object.Map) error {
-	if slices.Contains([]string{"Pending", "Succeeded", "Failed"}, pod.String("status", "phase")) || isBeingDeleted(pod) {
+	if pod.String("status", "phase") == "Pending" || hasEnded(pod) || isBeingDeleted(pod) {
 		return nil
 	}
 	budgets := slices.DeleteFunc(pluginServer{r}.List(budgetKind, r.key.Namespace), func(budget object.Map) bool {
@@ -101,7 +102,7 @@ func (r *request) chargeBudget(pod object.Map) error {
 	case len(budgets) > 1:
 		return unclassified(fmt.Errorf("%s has more than one PodDisruptionBudget, so it cannot be evicted: %s and %s",
 			r.key, budgets[0].ID().Name, budgets[1].ID().Name))
-	case !holds(pod, "Ready") && sparesUnready(budgets[0]):
+	case !conditions.Holds(pod, "Ready") && sparesUnready(budgets[0]):
 		return nil
 	}
 	if err := checkBudget(budgets[0]); err != nil || r.dryRun {
@@ -145,7 +146,7 @@ func (r *request) recordDisruption(seen object.Map) error {
 	status["disruptionsAllowed"] = status.Int("disruptionsAllowed") - 1
 	status.Ensure("disruptedPods")[r.key.Name] = timestamp(r.now)
 	if status.Int("disruptionsAllowed") == 0 {
-		setCondition(budget, object.Map{
+		conditions.Set(budget, object.Map{
 			"type": "DisruptionAllowed", "status": "False", "reason": "InsufficientPods", "message": "", "observedGeneration": status["observedGeneration"],
 		}, r.now)
 	}

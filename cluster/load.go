@@ -1,12 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/internal/display"
@@ -26,8 +28,18 @@ import (
 // The namespace of a loaded object counts as existing. Fields that the catalog's release lacks
 // survive later writes. An object of an unknown kind is kept, and is served once its
 // CustomResourceDefinition is there. Both get a warning, and so do missing managedFields.
+//
+// With [Options.ReadyWorkloads], the loaded workloads are then made ready like any others.
 func (c *Cluster) Load(ctx context.Context, objects ...*unstructured.Unstructured) error {
 	_, err := c.load(ctx, objects, object.Content, false)
+	if err == nil && c.options.ReadyWorkloads {
+		ids := make([]object.ID, len(objects))
+		for i, obj := range objects {
+			ids[i] = object.Map(obj.Object).ID()
+			ids[i].Namespace = cmp.Or(ids[i].Namespace, metav1.NamespaceDefault) // every workload has one
+		}
+		internals{c}.MakeReady(ctx, ids...)
+	}
 	return err
 }
 

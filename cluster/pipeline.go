@@ -188,7 +188,7 @@ func (r *request) save(obj object.Map) (object.Map, error) {
 
 // writeOf returns a write in this request's name.
 func (r *request) writeOf(old, next *record) write {
-	return write{old, next, inside.Writer{Verb: r.verb, Manager: r.manager, Subresource: r.subresource, Cause: r.cause}}
+	return write{old, next, inside.Writer{Verb: r.verb, Manager: r.manager, Subresource: r.subresource, Cause: r.cause, StandIn: r.controllers.standingIn()}}
 }
 
 func reservationsOf(m model, content object.Map) []string {

@@ -40,7 +40,8 @@ func (r *request) stageQuotas(quotas []object.Map, manager string) error {
 	}
 	for _, quota := range quotas {
 		status, err := r.cluster.route(r.ctx, call{
-			gvk: admission.QuotaKind, name: quota.ID().Key(), subresources: []string{statusSubresource}, verb: inside.Update, manager: manager,
+			gvk: admission.QuotaKind, name: quota.ID().Key(), subresources: []string{statusSubresource},
+			verb: inside.Update, manager: manager, controllers: r.controllers,
 		})
 		if err != nil {
 			return err

@@ -84,10 +84,10 @@ type request struct {
 	hiddenState string
 }
 
-// serve answers a call, and on a stock cluster returns once the controllers have done their part.
+// serve answers a call, and returns once any controllers have done their part.
 func (c *Cluster) serve(ctx context.Context, asked call, handle func(*request) (object.Map, error)) (*unstructured.Unstructured, error) {
 	c = c.takeExchange(&asked)
-	if c == nil || !c.options.Stock || asked.controllers != nil {
+	if c == nil || !c.options.Stock && !c.options.ReadyWorkloads || asked.controllers != nil {
 		return c.answer(ctx, asked, handle)
 	}
 	asked.controllers = &controllers{cluster: c}
@@ -112,7 +112,7 @@ func (c *Cluster) answer(ctx context.Context, asked call, handle func(*request) 
 			continue
 		}
 		for _, w := range r.warnings {
-			if w.NotChecked || asked.cause == (object.ID{}) { // a controller's other warnings go to its log
+			if w.NotChecked && !asked.controllers.standingIn() || asked.cause == (object.ID{}) { // a controller's other warnings go to its log
 				warning.Send(ctx, w)
 			}
 		}

@@ -49,6 +49,8 @@ func (t task) failed() string {
 		return fmt.Sprintf("%s gets no default ServiceAccount", t.id)
 	case emptyNamespace:
 		return fmt.Sprintf("%s cannot be emptied", t.id)
+	case standIn:
+		return fmt.Sprintf("the stand-in for the workload controllers cannot finish with %s", t.id)
 	default:
 		return fmt.Sprintf("the garbage collector cannot finish with %s", t.id)
 	}

@@ -31,6 +31,9 @@ type Cluster[C any] interface {
 	// CreditQuotas makes this cluster and its later forks do as the quota controller does: what a
 	// write deletes or shrinks is taken off the status of the quotas that counted it.
 	CreditQuotas()
+	// MakeReady has the stand-in of Options.ReadyWorkloads look at these objects, as if each had just
+	// been written. It passes over the kinds that it has nothing to do with.
+	MakeReady(ctx context.Context, ids ...object.ID)
 
 	// LogEnd is the position of the next change.
 	LogEnd() Position
@@ -90,11 +93,13 @@ type Writer struct {
 	// object that the write follows from: an owner that goes or is absent, the Namespace, or the
 	// CustomResourceDefinition. Where a deleted object is at last let go, it is that object itself.
 	Cause object.ID
+	// StandIn marks a write that Options.ReadyWorkloads made up. Its Cause is the workload.
+	StandIn bool
 }
 
 // Listener hears what the answer to a call does not tell. Either function may be nil.
 type Listener struct {
-	// Caused gets each change that has a Cause, in order. Unlike the log, it misses none.
+	// Caused gets each change that has a Cause and is no StandIn, in order. Unlike the log, it misses none.
 	Caused func(Change)
 	// Refused gets each object that validation or admission refuses, merged and defaulted as it was
 	// judged. A refusal's paths and indices are about that object.

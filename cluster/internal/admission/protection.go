@@ -6,6 +6,9 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// ClaimProtection is the finalizer that keeps a deleted claim while a Pod uses it.
+const ClaimProtection = "kubernetes.io/pvc-protection"
+
 // protectStorage adds the finalizer that holds a storage object for as long as it is in use.
 func protectStorage(r *Request) error {
 	if !r.Stock || r.Operation != Create {
@@ -14,7 +17,7 @@ func protectStorage(r *Request) error {
 	var finalizer string
 	switch r.ID.GroupKind {
 	case claimKind.GroupKind():
-		finalizer = "kubernetes.io/pvc-protection"
+		finalizer = ClaimProtection
 	case runtimeschema.GroupKind{Kind: "PersistentVolume"}:
 		finalizer = "kubernetes.io/pv-protection"
 	case runtimeschema.GroupKind{Group: storageClassKind.Group, Kind: "VolumeAttributesClass"}:
