@@ -72,6 +72,9 @@ func (op operation) on(kind *schema.Kind, gvk runtimeschema.GroupVersionKind) ob
 		body["schema"] = v3.reference(nameOf(kind), object.Map{})
 		answer["content"] = object.Map{"application/json": body}
 	}
+	if kind.Custom != nil { // a server names the parent even at its scale
+		gvk = kind.GVK
+	}
 	out := object.Map{
 		"x-kubernetes-action": op.action, schema.ExtGVK: gvkOf(gvk),
 		"parameters": parameters("query", op.parameters), "responses": object.Map{"200": answer},

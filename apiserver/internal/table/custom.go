@@ -46,7 +46,7 @@ func (r row) customCell(path *jsonpath.JSONPath, columnType string) any {
 		return r.asType(value, columnType)
 	}
 	var printed strings.Builder
-	if value == nil || path.PrintResults(&printed, []reflect.Value{reflect.ValueOf(value)}) != nil {
+	if path.PrintResults(&printed, []reflect.Value{reflect.ValueOf(value)}) != nil {
 		return nil
 	}
 	return printed.String()
@@ -79,9 +79,9 @@ func (r row) asType(value any, columnType string) any {
 }
 
 func scaleColumns(parent *schema.Kind) []column {
-	columns := []column{name(), integer("Desired", "spec.replicas"), integer("Available", "status.replicas"), age()}
+	desired, available := integer("Desired", "spec.replicas"), integer("Available", "status.replicas")
 	if parent.Custom != nil {
-		columns[3] = age().typed("date")
+		return []column{name(), desired, available, age().typed("date")}
 	}
-	return columns
+	return []column{text("Name", "metadata.name"), desired, available, age()}
 }
