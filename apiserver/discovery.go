@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kubeapply/kubeapply/apiserver/internal/discovery"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -22,7 +23,11 @@ func (r *request) serveDiscovery() error {
 	}
 	path, accept := strings.Trim(r.Path, "/"), r.http.Header.Get("Accept")
 	if path == "version" {
-		return format{mediaType: jsonType}.write(r.w, http.StatusOK, discovery.Info(catalog.Release()))
+		version := discovery.OwnVersion(catalog.Release())
+		if source := inside.Of(r.cluster).Source(); source != nil { // charts choose what they render by it
+			version = source.Version()
+		}
+		return format{mediaType: jsonType}.write(r.w, http.StatusOK, discovery.Info(version))
 	}
 	groups := discovery.Of(listings(catalog))
 	if (path == "api" || path == "apis") && discovery.WantsAggregated(accept) {
@@ -57,11 +62,7 @@ func (r *request) writeTagged(contentType, tag string, data []byte) {
 	http.ServeContent(r.w, r.http, "", time.Time{}, bytes.NewReader(data))
 }
 
-func listings(catalog *openapi.Catalog) (resources []*schema.Resource) {
-	for _, gvk := range catalog.Kinds() {
-		if kind, err := catalog.Kind(gvk); err == nil {
-			resources = append(resources, &schema.Of(kind).Listing)
-		}
-	}
-	return resources
+// listings reads no schema, which over a real cluster would cost a request for each definition.
+func listings(catalog *openapi.Catalog) []*schema.Resource {
+	return schema.Listings(openapi.Builtin(), catalog)
 }

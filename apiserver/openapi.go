@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubeapply/kubeapply/apiserver/internal/openapidoc"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -22,7 +23,7 @@ func (r *request) serveOpenAPI(publisher *openapidoc.Publisher) error {
 	if dialect == "v2" && path == "" {
 		return r.writeDocument(dialect, publisher.V2(catalog, listings(catalog)))
 	}
-	documents := publisher.V3(catalog, listings(catalog))
+	documents := publisher.V3(catalog, listings(catalog), inside.Of(r.cluster).Source())
 	urlOf := func(path string) string { return "/openapi/v3/" + path + "?hash=" + documents[path].Hash }
 	switch hash := r.http.URL.Query().Get("hash"); {
 	case dialect == "v3" && path == "":

@@ -132,8 +132,8 @@ func (h *handler) findKind(r *request) error {
 	if err != nil {
 		return err
 	}
-	if r.kind = h.kinds.find(catalog, r.Resource); r.kind == nil {
-		return errNoSuchPath()
+	if r.kind, err = h.kinds.find(catalog, r.Resource); err != nil {
+		return err
 	}
 	r.Kind = r.kind.GVK
 	switch inNamespace := r.Namespace != ""; {
@@ -148,25 +148,32 @@ func (h *handler) findKind(r *request) error {
 	}
 }
 
-// kindFinder remembers the kinds that were found in the latest catalog.
+// kindFinder remembers the kind of each resource in the latest catalog.
 type kindFinder struct {
 	mu      sync.Mutex
 	catalog *openapi.Catalog
-	found   map[runtimeschema.GroupVersionResource]*schema.Kind
+	served  map[runtimeschema.GroupVersionResource]runtimeschema.GroupVersionKind
 }
 
-// find returns nil for a resource that is not served.
-func (f *kindFinder) find(catalog *openapi.Catalog, resource runtimeschema.GroupVersionResource) *schema.Kind {
+// find fails for a resource that is not served, and for one whose schema a real cluster withholds.
+func (f *kindFinder) find(catalog *openapi.Catalog, resource runtimeschema.GroupVersionResource) (*schema.Kind, error) {
+	gvk, served := f.kindAt(catalog, resource)
+	if !served {
+		return nil, errNoSuchPath()
+	}
+	kind, err := catalog.Kind(gvk)
+	return schema.Of(kind), err
+}
+
+func (f *kindFinder) kindAt(catalog *openapi.Catalog, resource runtimeschema.GroupVersionResource) (runtimeschema.GroupVersionKind, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.catalog != catalog {
-		f.catalog, f.found = catalog, map[runtimeschema.GroupVersionResource]*schema.Kind{}
-	}
-	if f.found[resource] == nil {
-		named, _ := catalog.Find(resource.Resource + "." + resource.Version + "." + resource.Group)
-		if kind := schema.Of(named); kind != nil && kind.GVK.GroupVersion().WithResource(kind.Resource) == resource { // Find takes other names too
-			f.found[resource] = kind
+		f.catalog, f.served = catalog, map[runtimeschema.GroupVersionResource]runtimeschema.GroupVersionKind{}
+		for _, r := range slices.Backward(listings(catalog)) { // the first of a name stays
+			f.served[r.GVK.GroupVersion().WithResource(r.Plural)] = r.GVK
 		}
 	}
-	return f.found[resource]
+	gvk, served := f.served[resource]
+	return gvk, served
 }

@@ -55,7 +55,7 @@ func (r *release) name() string { return "1." + strconv.Itoa(r.minor) }
 func (r *release) catalog() *Catalog {
 	r.once.Do(func() {
 		r.table = table.Read(r.text)
-		r.loaded = &Catalog{door: schema.NewDoor(discover, false), release: r, verified: r.table.Verified, builtin: index{}}
+		r.loaded = &Catalog{door: newDoor(false), release: r, verified: r.table.Verified, builtin: index{}}
 		for _, resource := range r.table.Resources {
 			r.loaded.builtin.add(newEntry(resource, func() *schema.Kind {
 				return resource.Kind(r.table.Type(resource.TypeName), r.minor)

@@ -32,6 +32,10 @@ type Source interface {
 	Note(gap *Unread)
 	// Objects returns all that has been read, in order.
 	Objects() []*unstructured.Unstructured
+	// Version returns the cluster's, as in v1.34.3-eks-1.
+	Version() string
+	// Document returns the cluster's OpenAPI v3 of an API version, or nil if it has none.
+	Document(version schema.GroupVersion) ([]byte, error)
 }
 
 // Question asks for one object, or, without a name, for those of a kind in a namespace or in all.

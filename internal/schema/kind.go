@@ -42,6 +42,8 @@ type Resource struct {
 	Verbs []string
 	// Priority orders the groups in discovery, the highest first. It is 0 where it is not known.
 	Priority int
+	// Remote says that the kind's schema has to be read from a real cluster.
+	Remote bool
 }
 
 // AllVerbs returns the verbs that most resources take, sorted.

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,9 @@ var definitionKind = runtimeschema.GroupKind{Group: "apiextensions.k8s.io", Kind
 // Catalog returns every kind that the cluster serves. The schema of one that is not embedded is read
 // when it is first used: from its definition, or else from the cluster's OpenAPI.
 func (s *Snapshot) Catalog() *openapi.Catalog { return s.catalog() }
+
+// Version is of [inside.Source].
+func (s *Snapshot) Version() string { return s.overview.Version }
 
 // OtherRelease returns the cluster's version if that release is not embedded, or else "".
 func (s *Snapshot) OtherRelease() string {
@@ -111,6 +113,19 @@ func (s *Snapshot) defined(empty *openapi.Catalog, r Resource) (*openapi.Catalog
 
 // published returns the catalog of an API version's OpenAPI, or nil if the cluster has none.
 func (s *Snapshot) published(version runtimeschema.GroupVersion) (*openapi.Catalog, error) {
+	document, err := s.Document(version)
+	if document == nil {
+		return nil, err
+	}
+	catalog, err := openapi.FromDocuments(document)
+	if err != nil {
+		return nil, &inside.Unread{Verb: "use", Resources: []string{DocumentPath(version)}, Problem: err.Error()}
+	}
+	return catalog, nil
+}
+
+// Document is of [inside.Source].
+func (s *Snapshot) Document(version runtimeschema.GroupVersion) ([]byte, error) {
 	unread := &inside.Unread{Verb: "get", Resources: []string{DocumentPath(version)}}
 	s.mu.Lock()
 	document := s.documents[version.String()]
@@ -126,7 +141,7 @@ func (s *Snapshot) published(version runtimeschema.GroupVersion) (*openapi.Catal
 	}
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, nil //nolint:nilnil // see above
+		return nil, nil
 	case apierrors.IsForbidden(err):
 		return nil, unread
 	case err != nil:
@@ -136,12 +151,7 @@ func (s *Snapshot) published(version runtimeschema.GroupVersion) (*openapi.Catal
 	s.mu.Lock()
 	s.documents[version.String()] = document
 	s.mu.Unlock()
-	catalog, err := openapi.FromDocuments(document)
-	if err != nil {
-		unread.Verb, unread.Problem = "use", fmt.Sprint(err)
-		return nil, unread
-	}
-	return catalog, nil
+	return document, nil
 }
 
 // DocumentPath is where a server has the OpenAPI v3 of an API version.

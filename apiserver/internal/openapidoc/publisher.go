@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/kubeapply/kubeapply/apiserver/internal/discovery"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/openapi"
@@ -35,14 +36,22 @@ type Document struct {
 }
 
 // V3 returns the document of each API version, by a path such as "apis/apps/v1". resources are the
-// catalog's own. The map must not be changed.
-func (p *Publisher) V3(catalog *openapi.Catalog, resources []*schema.Resource) map[string]*Document {
+// catalog's own, and source is nil unless that is a real cluster's. The map must not be changed.
+func (p *Publisher) V3(catalog *openapi.Catalog, resources []*schema.Resource, source inside.Source) map[string]*Document {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	documents := map[string]*Document{}
 	for _, group := range discovery.Of(resources) {
 		for _, v := range group.Versions {
-			documents[v.Path()] = p.v3[v.Path()].renewed(catalog, v.Resources, writeV3, asProtobuf(openapiv3.ParseDocument))
+			documents[v.Path()] = p.v3[v.Path()].renewed(v.Resources, asProtobuf(openapiv3.ParseDocument), func() ([]byte, error) {
+				// Where nothing was redefined, one request takes the place of one for each kind.
+				if source != nil && !slices.ContainsFunc(v.Resources, isLocal) {
+					if published, _ := source.Document(v.GroupVersion); published != nil { // else the definitions may be readable
+						return published, nil
+					}
+				}
+				return json.Marshal(writeV3(catalog.Release(), kindsOf(catalog, v.Resources)))
+			})
 		}
 	}
 	p.v3 = documents
@@ -51,26 +60,25 @@ func (p *Publisher) V3(catalog *openapi.Catalog, resources []*schema.Resource) m
 
 // V2 returns the one document of all kinds. It has their schemas and no paths, which is what
 // kubectl needs to check the items of a List, and to pass over a kind that is not defined yet.
+// It lacks those that only a real cluster describes, which kubectl then leaves to the server.
 func (p *Publisher) V2(catalog *openapi.Catalog, resources []*schema.Resource) *Document {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.v2 = p.v2.renewed(catalog, resources, writeV2, asProtobuf(openapiv2.ParseDocument))
+	local := slices.DeleteFunc(slices.Clone(resources), func(r *schema.Resource) bool { return r.Remote })
+	p.v2 = p.v2.renewed(local, asProtobuf(openapiv2.ParseDocument), func() ([]byte, error) {
+		return json.Marshal(writeV2(catalog.Release(), kindsOf(catalog, local)))
+	})
 	return p.v2
 }
 
+func isLocal(r *schema.Resource) bool { return !r.Remote }
+
 // renewed returns d, which may be nil, or its successor. Catalogs share a resource until it is redefined.
-func (d *Document) renewed(catalog *openapi.Catalog, resources []*schema.Resource, write func(release string, kinds []*schema.Kind) object.Map, convert func([]byte) ([]byte, error)) *Document {
+func (d *Document) renewed(resources []*schema.Resource, convert func([]byte) ([]byte, error), write func() ([]byte, error)) *Document {
 	if d != nil && slices.Equal(d.resources, resources) {
 		return d
 	}
-	next := &Document{Hash: rand.Text(), resources: resources}
-	next.JSON = sync.OnceValues(func() ([]byte, error) {
-		kinds, err := kindsOf(catalog, resources)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(write(catalog.Release(), kinds))
-	})
+	next := &Document{Hash: rand.Text(), JSON: sync.OnceValues(write), resources: resources}
 	next.Protobuf = sync.OnceValues(func() ([]byte, error) {
 		data, err := next.JSON()
 		if err != nil {
@@ -81,16 +89,15 @@ func (d *Document) renewed(catalog *openapi.Catalog, resources []*schema.Resourc
 	return next
 }
 
-func kindsOf(catalog *openapi.Catalog, resources []*schema.Resource) ([]*schema.Kind, error) {
-	kinds := make([]*schema.Kind, len(resources))
-	for i, r := range resources {
-		kind, err := catalog.Kind(r.GVK)
-		if err != nil {
-			return nil, err
+// kindsOf leaves out a kind whose schema a real cluster withholds, so that its group can still be
+// used. A request for that kind is told why it cannot.
+func kindsOf(catalog *openapi.Catalog, resources []*schema.Resource) (kinds []*schema.Kind) {
+	for _, r := range resources {
+		if kind, err := catalog.Kind(r.GVK); err == nil {
+			kinds = append(kinds, schema.Of(kind))
 		}
-		kinds[i] = schema.Of(kind)
 	}
-	return kinds, nil
+	return kinds
 }
 
 func asProtobuf[M proto.Message](parse func([]byte) (M, error)) func([]byte) ([]byte, error) {
