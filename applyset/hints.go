@@ -37,7 +37,7 @@ func (r *run) hint(t *task, err error) string {
 		return "replace needs an object that exists: use apply or create"
 	case apierrors.IsAlreadyExists(err):
 		return "to change it, use apply or replace"
-	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && hasCause(status, annotationsTooLong):
+	case (r.SaveConfig || r.verb == apply && !r.ServerSide) && advice.AnnotationsTooLong(status):
 		return "last-applied holds the whole manifest: use --server-side"
 	case t.Patch != nil && hasCause(status, at("patch")) && t.leavesListDirective():
 		return "kubectl's patch edits a list in an item that someone removed from the live object: remove the live object's last-applied annotation, and apply again; that apply then removes no field"
@@ -66,10 +66,6 @@ func at(field string) func(metav1.StatusCause) bool {
 
 func duplicate(cause metav1.StatusCause) bool {
 	return cause.Type == metav1.CauseTypeFieldValueDuplicate
-}
-
-func annotationsTooLong(cause metav1.StatusCause) bool {
-	return cause.Type == metav1.CauseTypeTooLong && cause.Field == "metadata.annotations"
 }
 
 // leavesListDirective reports whether the patch puts an instruction about a list into the object as

@@ -40,6 +40,16 @@ const (
 	BeforeFirstApply = "before-first-apply"
 )
 
+// Argo CD's names.
+const (
+	// ArgoCDPrefix starts each of its annotations.
+	ArgoCDPrefix     = "argocd.argoproj.io/"
+	ArgoCDTrackingID = ArgoCDPrefix + "tracking-id"
+	// ArgoCD is the field manager of its applies. Its other writes name none, so they get ArgoCDProgram.
+	ArgoCD        = "argocd-controller"
+	ArgoCDProgram = "argocd-application-controller"
+)
+
 // IsManifestFile reports whether kubectl reads a file of this name when it is given the folder.
 func IsManifestFile(name string) bool {
 	extension := path.Ext(name)

@@ -4,6 +4,7 @@ package advice
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -53,6 +54,13 @@ func Status(err error) *metav1.Status {
 	}
 	status := refusal.Status()
 	return &status
+}
+
+// AnnotationsTooLong reports whether that is a cause of a refusal, as last-applied often makes it.
+func AnnotationsTooLong(status *metav1.Status) bool {
+	return status.Details != nil && slices.ContainsFunc(status.Details.Causes, func(cause metav1.StatusCause) bool {
+		return cause.Type == metav1.CauseTypeTooLong && cause.Field == "metadata.annotations"
+	})
 }
 
 // pathOf returns the first field that err is about, in either of the spellings that Locate takes.
