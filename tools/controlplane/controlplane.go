@@ -158,11 +158,16 @@ func (c *ControlPlane) start(ctx context.Context) error {
 }
 
 func (c *ControlPlane) launch(name string, args ...string) error {
+	return c.launchAs(name, append([]string{name}, args...))
+}
+
+// launchAs takes args that start with the name to run the program under.
+func (c *ControlPlane) launchAs(name string, args []string, env ...string) error {
 	program, err := Program(name)
 	if err != nil {
 		return err
 	}
-	p, err := startProcess(program, args, c.path(name+".log"))
+	p, err := startProcess(program, args, env, c.path(args[0]+".log"))
 	if err != nil {
 		return err
 	}
@@ -172,9 +177,13 @@ func (c *ControlPlane) launch(name string, args ...string) error {
 
 // await returns once the paths answer, which shows that a program is ready.
 func (c *ControlPlane) await(ctx context.Context, program string, paths ...string) error {
+	return c.awaitReady(ctx, program, func(ctx context.Context) bool { return c.answers(ctx, paths...) })
+}
+
+func (c *ControlPlane) awaitReady(ctx context.Context, program string, ready func(context.Context) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for !c.answers(ctx, paths...) {
+	for !ready(ctx) {
 		for _, p := range c.processes {
 			if err := p.failure(); err != nil {
 				return err

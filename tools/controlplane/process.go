@@ -19,16 +19,16 @@ type process struct {
 	exited  chan struct{}
 }
 
-func startProcess(program string, args []string, log string) (*process, error) {
+func startProcess(program string, args, env []string, log string) (*process, error) {
 	output, err := os.Create(log)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
 
-	p := &process{command: exec.Command(program, args...), log: log, exited: make(chan struct{})}
-	p.command.Stdout, p.command.Stderr = output, output
-	p.command.Env = append(os.Environ(), "GOGC=400") // these servers hold little, so memory is the cheaper
+	p := &process{command: exec.Command(program), log: log, exited: make(chan struct{})}
+	p.command.Args, p.command.Stdout, p.command.Stderr = args, output, output
+	p.command.Env = append(append(os.Environ(), env...), "GOGC=400") // these servers hold little, so memory is the cheaper
 	p.command.SysProcAttr = dieWithParent()
 	if err := p.command.Start(); err != nil {
 		return nil, err

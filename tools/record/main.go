@@ -4,7 +4,7 @@
 //	go -C tools run ./record [-verify] FILE...
 //
 // kube-apiserver, kube-controller-manager, etcd, kubectl, helm3 and helm4 come from the folder that
-// KUBEBUILDER_ASSETS names.
+// KUBEBUILDER_ASSETS names, and so do argocd and redis-server for the op argocd.
 package main
 
 import (
@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 
 	"k8s.io/client-go/rest"
@@ -50,6 +51,11 @@ func run(ctx context.Context, names []string, verify bool, out io.Writer) (err e
 			return err
 		}
 	}
+	if slices.ContainsFunc(scenarios, needsArgoCD) {
+		if err := controlplane.Isolate(); err != nil {
+			return err
+		}
+	}
 	var planes planes
 	defer func() { err = errors.Join(err, planes.stop()) }()
 	var differing []error
@@ -80,12 +86,21 @@ type plane struct {
 }
 
 // planes starts each kind of control plane when a scenario first needs it.
-type planes struct{ bare, stock *controlplane.ControlPlane }
+type planes struct{ bare, stock, withArgoCD *controlplane.ControlPlane }
 
 func (p *planes) planeFor(ctx context.Context, scenario *fixtures.Scenario) (_ plane, err error) {
 	chosen, start := &p.bare, controlplane.Start
 	if scenario.Stock {
 		chosen, start = &p.stock, controlplane.StartStock
+	}
+	if needsArgoCD(scenario) { // it remembers the kinds of earlier scenarios, so each gets a new one
+		if err := p.stop(); err != nil {
+			return plane{}, err
+		}
+		if p.withArgoCD, err = start(ctx); err != nil {
+			return plane{}, err
+		}
+		return plane{config: p.withArgoCD.Config()}, p.withArgoCD.StartArgoCD(ctx)
 	}
 	if *chosen == nil {
 		if *chosen, err = start(ctx); err != nil {
@@ -96,11 +111,12 @@ func (p *planes) planeFor(ctx context.Context, scenario *fixtures.Scenario) (_ p
 }
 
 func (p *planes) stop() (err error) {
-	for _, plane := range []*controlplane.ControlPlane{p.bare, p.stock} {
+	for _, plane := range []*controlplane.ControlPlane{p.bare, p.stock, p.withArgoCD} {
 		if plane != nil {
 			err = errors.Join(err, plane.Stop())
 		}
 	}
+	*p = planes{}
 	return err
 }
 

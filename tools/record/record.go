@@ -169,7 +169,9 @@ func (r *recorder) perform(ctx context.Context, step fixtures.Step) (object.Map,
 	switch step.Op {
 	case fixtures.Helm:
 		return r.home.helm(ctx, step)
-	case fixtures.Flux, fixtures.ArgoCD:
+	case fixtures.ArgoCD:
+		return r.argoCD(ctx, step)
+	case fixtures.Flux:
 		return nil, fmt.Errorf("this recorder cannot play op %s, which needs the tool's own controller: see docs/testing.md", step.Op)
 	case fixtures.Patch, fixtures.Scale, fixtures.Delete:
 		code, err := r.request(ctx, step)
