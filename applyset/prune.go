@@ -98,10 +98,10 @@ func (r *run) prune(ctx context.Context, id string, recorded scope) error {
 func (r *run) removeUnapplied(ctx context.Context, members []*unstructured.Unstructured) error {
 	applied := sets.New[object.ID]()
 	for _, t := range r.tasks {
-		applied.Insert(memberID(object.NewID(t.GVK.GroupKind(), t.Key)))
+		applied.Insert(object.NewID(t.GVK.GroupKind(), t.Key).Stored()) // kubectl goes by UID, which a dump may lack
 	}
 	for _, member := range members {
-		if applied.Has(memberID(object.Map(member.Object).ID())) {
+		if applied.Has(object.Map(member.Object).ID().Stored()) {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -155,12 +155,4 @@ func (r *run) remove(ctx context.Context, member *unstructured.Unstructured) Res
 	}
 	result.Output = outputLine(result.GVK.GroupKind(), result.Key.Name, string(Pruned), r.DryRun)
 	return result
-}
-
-// memberID identifies an object at any version. kubectl goes by UID, which a dump may lack.
-func memberID(id object.ID) object.ID {
-	if id.Group == "events.k8s.io" {
-		id.Group = "" // the one kind that two groups serve
-	}
-	return id
 }

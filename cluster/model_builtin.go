@@ -78,6 +78,9 @@ func (m builtinModel) convert(content map[string]any, apiVersion string) (map[st
 	if m.kindRules.Convert != nil {
 		m.kindRules.Convert(obj, target.GVK.Version)
 	}
+	if source.GVK.Group != target.GVK.Group && target.GVK.Kind == "Event" {
+		rules.RenameEventFields(obj, target.GVK.Group)
+	}
 	obj["apiVersion"] = apiVersion
 	converted, _, err := typed.Decode(target, obj)
 	return converted, target, err
@@ -148,7 +151,11 @@ func (m builtinModel) validate(_ context.Context, w *rules.Write, errs field.Err
 }
 
 func (m builtinModel) storable(obj object.Map) (object.Map, error) {
-	converted, kind, err := m.convert(obj, m.storageVersion())
+	apiVersion := m.storageVersion()
+	if id := (object.ID{GroupKind: m.kind.GVK.GroupKind()}); id.Stored() != id { // each group judges an Event in its own way, and one stores it
+		apiVersion = m.kind.GVK.Version
+	}
+	converted, kind, err := m.convert(obj, apiVersion)
 	if err != nil {
 		return nil, err
 	}

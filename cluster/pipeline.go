@@ -137,7 +137,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		if err := r.ctx.Err(); err != nil { // a CEL rule that was interrupted looks like a fault
 			return nil, err
 		}
-		return nil, invalid(r.key.GroupKind, r.key.Name, errs)
+		return nil, invalid(r.kind.GVK.GroupKind(), r.key.Name, errs)
 	}
 	r.hiddenState = w.HiddenState
 	next, _, err := r.model.convert(w.Object, r.kind.GVK.GroupVersion().String())

@@ -174,8 +174,11 @@ func keyOf(kind *schema.Kind, name types.NamespacedName) object.ID {
 	if kind.Namespaced {
 		k.Namespace = cmp.Or(name.Namespace, metav1.NamespaceDefault)
 	}
-	return k
+	return k.Stored()
 }
+
+// addressed is the object's key in the group that the request names.
+func (r *request) addressed() object.ID { return object.NewID(r.kind.GVK.GroupKind(), r.key.Key()) }
 
 func (r *request) groupResource() runtimeschema.GroupResource {
 	return runtimeschema.GroupResource{Group: r.kind.GVK.Group, Resource: r.kind.Resource}

@@ -39,6 +39,15 @@ func (id ID) Key() types.NamespacedName {
 	return types.NamespacedName{Namespace: id.Namespace, Name: id.Name}
 }
 
+// Stored returns the identity under which a server keeps the object. It differs only for an Event
+// of events.k8s.io, which is the core group's Event of that name.
+func (id ID) Stored() ID {
+	if id.Kind == "Event" && id.Group == "events.k8s.io" {
+		id.Group = ""
+	}
+	return id
+}
+
 // Compare orders by kind, group, namespace and name.
 func (id ID) Compare(other ID) int {
 	return cmp.Or(

@@ -65,7 +65,7 @@ func (r *Request) objectAt(obj object.Map, version runtimeschema.GroupVersion) a
 		return nil
 	case version == r.Kind.GVK.GroupVersion() || isOther:
 		return map[string]any(obj)
-	case version.Group != r.ID.Group, r.Kind.Custom != nil && r.Kind.Custom.HasWebhook:
+	case r.Kind.Custom != nil && r.Kind.Custom.HasWebhook:
 		return expressions.Unknown(fmt.Sprintf("it reads the object as %s, and that conversion is not modelled", version))
 	}
 	converted, err := r.Convert(obj, version)

@@ -64,7 +64,7 @@ type Server interface {
 	// Registrations is List for policies, their bindings and webhook configurations.
 	Registrations(gvk runtimeschema.GroupVersionKind) []*Registration
 
-	// Convert returns an object of the request's kind at another version of its group.
+	// Convert returns an object of the request's kind at another version that shows it.
 	Convert(obj object.Map, version runtimeschema.GroupVersion) (object.Map, error)
 	// Options returns the request's CreateOptions, UpdateOptions or DeleteOptions.
 	Options(operation Operation) object.Map

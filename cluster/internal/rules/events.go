@@ -5,33 +5,45 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/kubeapply/kubeapply/internal/object"
 )
 
 func events() group {
 	return group{kinds: map[runtimeschema.GroupKind]*Kind{
 		{Kind: "Event"}: {
-			Name: path.ValidatePathSegmentName, CreateOnUpdate: true, AnyFinalizer: true, Prepare: warnOfEvent,
+			Name: path.ValidatePathSegmentName, CreateOnUpdate: true, AnyFinalizer: true,
 			Validate: func(w *Write, event node) {
 				validateEventOrigin(w, event, event.at("involvedObject"), "reportingComponent")
 			},
 		},
-		{Group: "events.k8s.io", Kind: "Event"}: {CreateOnUpdate: true, Prepare: warnOfEvent, Validate: validateEvent},
+		{Group: "events.k8s.io", Kind: "Event"}: {CreateOnUpdate: true, Validate: validateEvent},
 	}}
 }
 
-func warnOfEvent(w *Write) {
-	if w.Old == nil {
-		w.Warn("a server shows each Event in both the core group and events.k8s.io, and lets it expire; neither is modelled")
+// coreEventNames has the core group's name for each field that events.k8s.io names otherwise.
+var coreEventNames = map[string]string{
+	"regarding": "involvedObject", "note": "message", "reportingController": "reportingComponent",
+	"deprecatedSource": "source", "deprecatedCount": "count",
+	"deprecatedFirstTimestamp": "firstTimestamp", "deprecatedLastTimestamp": "lastTimestamp",
+}
+
+// RenameEventFields moves an Event of one group to the other, which is named.
+func RenameEventFields(event object.Map, group string) {
+	for from, to := range coreEventNames {
+		if group != "" {
+			from, to = to, from
+		}
+		if value, found := event[from]; found {
+			event[to] = value
+			delete(event, from)
+		}
 	}
 }
 
 // eventField goes to a field under the name that errors give it, which is the core group's.
 func eventField(event node, name string) node {
-	coreNames := map[string]string{
-		"regarding": "involvedObject", "note": "message", "deprecatedSource": "source", "deprecatedCount": "count",
-		"deprecatedFirstTimestamp": "firstTimestamp", "deprecatedLastTimestamp": "lastTimestamp",
-	}
-	if coreName, renamed := coreNames[name]; renamed {
+	if coreName, renamed := coreEventNames[name]; renamed && name != "reportingController" {
 		return event.at(name).spelled(field.NewPath(coreName))
 	}
 	return event.at(name)
