@@ -63,7 +63,8 @@ func Program(name string) (string, error) {
 }
 
 // Start returns once the server is ready and has its first namespaces. ctx bounds only the start.
-// flags are more flags for kube-apiserver, which win over the usual ones.
+// flags are more flags for kube-apiserver, which win over the usual ones. Without
+// --authorization-mode, every user may do everything.
 func Start(ctx context.Context, flags ...string) (*ControlPlane, error) {
 	return startPlane(ctx, false, flags)
 }
@@ -135,7 +136,7 @@ func (c *ControlPlane) start(ctx context.Context) error {
 		"--etcd-servers=" + etcd, "--cert-dir=" + c.path("certs"),
 		"--bind-address=" + loopback, "--advertise-address=" + loopback, "--secure-port=" + ports[2],
 		"--endpoint-reconciler-type=none", "--enable-aggregator-routing", "--service-cluster-ip-range=10.96.0.0/16",
-		"--token-auth-file=" + c.path(tokenFile), "--authorization-mode=AlwaysAllow", "--allow-privileged",
+		"--token-auth-file=" + c.path(tokenFile), "--allow-privileged",
 		"--service-account-key-file=" + c.path(keyFile), "--service-account-signing-key-file=" + c.path(keyFile),
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--disable-admission-plugins=" + disabled,

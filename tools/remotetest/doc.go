@@ -1,2 +1,0 @@
-// Package remotetest tests package remote and plan --from-cluster on a real server.
-package remotetest

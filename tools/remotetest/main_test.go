@@ -1,0 +1,5 @@
+package remotetest
+
+import "testing"
+
+func TestMain(m *testing.M) { Main(m) }
