@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -39,6 +40,12 @@ func (c internals) ForkAsReal() *Cluster {
 	fork := c.Fork()
 	fork.options.Stock, fork.store.fromDump = true, true
 	return fork
+}
+
+func (c internals) Rehearsing() *Cluster {
+	options := c.options
+	options.ReadyWorkloads, options.Now = true, time.Now
+	return newCluster(options, c.store)
 }
 
 func (c internals) CallsOut() bool {

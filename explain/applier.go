@@ -13,6 +13,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/rehearsal"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
@@ -60,6 +61,8 @@ func newApplier(ctx context.Context, manifests *manifest.Set, options Options) (
 	switch {
 	case ctx == nil:
 		return nil, errors.New("the context is nil")
+	case rehearsal.Of(&options) != nil:
+		return &rehearser{program: *rehearsal.Of(&options), hearing: hearing{records: map[*rehearsal.Call]bool{}}}, nil
 	case options.Helm != nil:
 		return newHelmApplier(manifests, options)
 	default:
@@ -73,6 +76,8 @@ type method struct {
 	engine               Engine
 	manager, subresource string
 	dryRun               applyset.DryRun
+	// edits is set for a rehearsed write that has no manifest, such as a patch.
+	edits bool
 	// force has a server-side apply take fields from other managers.
 	force bool
 	// refusesDrift has a client-side apply refuse to change a field that someone else changed.
@@ -90,6 +95,8 @@ type wording struct {
 	name string
 	// keeps says why an object that left the manifests is not deleted.
 	keeps string
+	// deletes says why an object is deleted, for a tool that does not do so because it left the manifests.
+	deletes string
 	// migrates is the note for a move to server-side apply. Without it, the note names the managers.
 	migrates string
 	// destroys says why the tool deletes an object that it then fails to create.

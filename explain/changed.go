@@ -45,6 +45,8 @@ func (w *walker) changed(f *field, s scope) verdict {
 	switch {
 	case w.after == nil && !w.dropped(f):
 		return verdict{cause: Collateral, reason: "it goes with the object, whose last finalizer is removed"}
+	case w.edits:
+		return w.edited(f)
 	case w.outOfReach(f) && (f.after.present || !w.replaced()):
 		return verdict{cause: Defaulted, reason: "the server sets it"}
 	case f.sent.filled() && w.followsManifest(f):

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +24,7 @@ func (w *write) departed(kept bool, options *Options) Object {
 	root := w.root()
 	finding := Finding{
 		Object: w.ref, Path: wholeObject, Cause: Removed, Managers: root.managers(byAnyone), Others: union(root.managers(byOthers), nil),
-		Reason: "the object is no longer among the manifests, and is deleted",
+		Reason: cmp.Or(w.tool.wording().deletes, "the object is no longer among the manifests, and is deleted"),
 	}
 	switch o.Outcome, o.Engine = Deleted, ""; {
 	case kept:
@@ -33,7 +34,7 @@ func (w *write) departed(kept bool, options *Options) Object {
 		if tool, syncs := w.tool.(syncer); syncs {
 			finding.Reason = tool.spares(w.before)
 		}
-	case w.otherMaker(root) != "":
+	case w.tool.wording().deletes == "" && w.otherMaker(root) != "":
 		finding.Cause, finding.Surprising = Collateral, true
 		finding.Reason = "the object is pruned because it has the set's label, although " + w.otherMaker(root) + " made it"
 	case w.after != nil && mayLinger(w.after):
@@ -92,7 +93,10 @@ func addLosses(explanations []*explanation, losses []loss, options *Options) (lo
 	}
 	byID := map[object.ID]*explanation{}
 	for _, e := range explanations {
-		byID[e.Ref.id()] = e
+		// In a rehearsal an object may come again after the write that deleted it.
+		if earlier := byID[e.Ref.id()]; earlier == nil || earlier.scene == nil || earlier.Outcome != Deleted && earlier.Outcome != Replaced {
+			byID[e.Ref.id()] = e
+		}
 	}
 	counted := map[*explanation]map[string]int{}
 	for _, l := range losses {

@@ -64,6 +64,11 @@ func assumeNamespaces(ctx context.Context, c *cluster.Cluster, live []*unstructu
 	return assumed, ctx.Err()
 }
 
+func assumedNamespaces(names []string) string {
+	return "neither the dump nor the manifests show the namespace " + listed(names) +
+		"; the plan takes it to exist, and without it the objects in it are refused"
+}
+
 // inAnotherNamespace warns of a dump from the namespace of a kubeconfig's context, which a plan cannot see.
 func inAnotherNamespace(live []*unstructured.Unstructured, set *manifest.Set, tool applier) []Unchecked {
 	if _, syncs := tool.(syncer); syncs { // its settings say where the objects go

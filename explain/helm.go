@@ -16,6 +16,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -180,7 +181,7 @@ func (h *helmApplier) leaving(ctx context.Context, c *cluster.Cluster, w *write)
 		next = h.rollsBackTo()
 	}
 	return leavingAmong(ctx, c, w, indexed(next, h.namespace()), func(live object.Map) bool {
-		return h.deployed[live.ID()] != nil && live.String("metadata", "annotations", "helm.sh/resource-policy") != "keep"
+		return h.deployed[live.ID()] != nil && live.String("metadata", "annotations", helmmeta.PolicyAnnotation) != "keep"
 	})
 }
 
@@ -225,7 +226,7 @@ func (h *helmApplier) strays() (names []string) {
 	for _, obj := range h.dump {
 		// A controller copies Helm's annotations to what it makes, as to a Deployment's ReplicaSets.
 		metadata, id := contentOf(obj).Map("metadata"), contentOf(obj).ID()
-		if h.Release.Owns(obj) && !metadata.Has("ownerReferences") && !metadata.Has("annotations", "helm.sh/resource-policy") &&
+		if h.Release.Owns(obj) && !metadata.Has("ownerReferences") && !metadata.Has("annotations", helmmeta.PolicyAnnotation) &&
 			next[id] == nil && previous[id] == nil {
 			names = append(names, object.Name(obj.Object))
 		}

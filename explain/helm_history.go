@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset/helm"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -49,11 +50,14 @@ func (h *helmApplier) useRecords(recorded *helm.Release, guessed helm.Revision) 
 		return
 	}
 	h.previous = nil
-	same := func(a, b *unstructured.Unstructured) bool { return object.Equal(a.Object, b.Object) }
-	if !slices.EqualFunc(from.Manifest.Unstructured(), guessed.Manifest.Unstructured(), same) {
+	if !sameObjects(from.Manifest, guessed.Manifest) {
 		h.aboutRecords = append(h.aboutRecords, Unchecked{Reason: fmt.Sprintf("the last manifest that was given is not used: "+
 			"Helm starts from revision %d, and the dump has the record of that, with another manifest", from.Number)})
 	}
+}
+
+func sameObjects(a, b *manifest.Set) bool {
+	return slices.EqualFunc(a.Unstructured(), b.Unstructured(), func(a, b *unstructured.Unstructured) bool { return object.Equal(a.Object, b.Object) })
 }
 
 // lastWroteByApply reports whether Helm's newest write to the release's objects was a server-side apply.

@@ -114,8 +114,13 @@ func (k *kubectlApplier) lastManifest(_ object.ID, live object.Map) (object.Map,
 	if k.verb != inside.Apply || k.flags.Subresource != "" || k.flags.ServerSide && k.flags.ApplyManager() != wellknown.KubectlServerSide {
 		return nil, ""
 	}
-	last, _ := object.ParseJSON([]byte(live.String("metadata", "annotations", wellknown.LastAppliedAnnotation)))
-	return object.AsMap(last), FromLastApplied
+	return lastAppliedOf(live), FromLastApplied
+}
+
+// lastAppliedOf returns the manifest in an object's annotation, or nil.
+func lastAppliedOf(content object.Map) object.Map {
+	last, _ := object.ParseJSON([]byte(content.String("metadata", "annotations", wellknown.LastAppliedAnnotation)))
+	return object.AsMap(last)
 }
 
 func (k *kubectlApplier) ownerOf(entry fieldset.Entry, live object.Map, m method) (o owner) {
@@ -191,13 +196,7 @@ func (k *kubectlApplier) withOwnRecords(ctx context.Context, p *planner, explana
 	if w.before == nil {
 		k.newParent, k.newID = parent.Ref, w.after.String("metadata", "labels", "applyset.kubernetes.io/id")
 	}
-	for i := range parent.Findings {
-		f := &parent.Findings[i]
-		f.Surprising, f.Uncertain, f.Reason = false, false, "kubectl keeps the ApplySet's record here"
-		if f.Cause == Declared && len(f.Others) > 0 {
-			f.Cause, f.Surprising, f.Reason = Forced, true, f.Reason+", and takes it from "+listed(f.Others)+" by force"
-		}
-	}
+	asApplySetRecord(&parent)
 	switch at := slices.IndexFunc(explanations, func(e *explanation) bool { return e.Ref == parent.Ref }); {
 	case at < 0:
 		return slices.Insert(explanations, 0, &explanation{Object: parent})
@@ -207,6 +206,17 @@ func (k *kubectlApplier) withOwnRecords(ctx context.Context, p *planner, explana
 		explanations[at], _, _ = p.explain(ctx, p.reread(ctx, explanations[at].result))
 	}
 	return explanations
+}
+
+// asApplySetRecord says of the findings about a parent that they are kubectl's bookkeeping.
+func asApplySetRecord(parent *Object) {
+	for i := range parent.Findings {
+		f := &parent.Findings[i]
+		f.Surprising, f.Uncertain, f.Reason = false, false, "kubectl keeps the ApplySet's record here"
+		if f.Cause == Declared && len(f.Others) > 0 {
+			f.Cause, f.Surprising, f.Reason = Forced, true, f.Reason+", and takes it from "+listed(f.Others)+" by force"
+		}
+	}
 }
 
 // writeToParent returns what the run did to the ApplySet's parent, or nil if there is none.

@@ -24,6 +24,7 @@ import (
 // kubectl apply, with remedies.
 type Options struct {
 	door
+	rehearsalDoor
 
 	// Kubectl holds the flags of kubectl apply.
 	Kubectl applyset.Options
@@ -116,8 +117,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		return nil, secrets.Error(err)
 	}
 	if len(assumed) > 0 {
-		warnings = append(warnings, "neither the dump nor the manifests show the namespace "+listed(assumed)+
-			"; the plan takes it to exist, and without it the objects in it are refused")
+		warnings = append(warnings, assumedNamespaces(assumed))
 	}
 	report.addDoubts(inAnotherNamespace(live, manifests, tool))
 	if dump != nil && len(dump) == 0 {

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,12 +123,15 @@ func (p *planner) reread(ctx context.Context, result applyset.Result) applyset.R
 	return result
 }
 
+// of returns the planner that can explain an object again.
+func (p *planner) of(e *explanation) *planner { return cmp.Or(e.scene, p) }
+
 // remedyAll finds remedies for the first objects that need some.
 func (p *planner) remedyAll(ctx context.Context, workers int, explanations []*explanation) {
 	var chosen []*explanation
 	for _, e := range explanations {
 		switch {
-		case e.remediable == 0 || p.SkipRemedies || e.dryRun:
+		case e.remediable == 0 || p.of(e).SkipRemedies || e.dryRun:
 		case len(chosen) == maxRemediedObjects:
 			e.untried = e.remediable
 		default:
@@ -135,9 +139,11 @@ func (p *planner) remedyAll(ctx context.Context, workers int, explanations []*ex
 		}
 	}
 	inorder.Spread(workers, len(chosen), func(i int) {
+		p := p.of(chosen[i])
 		e, w, verdicts := p.explain(ctx, p.reread(ctx, chosen[i].result))
 		if e.remediable > 0 {
 			e.untried = p.addRemedies(ctx, w, verdicts, &e.Object)
+			e.scene = chosen[i].scene
 			*chosen[i] = *e
 		}
 	})

@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -47,6 +48,7 @@ func (p *planner) tryPods(ctx context.Context, explanations []*explanation, lost
 			continue
 		}
 		result := p.reread(ctx, e.result)
+		changes = slices.DeleteFunc(changes, func(earlier *podChange) bool { return earlier.e.Ref == e.Ref }) // a rehearsed script wrote it twice
 		change := &podChange{e: e, before: workloadOf(contentOf(result.Before)), after: workloadOf(contentOf(result.After))}
 		if e.Outcome == Deleted {
 			change.after = nil

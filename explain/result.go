@@ -23,6 +23,8 @@ type explanation struct {
 	// result is without the live and the stored object.
 	result applyset.Result
 	dryRun bool
+	// scene, if set, is the planner that made it, with a tool and clusters of its own.
+	scene *planner
 	// remediable counts the findings that may have a remedy, and untried those for which some
 	// were not tried.
 	remediable, untried int

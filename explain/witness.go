@@ -64,11 +64,15 @@ type loss struct {
 	inside.Change
 }
 
+func isLoss(change inside.Change) bool {
+	goes := change.New == nil || change.New.Has("metadata", "deletionTimestamp")
+	return goes && change.Old != nil && !change.Old.Has("metadata", "deletionTimestamp")
+}
+
 // notingLosses returns a handle on c that adds to losses what a write takes along.
 func notingLosses(c *cluster.Cluster, written object.ID, losses *[]loss) *cluster.Cluster {
 	return inside.Of(c).Telling(inside.Listener{Caused: func(change inside.Change) {
-		goes := change.New == nil || change.New.Has("metadata", "deletionTimestamp")
-		if goes && change.Old != nil && !change.Old.Has("metadata", "deletionTimestamp") {
+		if isLoss(change) {
 			*losses = append(*losses, loss{written, change})
 		}
 	}})

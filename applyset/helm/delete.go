@@ -13,13 +13,11 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-const (
-	policyAnnotation = "helm.sh/resource-policy"
-	keepPolicy       = "keep"
-)
+const keepPolicy = "keep"
 
 // prune deletes the objects that left the release. Here the policy that counts is the live
 // object's, and only if it is exactly "keep".
@@ -33,7 +31,7 @@ func (x *run) prune(ctx context.Context, dropped []*resource) error {
 			return true
 		}
 		result := applyset.Result{GVK: res.gvk, Key: res.key, Before: live}
-		if object.Map(live.Object).String("metadata", "annotations", policyAnnotation) == keepPolicy {
+		if object.Map(live.Object).String("metadata", "annotations", helmmeta.PolicyAnnotation) == keepPolicy {
 			x.keep(ctx, res, result, keepPolicy)
 		} else if err := x.deleteMember(ctx, res, &result); err != nil && x.helm3() {
 			applyset.Warn(ctx, fmt.Sprintf("left the release, but is not deleted, which Helm 3 does not count as a failure: %v", err))
@@ -50,7 +48,7 @@ func (x *run) deleteAll(ctx context.Context, revision Revision) error {
 	entries := x.inOrder(revision.Manifest)
 	toDelete := &manifest.Set{}
 	for _, entry := range entries {
-		policy, found := annotation(entry, policyAnnotation)
+		policy, found := annotation(entry, helmmeta.PolicyAnnotation)
 		if !found {
 			toDelete.Objects = append(toDelete.Objects, entry)
 		} else if res, err := x.resolve(entry); err == nil { // Helm does not look up the kind of what it keeps
@@ -84,16 +82,16 @@ func (x *run) keep(ctx context.Context, res *resource, result applyset.Result, p
 	result.Action, result.After = applyset.Unchanged, result.Before.DeepCopy()
 	x.finish(res, result, nil)
 	if strings.EqualFold(strings.TrimSpace(policy), keepPolicy) {
-		applyset.Warn(ctx, "is kept, as its "+policyAnnotation+" asks, and no release manages it any more")
+		applyset.Warn(ctx, "is kept, as its "+helmmeta.PolicyAnnotation+" asks, and no release manages it any more")
 	} else {
-		applyset.Warn(ctx, fmt.Sprintf("is not deleted, as an uninstall skips an object with any %s, even %q: remove the annotation from the chart first", policyAnnotation, policy))
+		applyset.Warn(ctx, fmt.Sprintf("is not deleted, as an uninstall skips an object with any %s, even %q: remove the annotation from the chart first", helmmeta.PolicyAnnotation, policy))
 	}
 }
 
 // deleteMember deletes an object of the release. It sets result.After if a finalizer or a grace period holds the object.
 func (x *run) deleteMember(ctx context.Context, res *resource, result *applyset.Result) (err error) {
 	if result.Before != nil {
-		if owner := result.Before.GetAnnotations()[releaseNameAnnotation]; owner != "" && owner != x.release.Name {
+		if owner := result.Before.GetAnnotations()[helmmeta.ReleaseNameAnnotation]; owner != "" && owner != x.release.Name {
 			applyset.Warn(ctx, fmt.Sprintf("is deleted although it now belongs to the release %q: Helm does not check; to save it, give it the policy keep first", owner))
 		}
 	}

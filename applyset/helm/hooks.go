@@ -9,14 +9,12 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
-const (
-	hookWeightAnnotation = "helm.sh/hook-weight"
-	hookPolicyAnnotation = "helm.sh/hook-delete-policy"
-)
+const hookWeightAnnotation = "helm.sh/hook-weight"
 
 // An event is a moment at which Helm runs hooks.
 type event string
@@ -44,7 +42,7 @@ type deletePolicy string
 
 const (
 	beforeCreation deletePolicy = "before-hook-creation"
-	afterSuccess   deletePolicy = "hook-succeeded"
+	afterSuccess   deletePolicy = helmmeta.AfterSuccess
 )
 
 // A hook is a document with the annotation helm.sh/hook.
@@ -74,7 +72,7 @@ func readHook(entry manifest.Object) hook {
 	if entry.GetKind() == "CustomResourceDefinition" {
 		return h
 	}
-	if h.policies = annotationList[deletePolicy](entry, hookPolicyAnnotation); h.policies == nil {
+	if h.policies = annotationList[deletePolicy](entry, helmmeta.HookPolicyAnnotation); h.policies == nil {
 		h.policies = []deletePolicy{beforeCreation}
 	}
 	return h
@@ -83,8 +81,8 @@ func readHook(entry manifest.Object) hook {
 // annotationList reads an annotation that lists words with commas between them.
 func annotationList[Word ~string](entry manifest.Object, key string) (words []Word) {
 	if text, found := annotation(entry, key); found {
-		for word := range strings.SplitSeq(text, ",") {
-			words = append(words, Word(strings.ToLower(strings.TrimSpace(word))))
+		for _, word := range helmmeta.Words(text) {
+			words = append(words, Word(word))
 		}
 	}
 	return words

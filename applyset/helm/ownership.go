@@ -9,13 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
-)
-
-const (
-	releaseNameAnnotation      = "meta.helm.sh/release-name"
-	releaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
 )
 
 // Owns reports whether the annotations of a live object name this release.
@@ -24,44 +20,13 @@ func (r *Release) Owns(live *unstructured.Unstructured) bool {
 		return false
 	}
 	annotations := object.Map(live.Object).Map("metadata", "annotations")
-	return annotations[releaseNameAnnotation] == r.Name && annotations[releaseNamespaceAnnotation] == r.namespace()
-}
-
-// A mark is a label or an annotation that says which release an object belongs to.
-type mark struct{ field, key, value string }
-
-func (x *run) marks() []mark {
-	return []mark{
-		{"labels", "app.kubernetes.io/managed-by", "Helm"},
-		{"annotations", releaseNameAnnotation, x.release.Name},
-		{"annotations", releaseNamespaceAnnotation, x.release.namespace()},
-	}
+	return annotations[helmmeta.ReleaseNameAnnotation] == r.Name && annotations[helmmeta.ReleaseNamespaceAnnotation] == r.namespace()
 }
 
 func (x *run) markAll(targets []*resource) {
-	marks := x.marks()
 	for _, target := range targets {
-		metadata := object.Map(target.object.Object).Ensure("metadata")
-		for _, m := range marks {
-			values := asStrings(metadata.Map(m.field))
-			values[m.key] = m.value
-			metadata[m.field] = values
-		}
+		helmmeta.Mark(target.object.Object, x.release.Name, x.release.namespace())
 	}
-}
-
-// asStrings is what Helm keeps of labels or annotations when it adds its own: null becomes "",
-// and one value that is no string loses them all.
-func asStrings(values map[string]any) map[string]any {
-	kept := make(map[string]any, len(values)+2)
-	for key, value := range values {
-		text, isString := value.(string)
-		if !isString && value != nil {
-			return map[string]any{}
-		}
-		kept[key] = text
-	}
-	return kept
 }
 
 // adopt returns the targets that are new to the release and exist already. Each stands as its own
@@ -104,12 +69,12 @@ func (x *run) findAdoptable(ctx context.Context, target *resource) (*unstructure
 		return live, err
 	}
 	var problems []string
-	for _, m := range x.marks() {
-		name := strings.TrimSuffix(m.field, "s") + " " + m.key
-		if has := object.Map(live.Object).Get("metadata", m.field, m.key); has == nil {
-			problems = append(problems, fmt.Sprintf("the %s is missing and must be %q", name, m.value))
-		} else if has != m.value {
-			problems = append(problems, fmt.Sprintf("the %s is %q and must be %q", name, has, m.value))
+	for _, m := range helmmeta.Claims(x.release.Name, x.release.namespace()) {
+		name := strings.TrimSuffix(m.Field, "s") + " " + m.Key
+		if has := object.Map(live.Object).Get("metadata", m.Field, m.Key); has == nil {
+			problems = append(problems, fmt.Sprintf("the %s is missing and must be %q", name, m.Value))
+		} else if has != m.Value {
+			problems = append(problems, fmt.Sprintf("the %s is %q and must be %q", name, has, m.Value))
 		}
 	}
 	if len(problems) > 0 {

@@ -18,11 +18,10 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
-
-const recordType = "helm.sh/release.v1"
 
 // maxRecordBytes bounds a record once it is unpacked. Packed, the server allows 1 MiB.
 const maxRecordBytes = 64 << 20
@@ -60,7 +59,7 @@ func FromRecords(name, namespace string, objects []*unstructured.Unstructured) (
 
 func (r *Release) isRecord(obj *unstructured.Unstructured) bool {
 	content := object.Map(obj.Object)
-	return content.String("type") == recordType && obj.GetKind() == "Secret" && obj.GetNamespace() == r.namespace() &&
+	return content.String("type") == helmmeta.RecordType && obj.GetKind() == "Secret" && obj.GetNamespace() == r.namespace() &&
 		content.String("metadata", "labels", "owner") == "helm" && content.String("metadata", "labels", "name") == r.Name
 }
 
@@ -113,9 +112,9 @@ func (x *run) addRevision(ctx context.Context, revision Revision, status Status,
 // recordOf returns a revision's Secret, without the chart and the times that a real one has.
 func (r *Release) recordOf(revision Revision) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "v1", "kind": "Secret", "type": recordType, "data": map[string]any{"release": ""},
+		"apiVersion": "v1", "kind": "Secret", "type": helmmeta.RecordType, "data": map[string]any{"release": ""},
 		"metadata": map[string]any{
-			"name": fmt.Sprintf("sh.helm.release.v1.%s.v%d", r.Name, revision.Number), "namespace": r.namespace(),
+			"name": fmt.Sprintf("%s%s.v%d", helmmeta.RecordPrefix, r.Name, revision.Number), "namespace": r.namespace(),
 			"labels": map[string]any{"owner": "helm", "name": r.Name, "status": string(revision.Status), "version": strconv.Itoa(revision.Number)},
 		},
 	}}

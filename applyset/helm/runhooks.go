@@ -12,6 +12,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 )
 
 // A hookObject is one object of a hook that is being run. Only a List has several.
@@ -119,9 +120,9 @@ func (x *run) createHookObject(ctx context.Context, o *hookObject, serverSide bo
 	case apierrors.IsAlreadyExists(err) && o.hook.policies == nil:
 		return fmt.Errorf("%w; Helm never deletes a CustomResourceDefinition that is a hook: move it to the chart's crds folder", err)
 	case apierrors.IsAlreadyExists(err):
-		return fmt.Errorf("%w; add %s to its %s, with which Helm deletes the old hook and all that it holds first", err, beforeCreation, hookPolicyAnnotation)
+		return fmt.Errorf("%w; add %s to its %s, with which Helm deletes the old hook and all that it holds first", err, beforeCreation, helmmeta.HookPolicyAnnotation)
 	case apierrors.IsConflict(err):
-		return fmt.Errorf("%w; Helm never forces a hook: write the live values into it, or add %s to its %s, with which Helm deletes the old hook and all that it holds first", err, beforeCreation, hookPolicyAnnotation)
+		return fmt.Errorf("%w; Helm never forces a hook: write the live values into it, or add %s to its %s, with which Helm deletes the old hook and all that it holds first", err, beforeCreation, helmmeta.HookPolicyAnnotation)
 	case err != nil:
 		return err
 	case o.result.Before == nil:
@@ -130,15 +131,15 @@ func (x *run) createHookObject(ctx context.Context, o *hookObject, serverSide bo
 	default:
 		o.result.Action = outcome(&o.result)
 	}
-	if kind := o.gvk.Kind; kind == "Job" || kind == "Pod" {
-		applyset.Warn(ctx, "is a hook that Helm waits for, and is taken to succeed: what it does when it runs is not shown")
+	if helmmeta.IsAwaited(o.gvk.Kind) {
+		applyset.Warn(ctx, helmmeta.AwaitedHook)
 	}
 	return nil
 }
 
 func (x *run) deleteHook(ctx context.Context, res *resource) error {
 	if res.key.Name == "" {
-		return advice.BadField(".metadata.name", "is missing, and Helm deletes a hook by its name: add a name, or set %s to hook-failed alone", hookPolicyAnnotation)
+		return advice.BadField(".metadata.name", "is missing, and Helm deletes a hook by its name: add a name, or set %s to hook-failed alone", helmmeta.HookPolicyAnnotation)
 	}
 	if err := advice.CheckAddress(res.key); err != nil {
 		return err

@@ -6,6 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/term"
@@ -19,6 +22,24 @@ func catchSignals() (signals <-chan os.Signal, release func()) {
 	caught := make(chan os.Signal, 4)
 	signal.Notify(caught, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	return caught, func() { signal.Stop(caught) }
+}
+
+// environmentFor returns this program's environment, changed so that a client finds no other cluster
+// than that of the kubeconfig. scratch is a folder that goes when the server does.
+func environmentFor(kubeconfig, scratch string) []string {
+	kept := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return leadsElsewhere(name)
+	})
+	// kubectl caches discovery by port, and a later server with other kinds may get the same one.
+	return append(kept, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "cache"))
+}
+
+// leadsElsewhere reports whether a variable overrides a kubeconfig, or stands in for one: those of
+// Helm, of a Pod's own service account, of Terraform's providers and of Ansible.
+func leadsElsewhere(variable string) bool {
+	prefixes := []string{"HELM_KUBE", "KUBERNETES_SERVICE_", "KUBERNETES_PORT", "KUBERNETES_MASTER", "KUBE_HOST", "KUBE_CONFIG_PATH", "K8S_AUTH_"}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 }
 
 // runChild runs a program, passes the signals on to it, and returns its exit code.
@@ -40,10 +61,14 @@ func runChild(child *exec.Cmd, signals <-chan os.Signal) (exitCode, error) {
 			if !errors.As(err, &failed) {
 				return 0, err
 			}
-			if status, ok := failed.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-				return exitCode(exitBySignal + int(status.Signal())), nil
-			}
-			return exitCode(failed.ExitCode()), nil
+			return exitCodeOf(failed.ProcessState), nil
 		}
 	}
+}
+
+func exitCodeOf(state *os.ProcessState) exitCode {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return endedBy(status.Signal())
+	}
+	return exitCode(state.ExitCode())
 }

@@ -1,6 +1,7 @@
 // Command kubeapply says what an apply will do, and why, without a cluster.
 //
 //	kubeapply plan -f FILE --from-cluster     what each field will become, and why
+//	kubeapply rehearse -- TOOL ARGUMENT...    the same for a real tool, run on a copy of the cluster
 //	kubeapply owners -f DUMP [PATH]           who owns each field
 //	kubeapply schema KIND.PATH                how a field merges
 //	kubeapply replay SCENARIO                 a list of writes, told as a story
@@ -60,7 +61,7 @@ func rootCommand() *cobra.Command {
 cluster, and says why each field changes. It connects to a cluster only when told to, and then only reads.`,
 		Example: `  kubeapply plan -f app.yaml --from-cluster`,
 	}
-	root.AddCommand(planCommand(), ownersCommand(), schemaCommand(), replayCommand(), serveCommand())
+	root.AddCommand(planCommand(), rehearseCommand(), ownersCommand(), schemaCommand(), replayCommand(), serveCommand())
 	return root
 }
 

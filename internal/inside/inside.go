@@ -51,6 +51,9 @@ type Cluster[C any] interface {
 	// ForkAsReal returns a fork that stands for a real cluster, whatever this one is: it is a stock
 	// one, and what it lacks may exist.
 	ForkAsReal() C
+	// Rehearsing returns a second handle on this very cluster, whose calls have the stand-in for
+	// workloads and the real clock.
+	Rehearsing() C
 	// CallsOut reports whether requests run hooks or NewUID, whose own state no draft can note.
 	CallsOut() bool
 	// Telling returns a second handle on this very cluster, whose calls tell the listener what they

@@ -1,0 +1,141 @@
+package explain
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/inside"
+	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/rehearsal"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
+)
+
+// This file finds kubectl apply in a rehearsal. kubectl names its command and its run in each
+// request. A tool that is built from its code does not, and is known by last-applied.
+
+const (
+	commandHeader = "Kubectl-Command"
+	sessionHeader = "Kubectl-Session"
+	// unseenSelector stands for a --selector that shows in no request. It selects nothing.
+	unseenSelector = "unseen,!unseen"
+)
+
+func recognizeKubectl(ctx context.Context, h *hearing) {
+	calls := h.take(func(call *rehearsal.Call) bool {
+		if command := call.Header.Get(commandHeader); command != "" {
+			return strings.HasSuffix(command, " apply")
+		}
+		return lastAppliedIn(call) != nil || call.Verb == rehearsal.Patch && call.Manager == wellknown.KubectlClientSide
+	})
+	for _, session := range grouped(calls, func(call *rehearsal.Call) string { return call.Agent() + call.Header.Get(sessionHeader) }) {
+		h.addKubectlRun(ctx, session)
+	}
+}
+
+func (h *hearing) addKubectlRun(ctx context.Context, calls []*rehearsal.Call) {
+	run := kubectlApplier{verb: inside.Apply, flags: h.kubectlFlags(calls), manifests: &manifest.Set{}}
+	calls = slices.DeleteFunc(calls, func(call *rehearsal.Call) bool {
+		return !call.Writes() && (call.Verb != rehearsal.Get || call.Err != nil || run.flags.ServerSide) ||
+			call.Verb == rehearsal.Delete && apierrors.IsNotFound(call.Err)
+	})
+	for _, about := range grouped(calls, (*rehearsal.Call).ID) {
+		if parent := ofParent(about); len(parent) > 0 && !slices.ContainsFunc(about, isMembersWrite) {
+			h.turns = append(h.turns, parentTurn(parent))
+			continue
+		}
+		t, k := newTurn(about), run
+		if !h.readKubectlTurn(ctx, t) {
+			continue
+		}
+		if t.result.Sent != nil {
+			run.manifests.Objects = append(run.manifests.Objects, t.result.Manifest)
+		}
+		k.flags.Namespace, k.flags.Force = t.last().Namespace, t.result.Sent != nil && t.find(rehearsal.Delete) != nil
+		t.tool, t.hasRemedies = &k, strings.HasPrefix(t.last().Header.Get(commandHeader), "kubectl")
+		h.turns = append(h.turns, t)
+	}
+}
+
+// kubectlFlags returns the flags that the calls of one run show, and those that they cannot rule out.
+func (h *hearing) kubectlFlags(calls []*rehearsal.Call) (flags applyset.Options) {
+	for _, call := range slices.Backward(calls) {
+		switch {
+		case call.Manager == wellknown.KubectlApplySet:
+			flags.ApplySet = call.Name
+		case isMembersWrite(call) && call.Manager != wellknown.KubectlLastApplied:
+			flags.Manager, flags.Subresource = call.Manager, call.Subresource
+			flags.ServerSide, flags.ForceConflicts = call.Verb == rehearsal.Apply, call.Forces()
+			flags.Validate = map[string]applyset.Validation{
+				metav1.FieldValidationWarn: applyset.ValidateWarn, metav1.FieldValidationIgnore: applyset.ValidateIgnore,
+			}[call.Query.Get("fieldValidation")]
+		}
+	}
+	// These leave no trace in a run that fails, and some remedies do not work with them.
+	if flags.ApplySet == "" && h.mayHaveArgument(calls[0], "--prune", "--selector", "-l") {
+		flags.Prune, flags.Selector = h.mayHaveArgument(calls[0], "--prune"), unseenSelector
+	}
+	return flags
+}
+
+func isMembersWrite(call *rehearsal.Call) bool {
+	return call.Writes() && call.Verb != rehearsal.Delete && call.Manager != wellknown.KubectlApplySet
+}
+
+// readKubectlTurn finds the manifest and the verdict. It returns false if the object is none of the run's.
+func (h *hearing) readKubectlTurn(ctx context.Context, t *turn) bool {
+	at := slices.IndexFunc(t.calls, isMembersWrite)
+	if at < 0 && t.last().Writes() {
+		return true // it is pruned
+	}
+	first := t.calls[max(at, 0)]
+	if first.Verb == rehearsal.Apply {
+		// What follows is the move from client-side apply, whose failure kubectl only warns of.
+		if t.result.Err = refusalOf(first); first.Err == nil && t.last().Err != nil {
+			h.warnings = append(h.warnings, about(first, "was applied, but the fields of client-side apply were not taken over: "+t.last().Err.Error()))
+		}
+		t.send(named(first.Manifest(), first))
+		return true
+	}
+	// A patch lacks last-applied if the manifest is as it was, and none is sent if nothing differs.
+	sent := lastAppliedIn(first)
+	if sent == nil {
+		sent = lastAppliedOf(first.Start.Object(ctx, first))
+	}
+	if sent == nil && !first.Writes() {
+		return false
+	}
+	if sent.Map("metadata", "annotations") != nil && len(sent.Map("metadata", "annotations")) == 0 {
+		sent.Remove("metadata", "annotations") // it is what is left of last-applied itself
+	}
+	t.send(named(sent, first))
+	if recreation := t.find(rehearsal.Create); recreation != nil && recreation.Err != nil {
+		t.result.Err = refusalOf(recreation) // --force then creates the old object again
+	}
+	return true
+}
+
+// lastAppliedIn returns the manifest that a client-side apply sends along, or nil.
+func lastAppliedIn(call *rehearsal.Call) object.Map {
+	if call.Verb != rehearsal.Create && call.Verb != rehearsal.Patch {
+		return nil
+	}
+	return lastAppliedOf(object.AsMap(call.Content()))
+}
+
+// ofParent returns the writes to an ApplySet's parent.
+func ofParent(calls []*rehearsal.Call) []*rehearsal.Call {
+	return slices.DeleteFunc(slices.Clone(calls), func(call *rehearsal.Call) bool { return call.Manager != wellknown.KubectlApplySet })
+}
+
+func parentTurn(calls []*rehearsal.Call) *turn {
+	t := clientTurn(calls)
+	t.tool = &clientApplier{name: "kubectl", how: method{engine: ServerSide, manager: wellknown.KubectlApplySet}}
+	t.amend = asApplySetRecord
+	return t
+}

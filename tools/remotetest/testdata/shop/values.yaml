@@ -1,0 +1,4 @@
+image: shop:1
+size: small
+password: first-password
+legacy: true
