@@ -79,6 +79,25 @@ func compareOpenAPI(t *testing.T, theirs, ours filled) {
 	}
 }
 
+// compareCustomSchemas is stricter than compareOpenAPI, since no table stands between a definition and its schema.
+func compareCustomSchemas(t *testing.T, theirs, ours filled) {
+	const gadget, puzzle = "com.example.v1.Gadget", "com.example.v1.Puzzle"
+	if err := server.Await(t.Context(), "v2 to have the definitions", func() bool {
+		definitions := theirs.get(t, "/openapi/v2", server.JSON).Map("definitions")
+		return definitions.Has(gadget) && definitions.Has(puzzle)
+	}); err != nil {
+		t.Fatal(err)
+	}
+	for path, keys := range map[string][]string{"/openapi/v2": {"definitions"}, "/openapi/v3/apis/example.com/v1": {"components", "schemas"}} {
+		want, got := theirs.get(t, path, server.JSON).Map(keys...), ours.get(t, path, server.JSON).Map(keys...)
+		for _, name := range []string{gadget, puzzle} {
+			if diff := cmp.Diff(want[name], got[name], ignoring("description")); diff != "" {
+				t.Errorf("%s in %s: -real +ours\n%s", name, path, diff)
+			}
+		}
+	}
+}
+
 // operations leaves out the old paths for watches, and those that lead to a node.
 func operations(document object.Map) (all []string) {
 	for path, item := range document.Map("paths") {

@@ -85,5 +85,6 @@ func TestAgainstServer(t *testing.T) {
 	ours := fill(t, apiserver.Start(t, apiserver.Options{Release: must(theirs.Version(t.Context()))}).Config())
 	t.Run("discovery", func(t *testing.T) { compareDiscovery(t, theirs, ours) })
 	t.Run("OpenAPI", func(t *testing.T) { compareOpenAPI(t, theirs, ours) })
+	t.Run("custom schemas", func(t *testing.T) { compareCustomSchemas(t, theirs, ours) })
 	t.Run("tables", func(t *testing.T) { compareTables(t, theirs, ours) })
 }

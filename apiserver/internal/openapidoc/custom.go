@@ -28,10 +28,12 @@ func (w writer) publish(s object.Map) {
 	if s == nil {
 		return
 	}
+	delete(s, "example")
+	delete(s, "externalDocs")
 	if w.dialect == v2 {
 		loosen(s)
-	} else if s.Bool(schema.ExtIntOrString) && !s.Has("anyOf") && !s.Has("allOf") {
-		s["anyOf"] = []any{object.Map{"type": "integer"}, object.Map{"type": "string"}}
+	} else if s.Bool(schema.ExtIntOrString) {
+		spellOutIntOrString(s)
 	}
 	for _, property := range s.Map("properties") {
 		w.publish(object.AsMap(property))
@@ -45,6 +47,18 @@ func (w writer) publish(s object.Map) {
 				s["required"] = append(s.List("required"), name)
 			}
 		}
+	}
+}
+
+// spellOutIntOrString adds the two types, unless the definition has them in one of the two allowed places.
+func spellOutIntOrString(s object.Map) {
+	both := []any{map[string]any{"type": "integer"}, map[string]any{"type": "string"}}
+	switch all := s.List("allOf"); {
+	case object.Equal(s["anyOf"], both), len(all) > 0 && object.Equal(object.AsMap(all[0])["anyOf"], both):
+	case s.Has("anyOf"):
+		s["allOf"] = append([]any{object.Map{"anyOf": both}}, all...)
+	default:
+		s["anyOf"] = both
 	}
 }
 

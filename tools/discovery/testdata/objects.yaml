@@ -24,6 +24,52 @@ spec:
     - {name: First, type: string, jsonPath: '.spec.tags[*]'}
     - {name: Since, type: date, jsonPath: .spec.since}
 ---
+# It has each keyword that a server changes or drops as it publishes a schema.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: puzzles.example.com}
+spec:
+  group: example.com
+  scope: Cluster
+  names: {kind: Puzzle, plural: puzzles}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    selectableFields: [{jsonPath: .spec.level}]
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: A puzzle.
+        required: [spec]
+        properties:
+          metadata: {type: object, properties: {name: {type: string, maxLength: 20}}}
+          spec:
+            type: object
+            title: Spec
+            externalDocs: {url: "https://example.com/puzzles", description: More.}
+            required: [level, note, size]
+            oneOf: [{required: [port]}, {required: [limit]}]
+            x-kubernetes-validations: [{rule: self.size > 0, message: too small}]
+            properties:
+              level: {type: string, enum: [easy, hard], default: easy, example: hard}
+              note: {type: string, nullable: true, not: {enum: [none]}}
+              size: {type: integer, format: int32, minimum: 0, exclusiveMinimum: true, multipleOf: 2}
+              odd: {type: string, format: no-such-format}
+              port: {x-kubernetes-int-or-string: true}
+              limit: {x-kubernetes-int-or-string: true, anyOf: [{type: integer}, {type: string}], pattern: "^[0-9]+%?$"}
+              bound: {x-kubernetes-int-or-string: true, allOf: [{maxLength: 3}]}
+              either: {x-kubernetes-int-or-string: true, anyOf: [{maxLength: 3}, {minLength: 9}]}
+              nested: {x-kubernetes-int-or-string: true, allOf: [{anyOf: [{type: integer}, {type: string}]}, {maxLength: 3}]}
+              free: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {known: {type: string}}}
+              anything: {x-kubernetes-preserve-unknown-fields: true}
+              open: {type: object, additionalProperties: true}
+              holes: {type: object, required: [a], additionalProperties: {type: string, nullable: true}}
+              maybe: {type: array, nullable: true, items: {type: string}}
+              gaps: {type: array, items: {type: object, nullable: true, properties: {a: {type: string}}}}
+              closed: {type: object, x-kubernetes-embedded-resource: true, properties: {spec: {type: object}}}
+              template: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}
+---
 apiVersion: example.com/v1
 kind: Gadget
 metadata: {name: full, namespace: shop}
