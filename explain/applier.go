@@ -63,6 +63,8 @@ func newApplier(ctx context.Context, manifests *manifest.Set, options Options) (
 		return nil, errors.New("the context is nil")
 	case rehearsal.Of(&options) != nil:
 		return &rehearser{program: *rehearsal.Of(&options), hearing: hearing{records: map[*rehearsal.Call]bool{}}}, nil
+	case options.Flux != nil:
+		return newFluxApplier(manifests, options)
 	case options.Helm != nil:
 		return newHelmApplier(manifests, options)
 	default:
@@ -82,6 +84,8 @@ type method struct {
 	force bool
 	// refusesDrift has a client-side apply refuse to change a field that someone else changed.
 	refusesDrift bool
+	// keepsEdits has a tool leave the fields of kubectl, which it would otherwise take over.
+	keepsEdits bool
 }
 
 // forced returns the method that no other manager's value can stop.

@@ -30,6 +30,8 @@ type Options struct {
 	Kubectl applyset.Options
 	// Helm, if set, has Helm apply the manifests instead.
 	Helm *Helm
+	// Flux, if set, has a Kustomization apply them instead.
+	Flux *Flux
 	// Previous is what the applier applied last time. It is used for the objects of which neither
 	// last-applied nor Helm's release tells that. Of two with one name, the later counts.
 	Previous *manifest.Set
@@ -102,11 +104,13 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	dump := live
 	live = withoutOdd(dump, odd)
 	inside.Of(c).CreditQuotas()
+	if err := useSettings(tool, dump, false); err != nil {
+		return nil, err
+	}
 	assumed, err := assumeNamespaces(ctx, c, live, selectedBy(options.Kubectl.Selector, manifests), tool.namespace())
 	if err != nil {
 		return nil, err
 	}
-	tool.useDump(dump)
 	report, err := plan(ctx, c, tool, options, runtime.GOMAXPROCS(0), fromDump)
 	if err != nil {
 		return nil, err
@@ -138,6 +142,12 @@ func PlanOn(ctx context.Context, c *cluster.Cluster, manifests *manifest.Set, op
 	}
 	if options.Catalog != nil || len(options.CRDs)+len(options.Mutating)+len(options.Validating) > 0 {
 		return nil, errors.New("the options Catalog, CRDs, Mutating and Validating are for Plan: give them to the cluster")
+	}
+	if controller, syncs := tool.(syncer); syncs {
+		settings, err := fetched(ctx, controller, c)
+		if err = cmp.Or(err, useSettings(tool, settings, false)); err != nil {
+			return nil, err
+		}
 	}
 	report, err := plan(ctx, c, tool, options, 1, fromCluster)
 	if err == nil {

@@ -25,6 +25,7 @@ type planner struct {
 	// origin stays as it is, and the manifests are applied to fork.
 	origin, fork *cluster.Cluster
 	previous     manifestIndex
+	known        knowledge
 }
 
 // knowledge says how much a plan knows of the cluster.
@@ -41,14 +42,9 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	if _, err := c.Catalog(ctx); err != nil {
 		return nil, err
 	}
-	if tool, syncs := tool.(syncer); syncs {
-		if err := tool.usable(); err != nil {
-			return nil, err
-		}
-	}
 	// Only the apply itself has warnings worth hearing, and it collects its own.
 	ctx = cluster.WithWarnings(ctx, nil)
-	p := &planner{Options: options, tool: tool, origin: c.Fork(), previous: indexed(options.Previous, tool.namespace())}
+	p := &planner{Options: options, tool: tool, origin: c.Fork(), previous: indexed(options.Previous, tool.namespace()), known: known}
 	p.fork = p.origin.Fork()
 	gaps := inside.Of(p.fork).CollectGaps()
 	client := &explainingClient{witness: witness{Cluster: p.fork}, ctx: ctx, planner: p, workers: workers, explained: map[*unstructured.Unstructured]*explanation{}}

@@ -79,17 +79,20 @@ func planReading(ctx context.Context, read *snapshot.Snapshot, manifests *manife
 		Now: func() time.Time { return now },
 	})
 	inside.Of(c).CreditQuotas()
-	noting := &notingClient{Client: c}
-	if tool, fetches := tool.(fetcher); fetches {
-		if err := tool.fetch(ctx, noting); err != nil {
-			return nil, err
-		}
+	var live []*unstructured.Unstructured
+	controller, syncs := tool.(syncer)
+	if syncs { // its settings say where the objects go
+		err = readSettings(ctx, controller, read, c, options)
+	} else {
+		live, err = fetched(ctx, tool, c)
+	}
+	if err != nil {
+		return nil, err
 	}
 	ids, err := expect(read, c, tool.namespace(), selectedBy(options.Kubectl.Selector, manifests))
 	if err != nil {
 		return nil, err
 	}
-	live := slices.Concat(noting.objects, read.Added())
 	for _, id := range ids {
 		found, unread := read.Answer(inside.Question{ID: id})
 		if unread != nil {
@@ -97,8 +100,9 @@ func planReading(ctx context.Context, read *snapshot.Snapshot, manifests *manife
 		}
 		live = append(live, found...)
 	}
-	now = afterLastWrite(live)
-	tool.useDump(live)
+	if now = afterLastWrite(live); !syncs {
+		tool.useDump(live)
+	}
 	// The tool reads what it needs of these, and fails as it would on the cluster if it cannot.
 	_, _ = expect(read, c, tool.namespace(), append(tool.earlierManifests(), options.Previous)...)
 	return plan(ctx, c, tool, options, runtime.GOMAXPROCS(0), fromCluster)
@@ -116,7 +120,7 @@ func expect(read *snapshot.Snapshot, c *cluster.Cluster, namespace string, sets 
 			if id.Namespace = cmp.Or(id.Namespace, namespace); !resource.Namespaced {
 				id.Namespace = ""
 			}
-			if !served || id.Name == "" || seen[id] {
+			if !served || id.Name == "" || resource.Namespaced && id.Namespace == "" || seen[id] {
 				continue
 			}
 			read.Prefer(gvk)

@@ -1,8 +1,15 @@
 package explain
 
 import (
+	"context"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -11,8 +18,11 @@ import (
 // a plan learns whose fields it takes.
 type syncer interface {
 	applier
-	// usable comes before the run. It fails if the tool's settings were not found, or are for another cluster.
+	// usable comes after useDump, which gets a whole dump or else only what fetch has read. It fails
+	// if the tool's settings were not found there.
 	usable() error
+	// elsewhere names the setting that may send the objects to another cluster, or is empty.
+	elsewhere() string
 	// review puts the verdicts on a write in the tool's own terms. It may drop some, and add others.
 	review(w *write, verdicts []verdict) []verdict
 	// notes tell what the tool does to an object as a whole.
@@ -28,6 +38,20 @@ const (
 	// KeepEdits has the tool leave the fields that were added with kubectl.
 	KeepEdits RemedyAction = "keep-edits"
 )
+
+// unforced is the client of a replay that only looks for conflicts. Its real applies lose their force,
+// and a JSON patch that would first take other managers' fields is only tried.
+type unforced struct{ applyset.Client }
+
+func (c unforced) Patch(ctx context.Context, gvk schema.GroupVersionKind, key types.NamespacedName, patchType types.PatchType, data []byte, options metav1.PatchOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	switch {
+	case patchType == types.JSONPatchType:
+		options.DryRun = []string{metav1.DryRunAll}
+	case len(options.DryRun) == 0:
+		options.Force = nil
+	}
+	return c.Client.Patch(ctx, gvk, key, patchType, data, options, subresource...)
+}
 
 const putBack = "is put back at every sync"
 
@@ -48,7 +72,7 @@ func (w *write) reviewed(verdicts []verdict) []verdict {
 		case w.last == nil:
 			v.recurs, v.reason = true, v.reason+", and the manifest's value "+putBack
 		default:
-			v.recurs, v.reason = true, v.reason+"; the manifest asks for a new value"
+			v.recurs, v.reason = f.drifted(), v.reason+"; the manifest asks for a new value"
 		}
 	}
 	return tool.review(w, slices.Clip(verdicts))

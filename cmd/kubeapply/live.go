@@ -21,6 +21,8 @@ type liveFlags struct {
 	dumps       []string
 	fromCluster bool
 	connection  connectionFlags
+	// destination is the context of the cluster that a GitOps controller applies to.
+	destination string
 	saveTo      string
 }
 
@@ -28,18 +30,23 @@ func (f *liveFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&f.fromCluster, "from-cluster", false, "read what the plan needs from the cluster, with GET alone; implied by --kubeconfig and --context")
 	f.connection.register(command)
+	flags.StringVar(&f.destination, "destination-context", "", "Flux, Argo CD: the `name` of the context of the cluster that is applied to, if the settings name one; implies --from-cluster")
 	flags.StringVar(&f.saveTo, "save-live", "", "save all that was read from the cluster, Secrets too, in this `file`, for a later --live")
 	flags.StringArrayVar(&f.dumps, "live", nil, "a `file` from --save-live, or a dump from kubectl get -o yaml --show-managed-fields; repeatable (default: an empty cluster)")
 }
 
-func (f *liveFlags) connects() bool { return f.fromCluster || f.connection.given() }
+func (f *liveFlags) connects() bool {
+	return f.fromCluster || f.connection.given() || f.destination != ""
+}
 
 // validate finds a mistake in the flags before any work is done.
 func (f *liveFlags) validate(command *cobra.Command) error {
 	given := command.Flags().Changed
 	switch {
 	case given("from-cluster") && !f.fromCluster:
-		return refuseFlags(command, "cannot go with --from-cluster=false", "kubeconfig", "context", "save-live")
+		return refuseFlags(command, "cannot go with --from-cluster=false", "kubeconfig", "context", "destination-context", "save-live")
+	case given("destination-context") && f.destination == "":
+		return errors.New("--destination-context is empty")
 	case !f.connects():
 		return errors.Join(refuseFlags(command, "is empty", "kubeconfig", "context"), refuseFlags(command, "needs --from-cluster", "save-live"))
 	case given("save-live") && (f.saveTo == "" || f.saveTo == standardInput):
@@ -64,14 +71,29 @@ func (f *liveFlags) dump(in *input) ([]*unstructured.Unstructured, error) {
 	return append([]*unstructured.Unstructured{}, set.Unstructured()...), nil
 }
 
-// open returns nil if the flags name no cluster.
-func (f *liveFlags) open(ctx context.Context, shown *progress) (*snapshot.Snapshot, error) {
+// open has a plan read the clusters that the flags name. It returns the one that is applied to, or nil if they name none.
+func (f *liveFlags) open(ctx context.Context, shown *progress, options snapshot.Holder) (*snapshot.Snapshot, error) {
 	if !f.connects() {
 		return nil, nil //nolint:nilnil // as said
 	}
 	c, err := f.connection.load()
 	if err != nil {
 		return nil, err
+	}
+	read, err := c.open(ctx, shown)
+	if err == nil && f.destination != "" {
+		if snapshot.GiveHome(options, read); f.destination != c.context {
+			read, err = f.openDestination(ctx, shown)
+		}
+	}
+	snapshot.Give(options, read)
+	return read, err
+}
+
+func (f *liveFlags) openDestination(ctx context.Context, shown *progress) (*snapshot.Snapshot, error) {
+	c, err := (&connectionFlags{kubeconfig: f.connection.kubeconfig, context: f.destination}).load()
+	if err != nil {
+		return nil, fmt.Errorf("--destination-context: %w", err)
 	}
 	return c.open(ctx, shown)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/explain"
-	"github.com/kubeapply/kubeapply/internal/snapshot"
 )
 
 type planFlags struct {
@@ -111,11 +110,10 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	defer progress.clear()
 	options.Progress = progress.update
 	f.report.configure(&options)
-	read, err := f.live.open(command.Context(), progress)
+	read, err := f.live.open(command.Context(), progress, &options)
 	if err != nil {
 		return nil, err
 	}
-	snapshot.Give(&options, read)
 	report, err := explain.Plan(command.Context(), live, manifests, options)
 	if err != nil {
 		return nil, err

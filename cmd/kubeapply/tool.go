@@ -2,10 +2,13 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/flux"
 	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/explain"
@@ -23,6 +26,8 @@ type toolFlags struct {
 	helmAction    choice
 	helmRevision  int
 	takeOwnership bool
+
+	flux string
 }
 
 func (f *toolFlags) register(command *cobra.Command) {
@@ -49,6 +54,8 @@ func (f *toolFlags) register(command *cobra.Command) {
 	flags.Var(&f.helmAction, "helm-action", "Helm: the command; auto is upgrade --install")
 	flags.IntVar(&f.helmRevision, "helm-revision", 0, "Helm: the `revision` that a rollback returns to (default: the one before the newest)")
 	flags.BoolVar(&f.takeOwnership, "take-ownership", false, "Helm: adopt objects that are not the release's")
+
+	flags.StringVar(&f.flux, "flux", "", "apply as Flux does, for the live Kustomization of this `namespace/name`")
 }
 
 func (f *toolFlags) forKubectl(command *cobra.Command) (_ explain.Options, _ manifest.Options, err error) {
@@ -84,4 +91,12 @@ func (f *toolFlags) forHelm(command *cobra.Command) (_ explain.Options, _ manife
 		chosen.Options.ServerSide = &serverSide
 	}
 	return explain.Options{Helm: chosen}, manifest.Options{Helm: true, HelmVersion: f.helmVersion}, err
+}
+
+func (f *toolFlags) forFlux(*cobra.Command) (_ explain.Options, _ manifest.Options, err error) {
+	namespace, name, _ := strings.Cut(f.flux, "/")
+	if namespace == "" || name == "" || strings.Contains(name, "/") {
+		err = fmt.Errorf("--flux is %q, and must be a Kustomization's NAMESPACE/NAME, such as flux-system/apps", f.flux)
+	}
+	return explain.Options{Flux: &explain.Flux{Options: flux.Options{Namespace: namespace, Name: name}, FromLive: true}}, manifest.Options{}, err
 }

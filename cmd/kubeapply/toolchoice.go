@@ -34,6 +34,7 @@ func tools() []tool {
 		{name: "Helm", flag: "helm", options: (*toolFlags).forHelm, takes: []string{
 			"namespace", "server-side", "field-manager", "force-conflicts", "helm-version", "helm-action", "helm-revision", "take-ownership",
 		}},
+		{name: "Flux", flag: "flux", options: (*toolFlags).forFlux, takes: []string{"destination-context"}, instead: "its options are read from the Kustomization"},
 	}
 }
 

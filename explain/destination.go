@@ -1,0 +1,67 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/snapshot"
+)
+
+// This file keeps a plan from being made against the cluster that only holds a controller's settings.
+
+// useSettings hands a tool the objects that it is set up by. For a controller they may name another
+// cluster, and then the plan stops unless the user has said that this is the one.
+func useSettings(tool applier, objects []*unstructured.Unstructured, isDestination bool) error {
+	tool.useDump(objects)
+	controller, syncs := tool.(syncer)
+	if !syncs {
+		return nil
+	}
+	if err := controller.usable(); err != nil {
+		return err
+	}
+	if setting := controller.elsewhere(); setting != "" && !isDestination {
+		return fmt.Errorf("%s, so it may apply to another cluster than the one that holds it: "+
+			"plan with --from-cluster, and name that cluster's context with --destination-context", setting)
+	}
+	return nil
+}
+
+// readSettings is useSettings for a plan on c, which copies the cluster that read reads.
+func readSettings(ctx context.Context, tool syncer, read *snapshot.Snapshot, c *cluster.Cluster, options Options) error {
+	if saved := read.Added(); len(saved) > 0 {
+		return useSettings(tool, saved, true)
+	}
+	home := snapshot.HomeOf(&options)
+	if home == nil {
+		objects, err := fetched(ctx, tool, c)
+		return cmp.Or(err, useSettings(tool, objects, false))
+	}
+	objects, err := fetched(ctx, tool, home.Cluster(cluster.Options{}))
+	if err := cmp.Or(home.Err(), err, useSettings(tool, objects, true)); err != nil {
+		return err
+	}
+	if home != read && tool.elsewhere() == "" {
+		return fmt.Errorf("%s applies these manifests to the cluster that holds its settings: leave out --destination-context", tool.wording().name)
+	}
+	for _, gap := range home.Gaps() {
+		read.Note(gap)
+	}
+	read.Add(objects...)
+	return nil
+}
+
+// fetched returns the objects that a tool asks for, besides those of its manifests.
+func fetched(ctx context.Context, tool applier, c *cluster.Cluster) ([]*unstructured.Unstructured, error) {
+	asker, asks := tool.(fetcher)
+	if !asks {
+		return nil, nil
+	}
+	noting := &notingClient{Client: c}
+	err := asker.fetch(ctx, noting)
+	return noting.objects, err
+}
