@@ -63,6 +63,9 @@ func (r *Report) conceal(secrets *display.Secrets) {
 		o.Error = secrets.Text(secret.Text(o.Error))
 		o.Patch, o.Before, o.After = secret.JSON(o.Patch), secret.JSON(o.Before), secret.JSON(o.After)
 		maskEach(o.Notes, secret.Text)
+		if o.Shared != nil {
+			maskEach(o.Shared.Fields, secret.Path)
+		}
 		for n := range o.Findings {
 			f := &o.Findings[n]
 			if f.Cause == Refusal {

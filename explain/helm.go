@@ -162,7 +162,7 @@ func (h *helmApplier) ownerOf(entry fieldset.Entry, _ object.Map, m method) owne
 
 func (h *helmApplier) offers(w *write, action RemedyAction, target verdict) bool {
 	// Nobody can edit the manifest that a rollback returns to.
-	return action == Force || h.action != HelmRollback && w.offersCommon(action, target)
+	return action == Force || action == RemoveManager || h.action != HelmRollback && w.offersCommon(action, target)
 }
 
 func (h *helmApplier) remedy(w *write, action RemedyAction, targets []verdict) *attempt {

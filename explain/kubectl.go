@@ -154,7 +154,7 @@ func (k *kubectlApplier) offers(w *write, action RemedyAction, target verdict) b
 	if target.field != nil && target.field.parent.is("metadata", "labels") && k.flags.Selector != "" && action != Force {
 		return false // with another label, the manifest may no longer be selected
 	}
-	return action == Force || action == UseServerSide && w.engine != ServerSide && (!k.flags.Prune || k.flags.ApplySet != "") || w.offersCommon(action, target)
+	return action == Force || action == RemoveManager || action == UseServerSide && w.engine != ServerSide && (!k.flags.Prune || k.flags.ApplySet != "") || w.offersCommon(action, target)
 }
 
 func (k *kubectlApplier) remedy(w *write, action RemedyAction, targets []verdict) *attempt {

@@ -56,6 +56,7 @@ func plan(ctx context.Context, c *cluster.Cluster, tool applier, options Options
 	report := &Report{Objects: []Object{}, Hooks: hooks, Errors: otherErrors(failure, results)}
 	explanations := tool.withOwnRecords(ctx, p, p.gather(ctx, results, client.explained))
 	p.remedyAll(ctx, workers, explanations)
+	p.describeSharing(ctx, workers, explanations)
 	lost := addLosses(explanations, client.losses, &options)
 	aboutPods := p.tryPods(ctx, explanations, lost)
 	for _, e := range explanations {

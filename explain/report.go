@@ -125,6 +125,8 @@ type Object struct {
 	// Findings are in the order of the object's fields. After those comes one for each object that
 	// a deletion takes along, and one if the Pods of a workload would be refused.
 	Findings []Finding `json:"findings,omitempty"`
+	// Shared is set if a server-side apply leaves some of its fields with other managers too.
+	Shared *Shared `json:"shared,omitempty"`
 	// Patch is what a client-side apply sends.
 	Patch json.RawMessage `json:"patch,omitempty"`
 	// After is the object as it would be stored, without its resourceVersion. It is there for an
@@ -238,6 +240,8 @@ const (
 	SetNull RemedyAction = "set-null"
 	// PatchOut removes the field with a patch.
 	PatchOut RemedyAction = "patch-out"
+	// RemoveManager takes the entries of other managers out of managedFields; see [Shared].
+	RemoveManager RemedyAction = "remove-manager"
 	// UseApply applies the manifest, in place of kubectl create or kubectl replace.
 	UseApply RemedyAction = "use-apply"
 	// Rename gives the object another name, so that a new one is made beside the live one.

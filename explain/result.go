@@ -30,6 +30,8 @@ type explanation struct {
 	remediable, untried int
 	// lacksOwners is set if the object has no managedFields, and that matters.
 	lacksOwners bool
+	// sharesFields is set if Shared is still to be filled in.
+	sharesFields bool
 }
 
 func (p *planner) explain(ctx context.Context, result applyset.Result) (e *explanation, w *write, verdicts []verdict) {
@@ -50,7 +52,7 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 		p.findRefusal(ctx, w, result.Err)
 		e.Object, verdicts = w.explained(&p.Options)
 	}
-	e.lacksOwners = w.lacksOwners(e.Outcome, verdicts)
+	e.lacksOwners, e.sharesFields = w.lacksOwners(e.Outcome, verdicts), w.sharesFields()
 	if result.Err != nil {
 		e.Error = result.Err.Error() + definitionHint(result.Err)
 	}

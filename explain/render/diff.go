@@ -51,6 +51,10 @@ func withoutRemedies(report *explain.Report) *explain.Report {
 	trimmed := *report
 	trimmed.Objects, trimmed.Untried = slices.Clone(report.Objects), 0
 	for i, o := range trimmed.Objects {
+		if o.Shared != nil {
+			shared := *o.Shared
+			shared.Remedy, trimmed.Objects[i].Shared = nil, &shared
+		}
 		if o.Outcome != explain.Refused {
 			findings := filter(o.Findings, isSurprising)
 			for j := range findings {

@@ -49,6 +49,7 @@ func sectionsOf(r *explain.Report) []section {
 		{"Not checked", urgent, func(p *page) { p.unchecked(r.Unchecked) }},
 		{destroyedTitle, notable, func(p *page) { p.destroyed(destroyed) }},
 		{"Warnings", notable, func(p *page) { p.warnings(r) }},
+		{"Shared fields", notable, func(p *page) { p.shared(r.Objects) }},
 		{changesTitle, ordinary, func(p *page) { p.changes(r.Objects) }},
 		{"Hooks", ordinary, func(p *page) { limited(p, 0, r.Hooks, mostEntries, "hook", p.hook) }},
 	}

@@ -146,3 +146,21 @@ diff -u -N live/v1.Pod..gone merged/v1.Pod..gone
 		t.Error("a report without objects gives a diff without changes")
 	}
 }
+
+func TestObjectsThatShareWithOneManagerTellItOnce(t *testing.T) {
+	report := reportOf(object("a", explain.Unchanged), object("b", explain.Unchanged))
+	for i := range report.Objects {
+		o := &report.Objects[i]
+		o.Manager, o.Shared = "ci", &explain.Shared{
+			Managers: []string{"old\n::error::tool"}, Fields: []string{".w", ".x", ".y", ".z"}, Conflicts: true,
+			Remedy: &explain.Remedy{Action: explain.RemoveManager, Summary: "take it out", Commands: []string{"patch-" + o.Ref.Name}},
+		}
+	}
+	inEachFormat(t, report, map[string]int{"2 objects:": 1, "will conflict": 1, ".y": 2, ".z": 0, "1 more field": 2})
+	text := rendered(t, render.Text, report, render.Options{ShowAll: true})
+	for part, times := range map[string]int{"take it out": 1, "patch-a": 1, "patch-b": 1, ".z": 2} {
+		if strings.Count(text, part) != times {
+			t.Errorf("%q is not %d times in:\n%s", part, times, text)
+		}
+	}
+}
