@@ -96,6 +96,31 @@ func TestFields(t *testing.T) {
 	}
 }
 
+func TestValuesAtAPattern(t *testing.T) {
+	kind, obj := setUp(t)
+	for pattern, want := range map[string]string{
+		".spec.routes[*].weight": route + ".weight=5",
+		"spec.routes[].weight":   route + ".weight=5",
+		".spec.routes.weight":    route + ".weight=5",
+		".spec.limits[*]":        ".spec.limits.high=2 .spec.limits.low=1",
+		".spec.args[*]":          ".spec.args=[a]",
+	} {
+		for _, kind := range []*openapi.Kind{kind, nil} {
+			values, err := managedfields.Values(kind, obj, pattern)
+			var got []string
+			for _, value := range values {
+				got = append(got, fmt.Sprint(value.Path, "=", value.Value))
+			}
+			if err != nil || strings.Join(got, " ") != want {
+				t.Errorf("%s, with a kind: %t: got %q and %v, want %s", pattern, kind != nil, got, err, want)
+			}
+		}
+	}
+	if _, err := managedfields.Values(kind, obj, ".spec.routes[*].wieght"); !strings.Contains(fmt.Sprint(err), "weight") {
+		t.Errorf("a typo after a wildcard: got %v", err)
+	}
+}
+
 func TestExtract(t *testing.T) {
 	kind, obj := setUp(t)
 	for _, test := range []struct{ reason, manager, want string }{

@@ -64,29 +64,46 @@ type Field struct {
 }
 
 // Fields returns each field at or below path with its owners, in order. An empty path is the whole
-// object. kind may be nil.
+// object, and [*] stands for every item of a list or key of a map. kind may be nil.
 //
 // The fields are the scalars and the atomic lists and maps, and whatever else an entry owns with
 // nothing below it. A field that is owned but not stored, such as a Secret's stringData, is listed.
 // Those that cannot be owned, such as the name and the uid, are not.
 func Fields(kind *openapi.Kind, obj *unstructured.Unstructured, path string) ([]Field, error) {
+	values, err := Values(kind, obj, path)
+	var fields []Field
+	for _, value := range values {
+		fields = append(fields, value.Field)
+	}
+	return fields, err
+}
+
+// Value is a field with what it holds.
+type Value struct {
+	Field
+	// Value is nil for a field that is not stored, and for one whose own fields are listed after it.
+	Value any `json:"value,omitempty"`
+}
+
+// Values is [Fields] with each field's value. Those of a Secret are not masked.
+func Values(kind *openapi.Kind, obj *unstructured.Unstructured, path string) ([]Value, error) {
 	subject, err := read(kind, obj)
 	if err != nil {
 		return nil, err
 	}
-	resolved, err := subject.resolve(path)
-	if err != nil {
-		return nil, err
-	}
-	unit := subject.unit(resolved)
-	start := node{path: unit, t: unit.Type(subject.root), schemaless: subject.root == nil}
-	start.value, _ = unit.Value(subject.root, map[string]any(subject.content))
-	for _, entry := range subject.entries {
-		if below := entry.Fields.At(unit); below != nil {
-			start.owned = append(start.owned, ownedFields{ownerOf(entry), below})
+	units, err := subject.units(path)
+	var values []Value
+	for _, unit := range units {
+		start := node{path: unit, t: unit.Type(subject.root), schemaless: subject.root == nil}
+		start.value, _ = unit.Value(subject.root, map[string]any(subject.content))
+		for _, entry := range subject.entries {
+			if below := entry.Fields.At(unit); below != nil {
+				start.owned = append(start.owned, ownedFields{ownerOf(entry), below})
+			}
 		}
+		values = start.appendFields(values)
 	}
-	return start.appendFields(nil), nil
+	return values, err
 }
 
 // node is a place in an object, with what each entry has there.
@@ -104,7 +121,7 @@ type ownedFields struct {
 	tree  fieldset.Tree
 }
 
-func (n node) appendFields(fields []Field) []Field {
+func (n node) appendFields(fields []Value) []Value {
 	if n.path.Bookkeeping() && n.path[len(n.path)-1] != fieldset.Field("metadata") {
 		return fields
 	}
@@ -116,7 +133,11 @@ func (n node) appendFields(fields []Field) []Field {
 		}
 	}
 	if len(n.path) > 0 && !n.path.Bookkeeping() && (len(children) == 0 || len(owners) > 0) {
-		fields = append(fields, Field{n.path.String(), owners})
+		field := Value{Field: Field{n.path.String(), owners}}
+		if len(children) == 0 {
+			field.Value = n.value
+		}
+		fields = append(fields, field)
 	}
 	for _, step := range slices.Sorted(maps.Keys(children)) {
 		fields = children[step].appendFields(fields)

@@ -43,12 +43,33 @@ func (s *subject) fault(path, problem string) error {
 	return &object.FieldError{Object: object.Name(s.content), Path: path, Problem: problem}
 }
 
-func (s *subject) resolve(text string) (fieldset.Path, error) {
+func (s *subject) trees() []fieldset.Tree {
 	trees := make([]fieldset.Tree, len(s.entries))
 	for i, entry := range s.entries {
 		trees[i] = entry.Fields
 	}
-	path, err := fieldset.Parse(text, s.root, map[string]any(s.content), trees...)
+	return trees
+}
+
+// units returns the least that can have an owner at each place that a pattern fits, once.
+func (s *subject) units(pattern string) (units []fieldset.Path, err error) {
+	path, err := s.resolve(pattern)
+	if err == nil {
+		return []fieldset.Path{s.unit(path)}, nil
+	}
+	if _, plain := fieldset.Parse(pattern, s.root, map[string]any(s.content), s.trees()...); errors.Is(plain, fieldset.ErrNoField) {
+		for _, path := range fieldset.Match(pattern, s.root, map[string]any(s.content), s.trees()...) {
+			units = append(units, s.unit(path))
+		}
+	}
+	if len(units) == 0 {
+		return nil, err
+	}
+	return slices.CompactFunc(units, slices.Equal), nil
+}
+
+func (s *subject) resolve(text string) (fieldset.Path, error) {
+	path, err := fieldset.Parse(text, s.root, map[string]any(s.content), s.trees()...)
 	var fault *object.FieldError
 	if !errors.As(err, &fault) {
 		return path, err

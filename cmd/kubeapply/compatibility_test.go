@@ -27,7 +27,7 @@ func TestWhatWasReleasedStays(t *testing.T) {
 			}
 		})
 	}
-	for _, value := range []any{explain.Report{}, explain.Change{}, fixtures.Transcript{}, managedfields.Field{}, openapi.Field{}} {
+	for _, value := range []any{explain.Report{}, explain.Change{}, fixtures.Transcript{}, managedfields.Field{}, openapi.Field{}, ownersOutput{}} {
 		have = append(have, jsonKeys(reflect.TypeOf(value))...)
 	}
 	for name, pointer := range map[string]any{

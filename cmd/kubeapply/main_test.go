@@ -160,8 +160,9 @@ func TestJSONOutput(t *testing.T) {
 	for line, want := range map[string]string{
 		"owners -f testdata/live.yaml .spec.replicas -o json": `{"objects": [{
 			"object": {"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "default", "name": "web"},
-			"fields": [{"path": ".spec.replicas", "owners": [
-				{"manager": "kube-controller-manager", "operation": "Update", "apiVersion": "apps/v1", "subresource": "scale"}]}]}]}`,
+			"fields": [{"path": ".spec.replicas", "value": 5, "owners": [
+				{"manager": "kube-controller-manager", "operation": "Update", "apiVersion": "apps/v1", "subresource": "scale"}]}]}],
+			"managers": [{"manager": "kube-controller-manager", "operation": "Update", "subresource": "scale", "objects": 1, "fields": 1, "shared": 0}]}`,
 		"schema pod.metadata.finalizers -o json": `{"apiVersion": "v1", "kind": "Pod", "path": ".metadata.finalizers",
 			"type": "list", "listType": "set", "patchStrategy": "merge"}`,
 	} {

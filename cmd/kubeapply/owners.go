@@ -1,35 +1,31 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
-	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/internal/display"
-	"github.com/kubeapply/kubeapply/managedfields"
-	"github.com/kubeapply/kubeapply/openapi"
 )
 
 type ownersFlags struct {
 	files   []string
 	catalog catalogFlags
+	query   ownersQuery
 	output  choice
-
-	showSecrets bool
+	summary bool
 }
 
-// ownedObject is an item of the JSON output.
-type ownedObject struct {
-	Object explain.Ref           `json:"object"`
-	Fields []managedfields.Field `json:"fields"`
+// ownersOutput is the JSON output.
+type ownersOutput struct {
+	Objects  []ownedObject  `json:"objects,omitzero"`
+	Managers []managerShare `json:"managers,omitempty"`
 }
 
 func ownersCommand() *cobra.Command {
@@ -46,7 +42,9 @@ that own it. A field that nobody owns, such as a default, can be changed without
 	}
 	command.Flags().StringSliceVarP(&f.files, "filename", "f", nil, "a `dump` from kubectl get -o yaml --show-managed-fields, or - for standard input")
 	command.Flags().VarP(&f.output, "output", "o", "the format of the list")
-	command.Flags().BoolVar(&f.showSecrets, "show-secrets", false, "do not mask the keys of Secrets that may be a piece of a value")
+	command.Flags().StringArrayVar(&f.query.managers, "manager", nil, "list only the fields that the manager of this `name` owns; repeatable")
+	command.Flags().BoolVar(&f.summary, "summary", false, "count the objects and fields of each manager, and list none")
+	command.Flags().BoolVar(&f.query.showSecrets, "show-secrets", false, "do not mask the values of Secrets")
 	f.catalog.register(command)
 	return command
 }
@@ -71,87 +69,33 @@ func (f *ownersFlags) run(command *cobra.Command, path string) error {
 			catalog = wider
 		}
 	}
-	objects, err := f.listOwners(command, catalog, dump, path)
+	f.query.path = path
+	objects, err := f.query.list(command, catalog, dump.Unstructured())
+	// A path comes first, since a field may have a kind's name, as a ServiceAccount's secrets do.
+	if kind, below, noKind := splitAddress(catalog, path); err != nil && noKind == nil {
+		f.query.path = below
+		objects, err = f.query.list(command, catalog, slices.DeleteFunc(dump.Unstructured(), func(obj *unstructured.Unstructured) bool {
+			return obj.GroupVersionKind().GroupKind() != kind.GroupVersionKind().GroupKind()
+		}))
+	}
 	if err != nil {
 		return err
 	}
-	if f.output.value == jsonFormat {
-		return display.WriteJSON(command.OutOrStdout(), map[string][]ownedObject{"objects": objects})
-	}
-	return printOwners(command.OutOrStdout(), objects)
+	return f.print(command.OutOrStdout(), objects)
 }
 
-// listOwners passes over the objects that lack the path, unless all do.
-func (f *ownersFlags) listOwners(command *cobra.Command, catalog *openapi.Catalog, dump *manifest.Set, path string) ([]ownedObject, error) {
-	var objects []ownedObject
-	var missing error
-	var unreadable []error
-	var untracked []explain.Ref
-	var secrets display.Secrets
-	for _, obj := range dump.Unstructured() {
-		if !f.showSecrets {
-			secrets.Note(obj.Object)
-		}
-		secret := secrets.Of(obj.GetKind(), obj.GetName())
-		entries, err := managedfields.Decode(obj)
-		if err != nil {
-			unreadable = append(unreadable, secrets.Error(err))
-			continue
-		}
-		kind, _ := catalog.Kind(obj.GroupVersionKind()) // without a schema, the entries themselves tell lists apart
-		fields, err := managedfields.Fields(kind, obj, path)
-		if err != nil {
-			missing = cmp.Or(missing, secrets.Error(err))
-			continue
-		}
-		for i := range fields {
-			fields[i].Path = secret.Path(fields[i].Path)
-		}
-		ref := explain.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
-		if objects = append(objects, ownedObject{ref, fields}); len(entries) == 0 {
-			untracked = append(untracked, ref)
-		}
+func (f *ownersFlags) print(w io.Writer, objects []ownedObject) error {
+	switch asJSON := f.output.value == jsonFormat; {
+	case asJSON && f.summary:
+		return display.WriteJSON(w, ownersOutput{Managers: summarize(objects)})
+	case asJSON:
+		return display.WriteJSON(w, ownersOutput{objects, summarize(objects)})
+	case f.summary:
+		return printSummary(w, objects)
 	}
-	if len(untracked) > 0 {
-		warn(command, fmt.Sprintf("%s has no managedFields (%d in all); make the dump with --show-managed-fields", untracked[0], len(untracked)))
+	if err := printOwners(w, objects); err != nil || len(objects) < 2 {
+		return err
 	}
-	if len(unreadable) > 0 {
-		if len(objects) == 0 {
-			return nil, unreadable[0]
-		}
-		warn(command, fmt.Sprintf("an object is left out (%d in all): %v", len(unreadable), unreadable[0]))
-	}
-	if len(objects) == 0 {
-		return nil, cmp.Or(missing, errors.New("the dump has no objects"))
-	}
-	return objects, nil
-}
-
-func printOwners(w io.Writer, objects []ownedObject) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, obj := range objects {
-		fmt.Fprintln(table, display.Text(obj.Object.String()))
-		for _, field := range obj.Fields {
-			fmt.Fprintf(table, "  %s\t%s\n", display.Text(ownerNames(field.Owners)), display.Text(field.Path))
-		}
-	}
-	return table.Flush()
-}
-
-func ownerNames(owners []managedfields.Owner) string {
-	if len(owners) == 0 {
-		return "(nobody)"
-	}
-	names := make([]string, len(owners))
-	for i, owner := range owners {
-		how := "update"
-		if owner.Operation == metav1.ManagedFieldsOperationApply {
-			how = "apply"
-		}
-		if owner.Subresource != "" {
-			how += " of " + owner.Subresource
-		}
-		names[i] = fmt.Sprintf("%s (%s)", owner.Manager, how)
-	}
-	return strings.Join(names, ", ")
+	fmt.Fprintln(w)
+	return printSummary(w, objects)
 }

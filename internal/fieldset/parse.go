@@ -42,6 +42,14 @@ func Parse(text string, t *schema.Type, content any, trees ...Tree) (Path, error
 	}
 }
 
+// Match is [Parse] for a pattern, and returns each path that fits. [*] stands for every item of a list
+// or key of a map, and so does [] or, for a list, no bracket at all.
+func Match(pattern string, t *schema.Type, content any, trees ...Tree) []Path {
+	r := resolver{everyItem: true}
+	r.resolve(Rooted(pattern), place{path: Path{}, t: t, value: content, trees: trees})
+	return r.found
+}
+
 // bracketed spells the path so that no other path fits the text.
 func (p Path) bracketed() string {
 	var text strings.Builder
@@ -93,8 +101,9 @@ func (p place) steps() []Step {
 }
 
 type resolver struct {
-	found   []Path
-	longest Path
+	everyItem bool
+	found     []Path
+	longest   Path
 }
 
 func (r *resolver) resolve(text string, at place) {
@@ -102,13 +111,17 @@ func (r *resolver) resolve(text string, at place) {
 		r.longest = at.path
 	}
 	if text == "" {
-		if !slices.ContainsFunc(r.found, func(path Path) bool { return slices.Equal(path, at.path) }) {
+		if r.everyItem || !slices.ContainsFunc(r.found, func(path Path) bool { return slices.Equal(path, at.path) }) {
 			r.found = append(r.found, at.path)
 		}
 		return
 	}
-	for _, reading := range at.readings(text) {
-		if child, exists := at.child(reading.step); exists && len(r.found) < 2 {
+	readings := at.readings(text)
+	if r.everyItem {
+		readings = append(readings, at.wildReadings(text)...)
+	}
+	for _, reading := range readings {
+		if child, exists := at.child(reading.step); exists && (r.everyItem || len(r.found) < 2) {
 			r.resolve(reading.rest, child)
 		}
 	}
@@ -136,6 +149,25 @@ func (p place) readings(text string) []reading {
 		return []reading{{p.itemStep(list, index), rest}}
 	}
 	return []reading{{Field(bracket.Text), rest}}
+}
+
+// wildReadings takes every step that leads on, if text starts with a wildcard.
+func (p place) wildReadings(text string) (readings []reading) {
+	list, isList := p.value.([]any)
+	if bracket, rest, closed := CutBracket(text); closed && text[0] == '[' && (bracket == Bracket{Text: "*"} || bracket == Bracket{}) {
+		text = rest
+	} else if !isList || text[0] != '.' {
+		return nil
+	}
+	for index := range list {
+		readings = append(readings, reading{p.itemStep(list, index), text})
+	}
+	if !isList {
+		for _, step := range p.steps() {
+			readings = append(readings, reading{step, text})
+		}
+	}
+	return readings
 }
 
 func (p place) fieldReadings(text string) []reading {
