@@ -35,6 +35,8 @@ type ownersQuery struct {
 	path        string
 	managers    []string
 	showSecrets bool
+	// fromDump is set where an object without managedFields is more likely a mistake than a fact.
+	fromDump bool
 }
 
 // list passes over the objects that lack the path, unless all do, and over those of other managers.
@@ -49,7 +51,9 @@ func (q ownersQuery) list(command *cobra.Command, catalog *openapi.Catalog, live
 			secrets.Note(obj.Object)
 		}
 		secret := secrets.Of(obj.GetKind(), obj.GetName())
-		if secret != nil {
+		kind, _ := catalog.Kind(obj.GroupVersionKind()) // without a schema, the entries themselves tell lists apart
+		// No cluster has an unknown kind in the core group, so that may be a misspelled Secret.
+		if secret != nil || !q.showSecrets && kind == nil && obj.GroupVersionKind().Group == "" {
 			obj = &unstructured.Unstructured{Object: object.CopyMap(obj.Object)}
 			display.MaskInPlace(obj.Object)
 		}
@@ -58,17 +62,17 @@ func (q ownersQuery) list(command *cobra.Command, catalog *openapi.Catalog, live
 			unreadable = append(unreadable, secrets.Error(err))
 			continue
 		}
-		fields, err := q.fieldsOf(catalog, obj, secret)
+		fields, err := q.fieldsOf(kind, obj, secret)
 		if err != nil {
 			missing = cmp.Or(missing, secrets.Error(err))
 			continue
 		}
-		ref := explain.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+		ref := refOf(obj)
 		if objects = append(objects, ownedObject{ref, fields}); len(entries) == 0 {
 			untracked = append(untracked, ref)
 		}
 	}
-	if len(untracked) > 0 {
+	if len(untracked) > 0 && q.fromDump {
 		warn(command, fmt.Sprintf("%s has no managedFields (%d in all); a dump needs --show-managed-fields", untracked[0], len(untracked)))
 	}
 	if len(unreadable) > 0 {
@@ -83,8 +87,7 @@ func (q ownersQuery) list(command *cobra.Command, catalog *openapi.Catalog, live
 	return q.ofManagers(command, objects), nil
 }
 
-func (q ownersQuery) fieldsOf(catalog *openapi.Catalog, obj *unstructured.Unstructured, secret *display.Secret) ([]ownedField, error) {
-	kind, _ := catalog.Kind(obj.GroupVersionKind()) // without a schema, the entries themselves tell lists apart
+func (q ownersQuery) fieldsOf(kind *openapi.Kind, obj *unstructured.Unstructured, secret *display.Secret) ([]ownedField, error) {
 	values, err := managedfields.Values(kind, obj, q.path)
 	if err != nil {
 		return nil, err
