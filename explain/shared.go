@@ -85,6 +85,7 @@ func (w *write) sharesFields() bool {
 func (p *planner) describeSharing(ctx context.Context, workers int, explanations []*explanation) {
 	chosen := slices.DeleteFunc(slices.Clone(explanations), func(e *explanation) bool { return !e.sharesFields })
 	inorder.Spread(workers, len(chosen), func(i int) {
+		p := p.of(chosen[i])
 		w := p.writeOf(ctx, p.reread(ctx, chosen[i].result))
 		s := w.sharingIn(w.after)
 		if len(s.entries) == 0 {

@@ -68,7 +68,8 @@ func (f *lastAppliedFlags) read(cluster *snapshot.Snapshot, dump []*unstructured
 			last.unchecked = append(last.unchecked, explain.Unchecked{Name: "unlisted-kinds", Reason: skipped.Error() + "; their objects are not in the plan"})
 		}
 	}
-	return last, last.collect(live)
+	err = last.collect(live)
+	return last, err
 }
 
 func (l *lastManifests) collect(live []*unstructured.Unstructured) error {

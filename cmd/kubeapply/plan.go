@@ -14,6 +14,7 @@ import (
 type planFlags struct {
 	files, previous []string
 	live            liveFlags
+	lastApplied     lastAppliedFlags
 	kustomization   string
 	recursive       bool
 	catalog         catalogFlags
@@ -39,8 +40,9 @@ A dump does not tell your context's namespace, so give -n if that is not default
 ` + exitCodesHelp,
 		Example: `  kubeapply plan -f app.yaml --from-cluster
 
-  # What would a move to server-side apply do?
+  # What would a move to server-side apply do, for one overlay or for all objects?
   kubeapply plan -k overlays/prod --context prod --server-side
+  kubeapply plan --from-last-applied -A --context prod
 
   # A Helm upgrade.
   helm upgrade shop ./chart --dry-run=server -o json > upgrade.json
@@ -61,6 +63,7 @@ A dump does not tell your context's namespace, so give -n if that is not default
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "the manifests: a `file`, a folder, or - for standard input; repeatable")
 	flags.StringVarP(&f.kustomization, "kustomize", "k", "", "build the manifests from this `folder` with Kustomize, in place of -f")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders inside a folder too")
+	f.lastApplied.register(command)
 	f.live.register(command)
 	flags.StringArrayVar(&f.previous, "previous", nil, "the `manifests` that were applied last time, such as helm get manifest prints")
 	f.tool.register(command)
@@ -70,7 +73,7 @@ A dump does not tell your context's namespace, so give -n if that is not default
 }
 
 func (f *planFlags) run(command *cobra.Command) error {
-	if err := cmp.Or(f.report.validate(), f.live.validate(command)); err != nil {
+	if err := cmp.Or(f.report.validate(), f.live.validate(command), f.lastApplied.prepare(command, &f.live)); err != nil {
 		return err
 	}
 	report, err := f.plan(command)
@@ -114,15 +117,22 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report, err := explain.Plan(command.Context(), live, manifests, options)
+	var last lastManifests
+	if f.lastApplied.on {
+		if last, err = f.lastApplied.read(read, live, options.Kubectl.Namespace); err != nil {
+			return nil, err
+		}
+	}
+	report, err := explain.Plan(command.Context(), live, cmp.Or(last.set, manifests), options)
 	if err != nil {
 		return nil, err
 	}
+	last.addTo(report)
 	return report, f.live.save(read)
 }
 
 func (f *planFlags) checkManifestFlags(options explain.Options) error {
-	named := len(f.files) > 0 || f.kustomization != ""
+	named := len(f.files) > 0 || f.kustomization != "" || f.lastApplied.on
 	action := ptr.Deref(options.Helm, explain.Helm{}).Action
 	switch {
 	case f.kustomization != "" && (len(f.files) > 0 || f.recursive):
