@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/patch"
+	"github.com/kubeapply/kubeapply/internal/yamlalias"
 )
 
 // readBody takes in the body of a write, and decodes it unless it is a patch.
@@ -48,12 +48,11 @@ func (r *request) decodeBody() (object.Map, error) {
 	case jsonType:
 		return r.decodeJSON(r.Body)
 	case yamlType:
-		data, repeated := yaml.YAMLToJSONStrict(r.Body)
+		data, repeated, err := yamlalias.ToJSON(r.Body, patch.MaxBytes)
+		if err != nil {
+			return nil, badRequest("the body cannot be read as YAML: %v", err)
+		}
 		if repeated != nil {
-			var err error
-			if data, err = yaml.YAMLToJSON(r.Body); err != nil {
-				return nil, badRequest("the body is not YAML: %v", err)
-			}
 			r.exchange.Repeated = []error{repeated}
 		}
 		return r.decodeJSON(data)

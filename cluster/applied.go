@@ -12,9 +12,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/yamlalias"
 )
 
 // The server reads the body of an apply as YAML even when it is JSON, and its parser refuses or
@@ -66,11 +66,7 @@ func spelledPlainly(data []byte) bool {
 
 // readAsYAML uses asJSON, which may be nil, to name the field that YAML reads differently.
 func readAsYAML(data []byte, asJSON any) appliedBody {
-	converted, repeatedKey := yaml.YAMLToJSONStrict(data)
-	var err error
-	if repeatedKey != nil {
-		converted, err = yaml.YAMLToJSON(data)
-	}
+	converted, repeatedKey, err := yamlalias.ToJSON(data, maxRequestBytes)
 	var value any
 	if err == nil {
 		value, err = object.ParseJSON(converted)
