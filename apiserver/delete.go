@@ -10,6 +10,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
+const deleteOptionsKind = "DeleteOptions"
+
 // readDeleteOptions takes them from the body or, only if there is none, from the query.
 func (r *request) readDeleteOptions() (options metav1.DeleteOptions, err error) {
 	if len(r.Body) == 0 {
@@ -19,7 +21,7 @@ func (r *request) readDeleteOptions() (options metav1.DeleteOptions, err error) 
 	if err != nil {
 		return options, err
 	}
-	if kind := content.String("kind"); kind != "" && kind != "DeleteOptions" {
+	if kind := content.String("kind"); kind != "" && kind != deleteOptionsKind {
 		return options, badRequest("the body of a delete must be DeleteOptions, but is %.80s", kind)
 	}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &options); err != nil {
@@ -54,7 +56,7 @@ func (r *request) deleteCollection() error {
 	if err = cmp.Or(err, r.undecodable); err != nil {
 		return err
 	}
-	deleted, err := r.cluster.DeleteCollection(r.ctx, r.Kind, r.Namespace, r.DeleteOptions, selection)
+	deleted, err := r.exchanging().DeleteCollection(r.ctx, r.Kind, r.Namespace, r.DeleteOptions, selection)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 )
 
 func (r *request) get() error {
+	r.exchange.NotOlderThan = r.http.URL.Query().Get("resourceVersion")
 	obj, err := r.exchanging().Get(r.ctx, r.Kind, r.key(), r.subresources()...)
 	if err != nil {
 		return err

@@ -56,10 +56,10 @@ func (r *request) checkPreconditions(want *metav1.Preconditions, live object.Map
 		return nil
 	}
 	if stored := live.String("metadata", "uid"); want.UID != nil && string(*want.UID) != stored {
-		return r.conflict("the request is for uid %q, but the object has uid %s", *want.UID, stored)
+		return r.unmet("UID", string(*want.UID), stored)
 	}
 	if stored := live.String("metadata", "resourceVersion"); want.ResourceVersion != nil && *want.ResourceVersion != stored {
-		return r.conflict("the request is for resourceVersion %q, but the object is at %s", *want.ResourceVersion, stored)
+		return r.unmet("ResourceVersion", *want.ResourceVersion, stored)
 	}
 	return nil
 }

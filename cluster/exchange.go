@@ -37,25 +37,32 @@ func (c *Cluster) takeExchange(asked *call) *Cluster {
 	return internals{c}.Telling(c.listener)
 }
 
-// phrase picks the server's own words for a call that comes by HTTP, since clients match on them.
-func (r *request) phrase(ours, servers string) string {
-	if r.exchange != nil {
-		return servers
-	}
-	return ours
-}
-
 // checkStrictly treats the unknown and the repeated fields of a body that came by HTTP.
 func (r *request) checkStrictly(unknown []string) error {
 	faults := slices.Clone(r.exchange.Repeated)
 	for _, path := range unknown {
 		faults = append(faults, fmt.Errorf("unknown field %q", path))
 	}
-	if len(faults) > 0 && r.validation == metav1.FieldValidationStrict {
+	if len(faults) > 0 && r.validation == metav1.FieldValidationStrict && !r.exchange.Lenient {
 		return runtime.NewStrictDecodingError(faults)
 	}
 	for _, fault := range faults {
 		r.warn(fault.Error())
+	}
+	return nil
+}
+
+// checkReached refuses a get for a resourceVersion that is yet to come.
+func (r *request) checkReached() error {
+	if r.exchange == nil || r.exchange.NotOlderThan == "" {
+		return nil
+	}
+	asked, err := parseRevision(r.exchange.NotOlderThan)
+	if err != nil {
+		return unclassified(err)
+	}
+	if current := r.cluster.store.snapshot().revision; asked > current {
+		return tooNew(asked, current, retryFutureAfter)
 	}
 	return nil
 }

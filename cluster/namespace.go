@@ -60,10 +60,10 @@ func (r *request) checkHome() error {
 		return nil
 	case !home.exists() && !home.implied:
 		status := apierrors.NewNotFound(runtimeschema.GroupResource{Resource: "namespaces"}, r.key.Namespace)
-		status.ErrStatus.Message += fmt.Sprintf("; create it before %s", r.key)
+		status.ErrStatus.Message += r.phrase(fmt.Sprintf("; create it before %s", r.key), "")
 		return status
 	case home.content.String("status", "phase") == "Terminating":
-		problem := fmt.Errorf("namespace %s is being deleted", r.key.Namespace)
+		problem := fmt.Errorf(r.phrase("namespace %s is being deleted", "unable to create new content in namespace %s because it is being terminated"), r.key.Namespace)
 		status := apierrors.NewForbidden(r.groupResource(), r.key.Name, problem)
 		status.ErrStatus.Details.Causes = []metav1.StatusCause{
 			{Type: "NamespaceTerminating", Message: problem.Error(), Field: "metadata.namespace"},
@@ -77,7 +77,7 @@ func (r *request) checkHome() error {
 // terminate marks a namespace as deleted, in place.
 func (r *request) terminate(namespace object.Map) error {
 	if slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, r.key.Name) {
-		return apierrors.NewForbidden(r.groupResource(), r.key.Name, errors.New("the cluster needs this namespace"))
+		return apierrors.NewForbidden(r.groupResource(), r.key.Name, errors.New(r.phrase("the cluster needs this namespace", "this namespace may not be deleted")))
 	}
 	namespace.Map("metadata")["deletionTimestamp"] = timestamp(r.now)
 	namespace["status"] = object.Copy(namespace["status"]) // it is shared with the stored object

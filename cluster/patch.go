@@ -117,7 +117,8 @@ func (r *request) checkPatchType(patchType types.PatchType) error {
 		if r.kind.Custom == nil {
 			return nil
 		}
-		problem = "a custom resource takes no strategic merge patch; send a merge patch or a JSON patch"
+		problem = r.phrase("", "the body of the request was in an unknown format: ") +
+			"a custom resource takes no strategic merge patch; send a merge patch or a JSON patch"
 	default:
 		problem = fmt.Sprintf("%q is no patch type", patchType)
 	}
@@ -134,7 +135,7 @@ func (c *Cluster) apply(ctx context.Context, asked call, body appliedBody, optio
 			}
 			merged, err := view.tracker.Apply(current, body.content, r.manager, force)
 			if err != nil {
-				return nil, unclassified(r.withRelease(err))
+				return nil, unclassified(r.undeclared(r.withRelease(err)))
 			}
 			if err := r.checkReading(body); err != nil {
 				return nil, err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -40,15 +39,17 @@ func (r *request) create(next object.Map, rule resourceVersionRule) (_ object.Ma
 	if next, err = r.prepareAndValidate(Create, next, nil); err != nil {
 		return nil, err
 	}
-	if version, _ := resourceVersion(next); version != 0 && rule == refuseResourceVersion {
-		return nil, unclassified(&object.FieldError{
-			Object: r.key.String(), Path: ".metadata.resourceVersion", Problem: "must not be set on a new object; remove it",
-		})
+	version, _ := resourceVersion(next)
+	carriesVersion := version != 0 && rule == refuseResourceVersion
+	if carriesVersion && !r.dryRun { // storage refuses it, and a dry run stops short of that
+		return nil, r.newWithVersion()
 	}
 	if r.stored.exists() {
-		return nil, apierrors.NewAlreadyExists(r.groupResource(), r.key.Name)
+		return nil, r.alreadyExists()
 	}
-	next.Remove("metadata", "resourceVersion")
+	if !carriesVersion {
+		next.Remove("metadata", "resourceVersion")
+	}
 	return r.save(next)
 }
 
@@ -94,11 +95,10 @@ func (r *request) checkResourceVersion(next, live object.Map) error {
 			Object: r.key.String(), Path: ".metadata.resourceVersion", Problem: "is not one that the server gave; remove it",
 		})
 	case version != 0:
-		return r.conflict("the request is for resourceVersion %s, but the object has been modified and is at %s; "+
-			"read it again, or remove metadata.resourceVersion from the manifest", sent, stored)
+		return r.modifiedSince(sent, stored)
 	case r.model.rules().NeedsResourceVersion:
 		return invalid(runtimeschema.GroupKind{Group: r.key.Group, Kind: r.kind.Resource}, r.key.Name, field.ErrorList{
-			field.Invalid(field.NewPath("metadata", "resourceVersion"), sent, "an update of this kind needs one"),
+			field.Invalid(field.NewPath("metadata", "resourceVersion"), sent, "must be specified for an update"),
 		})
 	default:
 		return nil
@@ -137,7 +137,7 @@ func (r *request) prepareAndValidate(operation Operation, next, live object.Map)
 		if err := r.ctx.Err(); err != nil { // a CEL rule that was interrupted looks like a fault
 			return nil, err
 		}
-		return nil, invalid(r.kind.GVK.GroupKind(), r.key.Name, errs)
+		return nil, r.invalidObject(errs)
 	}
 	r.hiddenState = w.HiddenState
 	next, _, err := r.model.convert(w.Object, r.kind.GVK.GroupVersion().String())

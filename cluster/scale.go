@@ -3,6 +3,7 @@ package cluster
 import (
 	"net/http"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -109,7 +110,7 @@ func (r *request) changeScale(current object.Map, apply change) (object.Map, err
 		return nil, badRequest("%s: the scale has no spec.replicas", r.key)
 	case replicas < 0 && r.kind.Custom == nil:
 		return nil, invalid(schema.ScaleKind.GroupKind(), r.key.Name, field.ErrorList{
-			field.Invalid(field.NewPath("spec", "replicas"), replicas, "cannot be negative"),
+			field.Invalid(field.NewPath("spec", "replicas"), replicas, apivalidation.IsNegativeErrorMsg),
 		})
 	}
 	return wanted, r.admit(Update, wanted, current)

@@ -207,7 +207,7 @@ func (r *request) checkNamespace(obj object.Map) error {
 
 func (r *request) checkUID(uid string) error {
 	if stored := r.stored.content.String("metadata", "uid"); r.stored.exists() && uid != "" && uid != stored {
-		return r.conflict("the request is for the object with uid %s, but the stored one has uid %s", uid, stored)
+		return r.replacedSince(uid, stored)
 	}
 	return nil
 }

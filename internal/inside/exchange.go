@@ -17,6 +17,11 @@ import (
 type Exchange struct {
 	// Repeated tells the cluster of the keys that the body had twice, in the decoder's words.
 	Repeated []error
+	// Lenient marks a body whose format the server cannot read strictly. An unknown field then gets
+	// at most a warning.
+	Lenient bool
+	// NotOlderThan is the resourceVersion that a get asks for, if any.
+	NotOlderThan string
 
 	// Created says that there was no such object before.
 	Created bool

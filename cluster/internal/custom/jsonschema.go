@@ -150,7 +150,8 @@ func fieldError(err error, root string) *field.Error {
 	if value == nil || !object.IsScalar(value) {
 		value = field.OmitValueType{}
 	}
-	detail := strings.TrimPrefix(fault.Error(), fault.Name+" in body ")
+	limit, _ := fault.Valid.(int64)
+	detail := strings.TrimPrefix(fault.Error(), fault.Name+inBody)
 	detail = strings.NewReplacer("type integer,integer", "type integer", "type number,number", "type number").Replace(detail)
 	switch fault.Code() {
 	case openapierrors.RequiredFailCode:
@@ -158,13 +159,29 @@ func fieldError(err error, root string) *field.Error {
 	case openapierrors.EnumFailCode:
 		return field.NotSupported(path, value, allowedValues(fault.Values))
 	case openapierrors.TooLongFailCode:
-		return &field.Error{Type: field.ErrorTypeTooLong, Field: path.String(), BadValue: field.OmitValueType{}, Detail: detail}
+		return field.TooLong(path, "", int(limit))
 	case openapierrors.MaxItemsFailCode, openapierrors.TooManyPropertiesCode:
-		return &field.Error{Type: field.ErrorTypeTooMany, Field: path.String(), BadValue: value, Detail: detail}
+		count, _ := value.(int64)
+		return field.TooMany(path, int(count), int(limit))
 	case openapierrors.InvalidTypeCode:
-		return field.TypeInvalid(path, field.OmitValueType{}, detail)
+		return field.TypeInvalid(path, field.OmitValueType{}, detail).WithOrigin(byValidator)
 	default:
-		return field.Invalid(path, value, detail)
+		return field.Invalid(path, value, detail).WithOrigin(byValidator)
+	}
+}
+
+// The validator starts a message with the field and inBody, which only repeats what its error names.
+const (
+	inBody      = " in body "
+	byValidator = "openapi"
+)
+
+// RepeatFields puts that start back, for the clients that match on the server's whole message.
+func RepeatFields(errs field.ErrorList) {
+	for _, err := range errs {
+		if err.Origin == byValidator {
+			err.Detail = err.Field + inBody + err.Detail
+		}
 	}
 }
 

@@ -151,7 +151,7 @@ func (n node) quantity() *resource.Quantity {
 
 func (n node) notNegativeQuantity() {
 	if n.quantity().Sign() < 0 {
-		n.invalid("cannot be negative")
+		n.invalid(apivalidation.IsNegativeErrorMsg)
 	}
 }
 

@@ -41,7 +41,8 @@ func (n node) keepFixed(old object.Map, names ...string) {
 }
 
 // isImmutable gives no advice, since what helps depends on why the value differs. Package explain finds that out.
-const isImmutable = "is immutable"
+// Tools and tests look for these very words.
+const isImmutable = "field is immutable"
 
 // forbidChange is immutable for the fields whose change the server calls forbidden.
 func (n node) forbidChange(old any) {

@@ -135,7 +135,7 @@ func validateFrozen(w *Write, obj node, names ...string) {
 	for _, name := range append([]string{"immutable"}, names...) {
 		defaulted := name == "data" && w.Kind.GVK.Kind == "ConfigMap" // to an empty map, in Old too
 		if !obj.at(name).equals(w.Old[name]) || !defaulted && differsExactly(w, name) {
-			obj.at(name).forbidden("cannot change once immutable is true; other content needs an object with another name")
+			obj.at(name).forbidden(isImmutable + " once immutable is true; other content needs an object with another name")
 		}
 	}
 }

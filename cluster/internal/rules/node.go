@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -180,7 +181,7 @@ func (n node) satisfies(check func(string) []string) {
 // notNegative reports a number below zero.
 func (n node) notNegative() {
 	if n.number() < 0 {
-		n.invalid("cannot be negative")
+		n.invalid(apivalidation.IsNegativeErrorMsg)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -94,7 +95,7 @@ func (p *podCheck) warnOfSplitBytes(name string, amount node) {
 func validateResourceAmount(name string, amount node) {
 	quantity := amount.quantity()
 	if quantity.Sign() < 0 {
-		amount.invalid("cannot be negative")
+		amount.invalid(apivalidation.IsNegativeErrorMsg)
 	}
 	if IsExtendedResource(name) && quantity.MilliValue()%1000 != 0 {
 		amount.invalid("has to be a whole number")

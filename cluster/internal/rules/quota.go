@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -162,7 +163,7 @@ func validateQuotaAmounts(amounts node) {
 func (n node) amountOf(name string) {
 	whole := isObjectCount(name) || IsExtendedResource(name)
 	if n.quantity().Sign() < 0 {
-		n.invalid("cannot be negative")
+		n.invalid(apivalidation.IsNegativeErrorMsg)
 	} else if whole && n.quantity().MilliValue()%1000 != 0 {
 		n.invalid("has to be a whole number")
 	}
