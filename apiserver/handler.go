@@ -156,8 +156,11 @@ func (r *request) serveResource() (err error) {
 	}
 }
 
-// maxWarningBytes bounds the Warning headers of one answer, as clients bound what they will read.
-const maxWarningBytes = 64 << 10
+// Clients bound what they will read of an answer's headers.
+const (
+	maxWarningBytes     = 4 << 10
+	maxAllWarningsBytes = 64 << 10
+)
 
 func (r *request) hear(heard warning.Warning) {
 	if r.http.Method != http.MethodGet {
@@ -167,12 +170,15 @@ func (r *request) hear(heard warning.Warning) {
 }
 
 func (r *request) warn(text string) {
+	if len(text) > maxWarningBytes {
+		text = strings.ToValidUTF8(text[:maxWarningBytes], "") + "..."
+	}
 	header, size := r.w.Header(), len(text)
 	for _, earlier := range header["Warning"] {
 		size += len(earlier)
 	}
 	value, err := utilnet.NewWarningHeader(299, "-", display.Text(text))
-	if err == nil && size <= maxWarningBytes && !slices.Contains(header["Warning"], value) {
+	if err == nil && size <= maxAllWarningsBytes && !slices.Contains(header["Warning"], value) {
 		header.Add("Warning", value)
 	}
 }

@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -21,81 +20,80 @@ import (
 // sendJSON is the way out for a body that the linked k8s.io/api is too old to read.
 const sendJSON = "send JSON (set ContentType to " + jsonType + " in the client's config), or build with a newer k8s.io/api"
 
-// protobufReader has a scheme of its own, since programs add to client-go's while they run.
-var protobufReader = sync.OnceValues(func() (*protobuf.Serializer, error) {
+// maxMessageDepth is far past any real object. The generated decoders have no limit of their own, and
+// a CRD's schema can nest until the stack is full.
+const maxMessageDepth = 1000
+
+// goTypes is a scheme of our own, since programs add to client-go's while they run.
+var goTypes = sync.OnceValues(func() (*runtime.Scheme, error) {
 	scheme, builder := runtime.NewScheme(), runtime.NewSchemeBuilder(clientscheme.AddToScheme, apiextensionsv1.AddToScheme)
-	return protobuf.NewSerializer(scheme, scheme), builder.AddToScheme(scheme)
+	return scheme, builder.AddToScheme(scheme)
 })
 
 // decodeProtobuf reads the body through its Go type, which drops the fields that it does not have.
 // So those are looked for in the bytes.
 func (r *request) decodeProtobuf() (object.Map, error) {
-	reader, err := protobufReader()
+	scheme, err := goTypes()
 	if err != nil {
 		return nil, err
 	}
+	reader := protobuf.NewSerializer(scheme, scheme)
 	var envelope runtime.Unknown
-	if _, _, err := reader.Decode(r.Body, nil, &envelope); err != nil {
+	_, gvk, err := reader.Decode(r.Body, &r.Kind, &envelope)
+	if err != nil {
 		return nil, badRequest("the body is not protobuf: %v", err)
 	}
-	var into runtime.Object
-	if envelope.Kind == "DeleteOptions" { // they go by the group of the URL, which may have no Go types
-		into = &metav1.DeleteOptions{}
-	}
-	typed, gvk, err := reader.Decode(r.Body, &r.Kind, into)
-	switch {
-	case runtime.IsNotRegisteredError(err):
+	var typed runtime.Object
+	if gvk.Kind == deleteOptionsKind { // they go by the group of the URL, which may have no Go types
+		typed = &metav1.DeleteOptions{}
+	} else if typed, err = scheme.New(*gvk); err != nil {
 		return nil, unsupportedMedia("kubeapply: this program has no Go type for %.80s %.80s, and so cannot read it as protobuf; %s",
-			envelope.APIVersion, envelope.Kind, sendJSON)
-	case err != nil:
-		return nil, badRequest("the body is not protobuf: %v", err)
+			gvk.GroupVersion(), gvk.Kind, sendJSON)
 	}
-	for _, lost := range lostFields(envelope.Raw, reflect.TypeOf(typed), "") {
-		problem := fmt.Sprintf("kubeapply: the %s has protobuf field %d in %s, which this program's Go type lacks", gvk.Kind, lost.number, cmp.Or(lost.holder, "."))
-		if !lost.zero {
-			return nil, unsupportedMedia("%s; %s", problem, sendJSON)
-		}
-		r.warn(problem + "; it is empty, and is taken to be unset") // a client sends most fields even then
+	if err := r.checkFields(envelope.Raw, reflect.TypeOf(typed), []string{gvk.Kind}); err != nil {
+		return nil, err
+	}
+	if typed, _, err = reader.Decode(r.Body, gvk, typed); err != nil {
+		return nil, badRequest("the body is not protobuf: %v", err)
 	}
 	typed.GetObjectKind().SetGroupVersionKind(*gvk)
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 	if err != nil {
 		return nil, badRequest("reading a %s as protobuf: %v", gvk.Kind, err)
 	}
+	r.exchange.Lenient = true
 	return content, nil
 }
 
-// lostField is a field of a protobuf message that its Go type lacks.
-type lostField struct {
-	// holder is the message's path, as in .spec.containers.
-	holder string
-	number protowire.Number
-	zero   bool
-}
+// checkFields refuses a message with a value that its Go type has no field for. An empty one gets
+// only a warning, since a client sends most fields even when they are unset.
+func (r *request) checkFields(message []byte, t reflect.Type, path []string) error {
+	if len(path) > maxMessageDepth {
+		return badRequest("the %s is nested more than %d levels deep", path[0], maxMessageDepth)
+	}
+	for fields := fieldsOf(t); len(fields) > 0 && len(message) > 0; {
+		number, wireType, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return badRequest("the body is not protobuf: %v", protowire.ParseError(size))
+		}
+		_, _, tagSize := protowire.ConsumeTag(message)
+		value := message[tagSize:size]
+		message = message[size:]
 
-// lostFields compares a message, which is known to be well formed, with its Go type.
-func lostFields(message []byte, t reflect.Type, path string) (lost []lostField) {
-	fields := fieldsOf(t)
-	for len(fields) > 0 && len(message) > 0 {
-		number, wireType, tagSize := protowire.ConsumeTag(message)
-		if tagSize < 0 {
-			break
-		}
-		valueSize := protowire.ConsumeFieldValue(number, wireType, message[tagSize:])
-		if valueSize < 0 {
-			return append(lost, lostField{holder: path, number: number})
-		}
-		value := message[tagSize : tagSize+valueSize]
-		message = message[tagSize+valueSize:]
-		switch field, known := fields[number]; {
-		case !known:
-			lost = append(lost, lostField{path, number, len(value) == 1 && value[0] == 0})
-		case wireType == protowire.BytesType:
+		if field, known := fields[number]; !known {
+			problem := fmt.Sprintf("kubeapply: %.200s has protobuf field %d, which this program's Go type lacks", strings.Join(path, ""), number)
+			if len(value) > 1 || len(value) == 1 && value[0] != 0 {
+				return unsupportedMedia("%s; %s", problem, sendJSON)
+			}
+			r.warn(problem + "; it is empty, and is taken to be unset")
+		} else if wireType == protowire.BytesType {
 			inner, _ := protowire.ConsumeBytes(value)
-			lost = append(lost, lostFields(inner, field.holds, path+field.step)...)
+			if err := r.checkFields(inner, field.holds, append(path, field.step)); err != nil {
+				return err
+			}
 		}
 	}
-	return lost
+	return nil
 }
 
 type messageField struct {

@@ -1,7 +1,13 @@
 package apiserver
 
 import (
+	"fmt"
+	"slices"
 	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubeapply/kubeapply/apiserver/internal/discovery"
 )
 
 // checkServed refuses what a real server answers from something other than its store.
@@ -9,7 +15,7 @@ func (r *request) checkServed(oneShape bool) error {
 	subresource, _, _ := strings.Cut(r.Subresource, "/")
 	switch custom := r.kind.Custom; {
 	case subresource != "" && !r.kind.HasSubresource(subresource):
-		return errNoSuchPath()
+		return r.noSuchSubresource()
 	case subresource == "log":
 		return notServed("logs are not served: no container runs")
 	case subresource == "exec" || subresource == "attach" || subresource == "portforward" || subresource == "proxy":
@@ -21,9 +27,25 @@ func (r *request) checkServed(oneShape bool) error {
 	case custom != nil && custom.HasWebhook && r.Kind.Version != custom.StorageVersion && !oneShape:
 		return notServed("conversion webhooks are not served: %s is stored at %s and needs its webhook for %s; ask for %[2]s",
 			r.Resource.GroupResource(), custom.StorageVersion, r.Kind.Version)
+	case r.Verb == verbWatch && r.http.Header.Get("Upgrade") != "":
+		return notServed("a watch over a WebSocket is not served; ask without the Upgrade header")
+	case r.Subresource != subresource:
+		return errNoSuchPath()
+	case subresource == "" && !slices.Contains(discovery.Verbs(&r.kind.Listing), strings.Replace(r.Verb, verbApply, verbPatch, 1)):
+		return errMethod()
 	default:
 		return nil
 	}
+}
+
+// noSuchSubresource follows the server, whose handler of custom resources blames the object.
+func (r *request) noSuchSubresource() error {
+	if r.kind.Custom == nil {
+		return errNoSuchPath()
+	}
+	status := apierrors.NewNotFound(r.Resource.GroupResource(), r.Name)
+	status.ErrStatus.Message += fmt.Sprintf(": its CustomResourceDefinition has no subresource %.80q", r.Subresource)
+	return status
 }
 
 // refuseImpersonation keeps a test of RBAC from passing because everything is allowed.
