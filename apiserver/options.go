@@ -37,13 +37,21 @@ func (o Options) cluster(ctx context.Context) (*cluster.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := loadDump(ctx, c, o.DumpPaths); err != nil {
-		return nil, fmt.Errorf("DumpPaths: %w", err)
+	var dump, definitions *manifest.Set
+	if len(o.DumpPaths) > 0 {
+		if dump, err = manifest.ReadPaths(o.DumpPaths, manifest.Options{Dump: true, Compact: true}); err == nil {
+			err = dump.Err()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("DumpPaths: %w", err)
+		}
 	}
-	if err := installDefinitions(ctx, c, o.CRDPaths); err != nil {
-		return nil, fmt.Errorf("CRDPaths: %w", err)
+	if len(o.CRDPaths) > 0 {
+		if definitions, err = manifest.ReadPaths(o.CRDPaths, seed.Reading()); err != nil {
+			return nil, fmt.Errorf("CRDPaths: %w", err)
+		}
 	}
-	return c, nil
+	return c, seed.Fill(ctx, c, dump, definitions)
 }
 
 func (o Options) emptyCluster(ctx context.Context) (*cluster.Cluster, error) {
@@ -63,29 +71,4 @@ func (o Options) emptyCluster(ctx context.Context) (*cluster.Cluster, error) {
 	}
 	c := cluster.New(options)
 	return c, seed.System(ctx, c)
-}
-
-func loadDump(ctx context.Context, c *cluster.Cluster, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	set, err := manifest.ReadPaths(paths, manifest.Options{Dump: true, Compact: true})
-	if err == nil {
-		err = set.Err()
-	}
-	if err != nil {
-		return err
-	}
-	return c.Load(ctx, set.Unstructured()...)
-}
-
-func installDefinitions(ctx context.Context, c *cluster.Cluster, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	set, err := manifest.ReadPaths(paths, seed.Reading())
-	if err != nil {
-		return err
-	}
-	return seed.Definitions(ctx, c, set)
 }

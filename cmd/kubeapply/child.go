@@ -20,7 +20,10 @@ const exitBySignal = 128
 // catchSignals keeps the signals that would end this program from doing so, until release.
 func catchSignals() (signals <-chan os.Signal, release func()) {
 	caught := make(chan os.Signal, 4)
-	signal.Notify(caught, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	signal.Notify(caught, os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(caught, syscall.SIGHUP)
+	}
 	return caught, func() { signal.Stop(caught) }
 }
 

@@ -94,8 +94,7 @@ func (f *serveFlags) run(command *cobra.Command, args []string) error {
 	}
 	child := exec.CommandContext(command.Context(), args[0], args[1:]...)
 	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
-	// kubectl caches discovery by port, and a later server with other kinds may get the same one.
-	child.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig, "USE_EXISTING_CLUSTER=true", "KUBECACHEDIR="+filepath.Join(scratch, "cache"))
+	child.Env = append(environmentFor(kubeconfig, scratch), "USE_EXISTING_CLUSTER=true")
 	code, err := runChild(child, signals)
 	if err != nil {
 		return err
@@ -103,28 +102,19 @@ func (f *serveFlags) run(command *cobra.Command, args []string) error {
 	return code
 }
 
-// fill gives the cluster what --live and --crd name, in the order of [apiserver.Options].
-func (f *serveFlags) fill(command *cobra.Command, c *cluster.Cluster) error {
+// fill gives the cluster what --live and --crd name. Unlike the server's options, they take standard input.
+func (f *serveFlags) fill(command *cobra.Command, c *cluster.Cluster) (err error) {
 	in := &input{command: command}
-	ctx := cluster.WithWarnings(command.Context(), func(text string) { warn(command, text) })
+	var dump, definitions *manifest.Set
 	if len(f.live) > 0 {
-		dump, err := in.whole("--live", f.live, manifest.Options{Dump: true})
-		if err != nil {
+		if dump, err = in.whole("--live", f.live, manifest.Options{Dump: true}); err != nil {
 			return err
 		}
-		if err := c.Load(ctx, dump.Unstructured()...); err != nil {
-			return fmt.Errorf("--live: %w", err)
+	}
+	if len(f.crds) > 0 {
+		if definitions, err = in.set(f.crds, seed.Reading()); err != nil {
+			return fmt.Errorf("--crd: %w", err)
 		}
 	}
-	if len(f.crds) == 0 {
-		return nil
-	}
-	set, err := in.set(f.crds, seed.Reading())
-	if err == nil {
-		err = seed.Definitions(ctx, c, set)
-	}
-	if err != nil {
-		return fmt.Errorf("--crd: %w", err)
-	}
-	return nil
+	return seed.Fill(cluster.WithWarnings(command.Context(), func(text string) { warn(command, text) }), c, dump, definitions)
 }

@@ -27,7 +27,7 @@ func For(config *rest.Config, context, namespace string) []byte {
 }
 
 // Write puts data at path, for its owner alone. The file appears whole or not at all. It does not
-// replace a kubeconfig that has other clusters, whose credentials would be lost.
+// replace a kubeconfig that has other clusters, users or contexts, which would be lost.
 func Write(path string, data []byte) error {
 	err := checkReplaceable(path, data)
 	if err == nil {
@@ -50,20 +50,20 @@ func checkReplaceable(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	ours := clusterNames(data)
-	for _, name := range clusterNames(old) {
+	ours := entryNames(data)
+	for _, name := range entryNames(old) {
 		if !slices.Contains(ours, name) {
-			return fmt.Errorf("it has the cluster %q, which would be lost; name another file, or remove this one", name)
+			return fmt.Errorf("it has an entry for %q, which would be lost; name another file, or remove this one", name)
 		}
 	}
 	return nil
 }
 
-func clusterNames(data []byte) (names []string) {
-	var config struct{ Clusters []struct{ Name string } }
+func entryNames(data []byte) (names []string) {
+	var config struct{ Clusters, Users, Contexts []struct{ Name string } }
 	_ = yaml.Unmarshal(data, &config) // what is no kubeconfig has none
-	for _, cluster := range config.Clusters {
-		names = append(names, cluster.Name)
+	for _, entry := range slices.Concat(config.Clusters, config.Users, config.Contexts) {
+		names = append(names, entry.Name)
 	}
 	return names
 }

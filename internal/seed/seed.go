@@ -41,11 +41,24 @@ func priorityClass(name string, value int64) map[string]any {
 	return map[string]any{"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": map[string]any{"name": name}, "value": value}
 }
 
-// Reading is how to read the files for [Definitions].
+// Reading is how to read the files of definitions for [Fill].
 func Reading() manifest.Options { return manifest.Options{Dump: true, SkipValidation: true} }
 
-// Definitions creates the CustomResourceDefinitions of a set, or replaces those that exist.
-func Definitions(ctx context.Context, c *cluster.Cluster, set *manifest.Set) error {
+// Fill loads a dump, and creates the CustomResourceDefinitions among definitions. Either may be nil.
+func Fill(ctx context.Context, c *cluster.Cluster, dump, definitions *manifest.Set) error {
+	if err := define(ctx, c, definitions); err != nil || dump == nil {
+		return err
+	}
+	if err := c.Load(ctx, dump.Unstructured()...); err != nil {
+		return err
+	}
+	return define(ctx, c, definitions) // the dump's objects needed them first, and its own must not win
+}
+
+func define(ctx context.Context, c *cluster.Cluster, set *manifest.Set) error {
+	if set == nil {
+		return nil
+	}
 	for _, fault := range set.Errors {
 		if fault.Path != ".kind" || fault.Stopped { // a kustomization.yaml need have no kind
 			return fault
@@ -62,7 +75,7 @@ func Definitions(ctx context.Context, c *cluster.Cluster, set *manifest.Set) err
 		}
 	}
 	if !found {
-		return errors.New("there is no CustomResourceDefinition in these files (the folders inside a folder are not read)")
+		return errors.New("there is no CustomResourceDefinition in the files given for CRDs (the folders inside a folder, such as bases, are not read)")
 	}
 	return nil
 }
