@@ -3,7 +3,7 @@
 // and, through a kubeconfig, kubectl and Helm.
 //
 //	func TestReconcile(t *testing.T) {
-//		server := apiserver.Start(t, apiserver.Options{CRDPaths: []string{"../config/crd"}})
+//		server := apiserver.Start(t, apiserver.Options{CRDPaths: []string{"../config/crd/bases"}})
 //		manager, err := ctrl.NewManager(server.Config(), ctrl.Options{})
 //		...
 //	}
