@@ -169,8 +169,11 @@ func (f *ownersFlags) choose(catalog *openapi.Catalog, args []string) (err error
 		}
 		args = args[1:]
 	}
-	if len(args) > 1 || len(args) == 1 && f.query.path != "" {
+	switch {
+	case len(args) > 1 || len(args) == 1 && f.query.path != "":
 		return errors.New("owners takes one path at most, after the TYPE or TYPE/NAME")
+	case len(args) == 1 && f.scope.name == "" && !strings.HasPrefix(args[0], "."):
+		return fmt.Errorf("%q could be a name or a path: write a name as TYPE/NAME, and start a path with a dot", args[0])
 	}
 	f.query.path += strings.Join(args, "")
 	return nil

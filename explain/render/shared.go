@@ -21,9 +21,9 @@ func (p *page) shared(objects []explain.Object) {
 	limitedBy(p, 0, groups, mostEntries, "object", length, func(group []explain.Object) {
 		first := group[0].Shared
 		p.add(0, p.paint(strong, count(len(group), "object")+":"), p.prose(group[0].Manager+" will share fields with "+strings.Join(first.Managers, ", ")))
-		follows := "one that the manifest drops will stay"
+		follows := "a shared field that the manifest drops will stay"
 		if first.Conflicts {
-			follows = "the next change to one of them will conflict, and " + follows
+			follows = "the next change to a shared field will conflict, and one that the manifest drops will stay"
 		}
 		p.add(1, "note:", follows)
 		if first.Remedy != nil {

@@ -10,7 +10,7 @@ func TestOwnersInACluster(t *testing.T) {
 	admin := Admin(t)
 	admin.Apply(deployment("replicas: 3", ""), `{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: hunter2}}`)
 	admin.Kubectl("", "scale", "deployment/web", "--replicas=7")
-	const replicas = `kubectl \(update of scale\) +\.spec\.replicas +7 `
+	const replicas = `kubectl \(update of scale\) +\.spec\.replicas +7 +`
 	reader, local := admin.Reader(), admin.NamespaceReader()
 	for _, tt := range []struct {
 		user      User
@@ -26,6 +26,7 @@ func TestOwnersInACluster(t *testing.T) {
 		{reader, "-A deployments .spec.replicas", 0, admin.Namespace + `/web\n +` + replicas},
 		{reader, "namespace/" + admin.Namespace, 0, `kubectl-create \(update\)`},
 		{local, "-A deployments", 2, `lacks the right to list deployments.apps at the cluster scope\n$`},
+		{local, "deploy web", 2, `write a name as TYPE/NAME`},
 		{local, "deploy/none", 2, `has no Deployment "none"\n$`},
 	} {
 		got := tt.user.Run("", "kubeapply", append([]string{"owners", "--from-cluster"}, strings.Fields(tt.arguments)...)...)
