@@ -80,7 +80,11 @@ func clientTurn(calls []*rehearsal.Call) *turn {
 		t.send(sent)
 	default:
 		tool.how.edits, tool.how.subresource = true, last.Subresource
-		t.send(named(nil, last))
+		var asked object.Map
+		if last.Err != nil && last.Subresource == "" { // the fields that a refusal names are found in it
+			asked = object.WithOwnMetadata(object.AsMap(last.Content()))
+		}
+		t.send(named(asked, last))
 	}
 	if len(calls) > 1 {
 		t.result.Patch = nil // no one of them is all that was sent

@@ -53,10 +53,14 @@ func recognizeHelm(ctx context.Context, h *hearing) {
 		running := slices.DeleteFunc(slices.Clone(runs), func(run *helmRun) bool {
 			return run.start.Agent() != call.Agent() || call.Number < run.start.Number || call.Number > run.end
 		})
-		switch at := slices.IndexFunc(running, func(run *helmRun) bool { return run.has(call.ID()) }); {
-		case at >= 0:
-			running[at].calls = append(running[at].calls, call)
-		case hooks.take(ctx, call, running):
+		writes := slices.IndexFunc(running, func(run *helmRun) bool { return run.next[call.ID()] != nil })
+		drops := slices.IndexFunc(running, func(run *helmRun) bool { return run.deployed[call.ID()] != nil })
+		switch {
+		case writes >= 0:
+			running[writes].calls = append(running[writes].calls, call)
+		case hooks.take(ctx, call, running): // what was in the last manifest may be a hook now
+		case drops >= 0:
+			running[drops].calls = append(running[drops].calls, call)
 		case !apierrors.IsAlreadyExists(call.Err): // as the release's namespace and the crds folder may
 			h.open = append(h.open, call)
 		}
@@ -162,19 +166,20 @@ func asSecrets(records ...*unstructured.Unstructured) (secrets []*unstructured.U
 	return secrets
 }
 
-func (run *helmRun) has(id object.ID) bool { return run.next[id] != nil || run.deployed[id] != nil }
-
 func (h *hearing) addHelmRun(ctx context.Context, run *helmRun) {
 	run.readFlags(ctx)
 	calls := slices.DeleteFunc(run.calls, func(call *rehearsal.Call) bool {
 		return call.Err != nil && (!call.Writes() || call.Verb == rehearsal.Delete && apierrors.IsNotFound(call.Err))
 	})
 	var turns []*turn
-	for _, about := range grouped(append(calls, run.keptByUninstall(ctx)...), (*rehearsal.Call).ID) {
-		t := newTurn(about)
+	for _, ofOne := range grouped(append(calls, run.keptByUninstall(ctx)...), (*rehearsal.Call).ID) {
+		t := newTurn(ofOne)
 		t.tool, t.place, t.hasRemedies = run.helmApplier, run.start.Number, run.start.Program() == helmProgram
 		if written := run.next[t.last().ID()]; written != nil {
 			run.send(t, written[len(written)-1])
+		} else if !t.last().Writes() && !run.keeps(ctx, t.last()) {
+			h.warnings = append(h.warnings, about(t.last(), "has left the release, and Helm does not delete it"))
+			continue
 		}
 		turns = append(turns, t)
 	}
@@ -207,6 +212,12 @@ func (run *helmRun) readFlags(ctx context.Context) {
 		}
 	}
 	run.setRelease(run.Release)
+}
+
+// keeps reports whether the object of a call has a resource policy, live or in the last manifest.
+func (run *helmRun) keeps(ctx context.Context, call *rehearsal.Call) bool {
+	hasPolicy := func(content object.Map) bool { return content.Has("metadata", "annotations", helmmeta.PolicyAnnotation) }
+	return hasPolicy(run.deployed.find(call.ID())) || hasPolicy(call.Start.Object(ctx, call))
 }
 
 // keptByUninstall returns a read of each object that an uninstall passes over without one.

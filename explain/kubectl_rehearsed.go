@@ -44,12 +44,12 @@ func (h *hearing) addKubectlRun(ctx context.Context, calls []*rehearsal.Call) {
 		return !call.Writes() && (call.Verb != rehearsal.Get || call.Err != nil || run.flags.ServerSide) ||
 			call.Verb == rehearsal.Delete && apierrors.IsNotFound(call.Err)
 	})
-	for _, about := range grouped(calls, (*rehearsal.Call).ID) {
-		if parent := ofParent(about); len(parent) > 0 && !slices.ContainsFunc(about, isMembersWrite) {
+	for _, ofOne := range grouped(calls, (*rehearsal.Call).ID) {
+		if parent := ofParent(ofOne); len(parent) > 0 && !slices.ContainsFunc(ofOne, isMembersWrite) {
 			h.turns = append(h.turns, parentTurn(parent))
 			continue
 		}
-		t, k := newTurn(about), run
+		t, k := newTurn(ofOne), run
 		if !h.readKubectlTurn(ctx, t) {
 			continue
 		}

@@ -48,7 +48,9 @@ func (p *planner) tryPods(ctx context.Context, explanations []*explanation, lost
 			continue
 		}
 		result := p.reread(ctx, e.result)
-		changes = slices.DeleteFunc(changes, func(earlier *podChange) bool { return earlier.e.Ref == e.Ref }) // a rehearsed script wrote it twice
+		if e.scene != nil { // a rehearsed script may write it twice
+			changes = slices.DeleteFunc(changes, func(earlier *podChange) bool { return earlier.e.Ref == e.Ref })
+		}
 		change := &podChange{e: e, before: workloadOf(contentOf(result.Before)), after: workloadOf(contentOf(result.After))}
 		if e.Outcome == Deleted {
 			change.after = nil

@@ -88,17 +88,17 @@ func (f *rehearseFlags) run(command *cobra.Command, tool []string) error {
 }
 
 func (f *rehearseFlags) validate(command *cobra.Command) error {
-	if len(f.live.dumps) > 0 {
-		return refuseFlags(command, "cannot go with --live", "from-cluster", "save-live")
-	}
-	if command.Flags().Changed("from-cluster") && !f.live.fromCluster {
-		return errors.New("--from-cluster=false needs --live")
-	}
 	// An empty variable in a CI job must not choose the current context.
 	for _, name := range []string{"kubeconfig", "context"} {
 		if flag := command.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
+	}
+	if len(f.live.dumps) > 0 {
+		return refuseFlags(command, "cannot go with --live", "from-cluster", "save-live")
+	}
+	if command.Flags().Changed("from-cluster") && !f.live.fromCluster {
+		return errors.New("--from-cluster=false needs --live")
 	}
 	f.live.fromCluster = true
 	return f.live.validate(command)
