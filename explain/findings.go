@@ -135,7 +135,7 @@ func (w *write) notes(o Object, walked *walker) (notes []string) {
 	root := w.root()
 	absorbed := root.managers(byAbsorbed)
 	switch changed := slices.ContainsFunc(walked.verdicts, func(v verdict) bool { return v.field.changed() }); {
-	case w.patch != nil && !o.Written:
+	case w.patch != nil && !o.Written && !w.edits:
 		notes = append(notes, "a patch is sent on each apply, and changes nothing")
 	case o.Written && len(absorbed) > 0 && w.dryRun == "":
 		notes = append(notes, cmp.Or(w.tool.wording().migrates, "the fields of "+listed(absorbed)+" pass to "+w.manager))

@@ -134,7 +134,7 @@ func (r *rehearser) explain(ctx context.Context, p *planner, t *turn) *explanati
 			return nil
 		}
 	}
-	if scene.SkipRemedies = p.SkipRemedies || !t.hasRemedies; e.remediable == 0 || scene.SkipRemedies {
+	if scene.SkipRemedies = p.SkipRemedies || !t.hasRemedies; e.remediable == 0 && !e.sharesFields || scene.SkipRemedies {
 		return e
 	}
 	// As in a plan, a remedy starts from the end of the run, where all that the object needs is there.

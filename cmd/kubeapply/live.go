@@ -30,9 +30,12 @@ func (f *liveFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&f.fromCluster, "from-cluster", false, "read what the plan needs from the cluster, with GET alone; implied by --kubeconfig and --context")
 	f.connection.register(command)
-	flags.StringVar(&f.destination, "destination-context", "", "Flux, Argo CD: the `name` of the context of the cluster that is applied to, if the settings name one; implies --from-cluster")
 	flags.StringVar(&f.saveTo, "save-live", "", "save all that was read from the cluster, Secrets too, in this `file`, for a later --live")
 	flags.StringArrayVar(&f.dumps, "live", nil, "a `file` from --save-live, or a dump from kubectl get -o yaml --show-managed-fields; repeatable (default: an empty cluster)")
+}
+
+func (f *liveFlags) registerDestination(command *cobra.Command) {
+	command.Flags().StringVar(&f.destination, "destination-context", "", "Flux, Argo CD: the `name` of the context of the cluster that is applied to, if the settings name one; implies --from-cluster")
 }
 
 func (f *liveFlags) connects() bool {

@@ -65,6 +65,7 @@ A dump does not tell your context's namespace, so give -n if that is not default
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders inside a folder too")
 	f.lastApplied.register(command)
 	f.live.register(command)
+	f.live.registerDestination(command)
 	flags.StringArrayVar(&f.previous, "previous", nil, "the `manifests` that were applied last time, such as helm get manifest prints")
 	f.tool.register(command)
 	f.catalog.register(command)
