@@ -106,8 +106,12 @@ func (r *run) locate(ctx context.Context, client applyset.Client, t *task) (*sch
 	if err := advice.CheckAddress(t.Key); err != nil {
 		return nil, err
 	}
-	// A server has no such address. It is not asked, since a Client may fill in a namespace.
+	// A server has no such address, and says so with a status only for a built-in kind. It is not
+	// asked, since a Client may fill in a namespace.
 	if kind.Namespaced() && t.Key.Namespace == "" {
+		if kind.Custom() {
+			return nil, errNoNamespace
+		}
 		return nil, object.WithStatus(apierrors.NewGenericServerResponse(http.StatusNotFound, "", runtimeschema.GroupResource{}, "", "", 0, false), errNoNamespace)
 	}
 	t.Before, err = t.find(ctx, client)

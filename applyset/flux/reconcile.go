@@ -155,9 +155,10 @@ func (r *run) fail(t *task, cause error) error {
 	}
 	var hint string
 	switch {
+	case advice.Status(cause) == nil:
 	case errors.Is(cause, errNoNamespace):
 		hint = errNoNamespace.Error()
-	case t.deleted && advice.Status(cause) != nil:
+	case t.deleted:
 		hint = "force has already deleted the live object"
 	}
 	t.Action, t.After, t.Err = applyset.Failed, nil, advice.Error(t.Manifest, about, cause, hint)

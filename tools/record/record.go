@@ -144,6 +144,7 @@ func (r *recorder) step(ctx context.Context, step fixtures.Step) (object.Map, er
 		case w.code >= http.StatusBadRequest && !result.Bool("ok"):
 			add("errors", shortStatus(w.reply))
 		case w.code >= http.StatusBadRequest || w.method == http.MethodDelete:
+		case w.dryRun() && step.Op == fixtures.Flux: // its dry runs are its own business
 		case w.dryRun():
 			add("returned", map[string]any(w.reply))
 		default:
@@ -172,7 +173,7 @@ func (r *recorder) perform(ctx context.Context, step fixtures.Step) (object.Map,
 	case fixtures.ArgoCD:
 		return r.argoCD(ctx, step)
 	case fixtures.Flux:
-		return nil, fmt.Errorf("this recorder cannot play op %s, which needs the tool's own controller: see docs/testing.md", step.Op)
+		return r.home.flux(ctx, step)
 	case fixtures.Patch, fixtures.Scale, fixtures.Delete:
 		code, err := r.request(ctx, step)
 		return object.Map{"ok": code < http.StatusBadRequest}, err
