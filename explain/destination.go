@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
 )
 
-// This file keeps a plan from being made against the cluster that only holds a controller's settings.
+// This file gives a controller its settings, and keeps a plan from the cluster that only holds those.
 
 // useSettings hands a tool the objects that it is set up by. For a controller they may name another
 // cluster, and then the plan stops unless the user has said that this is the one.
@@ -29,6 +32,20 @@ func useSettings(tool applier, objects []*unstructured.Unstructured, isDestinati
 			"plan with --from-cluster, and name that cluster's context with --destination-context", setting)
 	}
 	return nil
+}
+
+// withoutSettings leaves out of a dump what a controller is only set up by, and does not write. Nothing
+// then asks for the definitions or the owners of those objects.
+func withoutSettings(tool applier, dump []*unstructured.Unstructured, manifests *manifest.Set) []*unstructured.Unstructured {
+	controller, syncs := tool.(syncer)
+	if !syncs {
+		return dump
+	}
+	planned := indexed(manifests, "")
+	return slices.DeleteFunc(slices.Clone(dump), func(obj *unstructured.Unstructured) bool {
+		id := contentOf(obj).ID()
+		return controller.isSettings(id) && planned[object.ID{GroupKind: id.GroupKind, Name: id.Name}] == nil && !tool.mayTouch(obj)
+	})
 }
 
 // readSettings is useSettings for a plan on c, which copies the cluster that read reads.

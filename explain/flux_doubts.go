@@ -13,7 +13,7 @@ import (
 
 // This file says what a plan for Flux may miss.
 
-// withOwnRecords adds nothing, since the inventory is in a status. It notes what the plan's cluster lacks of that.
+// withOwnRecords adds nothing, since the inventory is in a status. It notes what doubts need to know of the cluster.
 func (x *fluxApplier) withOwnRecords(ctx context.Context, p *planner, explanations []*explanation) []*explanation {
 	absent := func(r flux.Resource) bool { return read(ctx, p.origin, r.GVK, r.Key) == nil }
 	x.settings.noneLive = len(x.Options.Inventory) > 0 && !slices.ContainsFunc(x.Options.Inventory, func(r flux.Resource) bool { return !absent(r) })
@@ -25,6 +25,9 @@ func (x *fluxApplier) withOwnRecords(ctx context.Context, p *planner, explanatio
 	x.settings.labelled = x.FromLive && len(x.Options.Inventory) == 0 && slices.ContainsFunc(explanations, func(e *explanation) bool {
 		return fluxrules.Owns(x.Options.Namespace, x.Options.Name, read(ctx, p.origin, e.result.GVK, e.result.Key))
 	})
+	if slices.ContainsFunc(explanations, func(e *explanation) bool { return e.Outcome == Refused && e.result.Sent != nil }) {
+		x.settings.unreached = len(x.manifests.Objects) - len(explanations)
+	}
 	return explanations
 }
 
@@ -37,6 +40,7 @@ func (x *fluxApplier) doubts() []Unchecked {
 	}
 	s, hasInventory := x.settings, len(x.Options.Inventory)+len(x.settings.encrypted) > 0
 	add(s.spec.Bool("suspend"), "", "the Kustomization is suspended, so none of this happens until it is resumed")
+	add(s.unreached > 0, "", "Flux stops at the first failure and prunes nothing, so the report lacks "+countOf(int64(s.unreached), "other object"))
 	add(s.labelled && !hasInventory, "no-inventory",
 		"live objects have the Kustomization's labels, and it has no status.inventory, so the plan misses what is pruned; take it from the cluster, not from Git")
 	add(s.noneLive && x.FromLive, "inventory-absent", "none of the objects in the Kustomization's inventory is live, so these may be the objects of another cluster")

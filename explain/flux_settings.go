@@ -31,6 +31,8 @@ type fluxSettings struct {
 	labelled, noneLive bool
 	// undumped are the objects to prune that a dump lacks.
 	undumped []Ref
+	// unreached counts the manifests that a failure keeps from being applied.
+	unreached int
 }
 
 func (x *fluxApplier) kustomization() flux.Resource {
@@ -91,6 +93,10 @@ func (x *fluxApplier) usable() error {
 	default:
 		return nil
 	}
+}
+
+func (x *fluxApplier) isSettings(id object.ID) bool {
+	return id == inventoryID(x.kustomization()) || id == inventoryID(fluxController())
 }
 
 func (x *fluxApplier) elsewhere() string {

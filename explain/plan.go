@@ -88,6 +88,11 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 			return nil, fmt.Errorf("reading the CRDs: %w", err)
 		}
 	}
+	dump := live
+	if err := useSettings(tool, dump, false); err != nil {
+		return nil, err
+	}
+	live = withoutSettings(tool, dump, manifests)
 	now := afterLastWrite(live)
 	c := cluster.New(cluster.Options{
 		Catalog: catalog, Stock: true, Mutating: options.Mutating, Validating: options.Validating,
@@ -101,12 +106,8 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	if err != nil {
 		return nil, err
 	}
-	dump := live
-	live = withoutOdd(dump, odd)
+	live = withoutOdd(live, odd)
 	inside.Of(c).CreditQuotas()
-	if err := useSettings(tool, dump, false); err != nil {
-		return nil, err
-	}
 	assumed, err := assumeNamespaces(ctx, c, live, selectedBy(options.Kubectl.Selector, manifests), tool.namespace())
 	if err != nil {
 		return nil, err

@@ -21,6 +21,8 @@ type syncer interface {
 	// usable comes after useDump, which gets a whole dump or else only what fetch has read. It fails
 	// if the tool's settings were not found there.
 	usable() error
+	// isSettings reports whether a live object is a Kustomization, an Application or their like.
+	isSettings(id object.ID) bool
 	// elsewhere names the setting that may send the objects to another cluster, or is empty.
 	elsewhere() string
 	// review puts the verdicts on a write in the tool's own terms. It may drop some, and add others.

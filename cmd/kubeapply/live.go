@@ -50,6 +50,8 @@ func (f *liveFlags) validate(command *cobra.Command) error {
 		return refuseFlags(command, "cannot go with --from-cluster=false", "kubeconfig", "context", "destination-context", "save-live")
 	case given("destination-context") && f.destination == "":
 		return errors.New("--destination-context is empty")
+	case given("destination-context") && given("live"):
+		return errors.New("--destination-context reads a cluster, and cannot go with --live; a file that --save-live wrote with it needs no context")
 	case !f.connects():
 		return errors.Join(refuseFlags(command, "is empty", "kubeconfig", "context"), refuseFlags(command, "needs --from-cluster", "save-live"))
 	case given("save-live") && (f.saveTo == "" || f.saveTo == standardInput):
