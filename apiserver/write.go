@@ -27,7 +27,10 @@ func optionsOf[T any](r *request, convert func(*url.Values, *T, conversion.Scope
 }
 
 // exchanging returns the cluster for the request's one write.
-func (r *request) exchanging() *cluster.Cluster { return inside.Of(r.cluster).Exchanging(&r.exchange) }
+func (r *request) exchanging() *cluster.Cluster {
+	r.exchange.Deleter = r.Manager
+	return inside.Of(r.cluster).Exchanging(&r.exchange)
+}
 
 func (r *request) create() error {
 	options, err := optionsOf(r, metav1.Convert_url_Values_To_v1_CreateOptions)

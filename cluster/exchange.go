@@ -33,7 +33,9 @@ func (c *Cluster) takeExchange(asked *call) *Cluster {
 	if c == nil || c.exchange == nil {
 		return c
 	}
-	asked.exchange = c.exchange
+	if asked.exchange = c.exchange; asked.verb == inside.Delete {
+		asked.manager = c.exchange.Deleter
+	}
 	return internals{c}.Telling(c.listener)
 }
 

@@ -22,6 +22,8 @@ type Exchange struct {
 	Lenient bool
 	// NotOlderThan is the resourceVersion that a get asks for, if any.
 	NotOlderThan string
+	// Deleter is logged as the manager of a delete, whose options name none.
+	Deleter string
 
 	// Created says that there was no such object before.
 	Created bool

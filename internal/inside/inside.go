@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -40,6 +41,8 @@ type Cluster[C any] interface {
 	// Changes returns the log from a position on. The log is bounded, so a reader that falls too
 	// far behind gets false, and must look at the objects themselves.
 	Changes(from Position) (changes []Change, complete bool)
+	// Past returns what the log still has of one object, at the version asked for.
+	Past(ctx context.Context, gvk schema.GroupVersionKind, key types.NamespacedName) (*Past, error)
 	// WatchShared is Watch without a copy of each object for each watcher.
 	WatchShared(ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) (*Watch, error)
 
@@ -86,6 +89,16 @@ type Change struct {
 	// Revision is the cluster's after the change.
 	Revision uint64
 	Writer
+}
+
+// Past is the remembered writes to one object. Its contents must not be changed.
+type Past struct {
+	// Before is the object before the first of them, or nil.
+	Before object.Map
+	// Changes have no Old.
+	Changes []Change
+	// Forgotten says that the log may no longer have the write that made the object.
+	Forgotten bool
 }
 
 // Writer is the request behind a change.
