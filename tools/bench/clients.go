@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/remote"
 	"github.com/kubeapply/kubeapply/tools/controlplane"
 )
@@ -91,16 +90,8 @@ func realServerContest(ctx context.Context, s *subject) (contestants, error) {
 }
 
 func dryRunOn(ctx context.Context, server *controlplane.ControlPlane, s *subject) (operation, error) {
-	player, err := remote.New(server.Config())
+	deployments, err := replayOn(ctx, server.Config(), s)
 	if err != nil {
-		return nil, err
-	}
-	peer, err := dynamic.NewForConfig(server.Config())
-	if err != nil {
-		return nil, err
-	}
-	deployments := peer.Resource(appsv1.SchemeGroupVersion.WithResource(s.kind.Resource())).Namespace(s.key().Namespace)
-	if _, err := fixtures.Replay(ctx, s.scenario, fixtures.Options{Client: scaler{player, deployments}}); err != nil {
 		return nil, err
 	}
 	return func() error {

@@ -42,7 +42,9 @@ func measurePeers(ctx context.Context, s settings, out *report) error {
 		contests = append(contests,
 			contest{"cluster-real-server", "a real server's dry run", 0, realServerContest},
 			contest{"route-with-rules", "a real server's dry run", 3, routeContest(routeWithNewWeight)},
-			contest{"route-all-new", "a real server's dry run", 0, routeContest(routeWithAllNew)})
+			contest{"route-all-new", "a real server's dry run", 0, routeContest(routeWithAllNew)},
+			contest{"server-apply", "a real server", 3, httpContest(applyDeployment)},
+			contest{"server-apply-tiny", "a real server", 3, httpContest(applyConfigMap)})
 	}
 	out.line("name\tours\tallocations\tpeer\tallocations\tratio\tat least\t\tthe peer")
 	for _, c := range contests {
@@ -55,6 +57,11 @@ func measurePeers(ctx context.Context, s settings, out *report) error {
 	if s.only.MatchString("cold-start") {
 		if err := measureColdStart(ctx, s, subject, out); err != nil {
 			return fmt.Errorf("cold-start: %w", err)
+		}
+	}
+	if s.only.MatchString("server-start") && os.Getenv(controlplane.AssetsVariable) != "" {
+		if err := measureServerStart(ctx, s, out); err != nil {
+			return fmt.Errorf("server-start: %w", err)
 		}
 	}
 	return nil
