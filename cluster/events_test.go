@@ -35,6 +35,9 @@ func TestAnEventIsOneObjectInBothGroups(t *testing.T) {
 			if note := h.must(h.get(parse(groupedEvent))).Object["note"]; note != "again" {
 				t.Errorf("after a patch in the core group, the note is %q", note)
 			}
+			if entries := h.must(h.get(parse(coreEvent))).GetManagedFields(); len(entries) > 1 {
+				t.Errorf("a server drops the entries of the other group, but there are %v", entries)
+			}
 			if _, err := h.merge(parse(groupedEvent), `{"note":"once more"}`); !apierrors.IsInvalid(err) {
 				t.Errorf("events.k8s.io lets no note change, but the patch gave %v", err)
 			}

@@ -120,6 +120,9 @@ func (r *request) view() view {
 
 // convertForTracking gives what was converted as the server then compares it: as a Go value.
 func (r *request) convertForTracking(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error) {
+	if isEvent(r.key) && apiVersion != r.kind.GVK.GroupVersion().String() { // the server drops the other group's entries
+		return nil, nil, fmt.Errorf("%w: %s", fieldmanager.ErrVersionGone, apiVersion)
+	}
 	converted, kind, err := r.model.convert(content, apiVersion)
 	if err == nil && kind.Custom == nil && content["apiVersion"] != apiVersion {
 		converted = typed.AsCompared(kind, converted, converted)

@@ -20,7 +20,9 @@ func validateVersionParts(w *Write, versions node) {
 			version.at("deprecationWarning").invalid("needs deprecated: true")
 		}
 	}
+	var usersOfASchema int
 	eachPart(versions, "schema", "validation", func(part node, users []object.Map) {
+		usersOfASchema = len(users)
 		hasStatus := slices.ContainsFunc(users, func(version object.Map) bool { return version.Has("subresources", "status") })
 		part.ifSet("openAPIV3Schema", func(root node) { validateRootSchema(w, root, users[0].String("name"), hasStatus) })
 	})
@@ -31,6 +33,10 @@ func validateVersionParts(w *Write, versions node) {
 		}
 	})
 	eachPart(versions, "selectableFields", "selectableFields", func(part node, users []object.Map) {
+		if len(part.items()) > 0 && len(users) != usersOfASchema { // the server moves what is shared to the top, and wants both in one place
+			part.invalid("must be the same in all versions if the schemas are, and must differ if those do")
+			return
+		}
 		validateSelectableFields(part, users[0].Map("schema", "openAPIV3Schema"))
 	})
 }
