@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -140,6 +141,9 @@ func (q *query) start() (listStart, error) {
 	return listStart{revision: uint64(max(token.Revision, 0)), exact: token.Revision > 0, key: token.Start}, nil
 }
 
+// classifiesFutureSince is the first release that does not pass on etcd's own error for a future revision.
+const classifiesFutureSince = 34
+
 // snapshot returns the candidates from the list's start on, and the revision that they are at. An
 // earlier state is made by undoing the log, so an unfinished list holds no memory.
 func (q *query) snapshot() (records []*record, revision uint64, err error) {
@@ -150,6 +154,8 @@ func (q *query) snapshot() (records []*record, revision uint64, err error) {
 	now := q.cluster.store.snapshot()
 	var undone []*logEntry
 	switch revision = now.revision; {
+	case start.revision > revision && start.exact && q.kind.Minor < classifiesFutureSince:
+		return nil, 0, unclassified(fmt.Errorf("resource version %d is a future revision; the current one is %d", start.revision, revision))
 	case start.revision > revision && start.exact:
 		return nil, 0, tooNew(start.revision, revision, 0)
 	case start.revision > revision:
