@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -219,6 +220,11 @@ func (s *syncer) withDefaults(ctx context.Context, kind *schema.Kind, obj object
 		for _, key := range []string{"metadata", "status"} {
 			object.Map(defaulted).Take(decoded, key)
 		}
+	}
+	// A server also gives each claim template its kind. That is no default, so Argo CD does not expect it.
+	given, claims := object.Map(decoded).Maps("spec", "volumeClaimTemplates"), object.Map(defaulted).Maps("spec", "volumeClaimTemplates")
+	for i := range min(len(given), len(claims)) {
+		maps.DeleteFunc(claims[i], func(key string, _ any) bool { return (key == "apiVersion" || key == "kind") && !given[i].Has(key) })
 	}
 	if result, err := strategically(kind, patch.Inputs{Original: decoded, Live: decoded, Desired: defaulted}, obj); err == nil {
 		return result

@@ -107,6 +107,9 @@ func hasOption(obj object.Map, option string) bool {
 	return slices.Contains(listIn(obj, prefix+"sync-options"), option)
 }
 
+// Prunes reports whether the sync deletes a tracked object that the manifests lack.
+func (o Options) Prunes(live map[string]any) bool { return o.Prune && o.pruneOption(live) != "false" }
+
 // pruneOption is the value of Prune= for a live object, whose own goes before the Application's.
 func (o Options) pruneOption(live object.Map) string {
 	for _, option := range slices.Concat(listIn(live, prefix+"sync-options"), o.SyncOptions) {

@@ -76,7 +76,7 @@ func (s *syncer) resources(ctx context.Context, warn func(*resource, string)) ([
 	}
 	others, err := s.candidates(ctx, catalog, func(id object.ID) bool { _, found := index[id]; return found })
 	for _, live := range others {
-		if _, found := index[live.ID()]; !found && s.settings.tracks(live) {
+		if _, found := index[live.ID()]; !found && s.Tracks(live) {
 			index[live.ID()] = len(all)
 			all = append(all, &resource{Resource: Resource{wrap(live).GroupVersionKind(), live.ID().Key()}, live: live})
 		}

@@ -1,7 +1,6 @@
 package argocd
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -32,12 +31,7 @@ const customizations = "resource.customizations"
 
 func readSettings(options Options) (*settings, error) {
 	data := options.Settings
-	s := &settings{tracking: tracking{
-		application:  options.Name,
-		method:       data["application.resourceTrackingMethod"],
-		label:        cmp.Or(data["application.instanceLabelKey"], "app.kubernetes.io/instance"),
-		installation: data["installationID"],
-	}}
+	s := &settings{tracking: options.tracking()}
 	var failure error
 	decode := func(key, text string, into any) {
 		if err := yaml.Unmarshal([]byte(text), into); err != nil && failure == nil {

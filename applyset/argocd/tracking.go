@@ -24,6 +24,21 @@ type tracking struct {
 	method, label, installation string
 }
 
+func (o Options) tracking() tracking {
+	return tracking{
+		application:  o.Name,
+		method:       o.Settings["application.resourceTrackingMethod"],
+		label:        cmp.Or(o.Settings["application.instanceLabelKey"], "app.kubernetes.io/instance"),
+		installation: o.Settings["installationID"],
+	}
+}
+
+// Tracks reports whether a live object is the Application's: it has its mark, and no owner.
+func (o Options) Tracks(live map[string]any) bool {
+	application, copied := o.tracking().trackerOf(live)
+	return application != "" && application == o.Name && !copied && len(object.Map(live).List("metadata", "ownerReferences")) == 0
+}
+
 // mark changes only the metadata of a manifest, whose namespace is settled.
 func (t tracking) mark(manifest object.Map, destination string) error {
 	if t.method != "label" {
@@ -79,12 +94,6 @@ func (t tracking) trackerOf(live object.Map) (application string, copied bool) {
 	id := live.ID()
 	namespace, name, _ := strings.Cut(parts[2], "/")
 	return parts[0], parts[1] != id.Group+"/"+id.Kind || name != id.Name || id.Namespace != "" && namespace != id.Namespace
-}
-
-// tracks reports whether a live object is the Application's to prune.
-func (t tracking) tracks(live object.Map) bool {
-	application, copied := t.trackerOf(live)
-	return application == t.application && !copied && len(live.List("metadata", "ownerReferences")) == 0
 }
 
 // hideMove keeps a move from tracking by label to tracking by annotation from being a difference.

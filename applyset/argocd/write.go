@@ -93,7 +93,7 @@ func (w *writer) refuse(err error) {
 }
 
 func (w *writer) prune(ctx context.Context) (err error) {
-	if w.result.Action = applyset.Pruned; !w.Prune || w.pruneOption(w.live) == "false" {
+	if w.result.Action = applyset.Pruned; !w.Prunes(w.live) {
 		w.result.Action = applyset.Unchanged
 	} else if w.live != nil && !w.live.Has("metadata", "deletionTimestamp") {
 		w.live, err = w.remove(ctx, w.forDelete())
