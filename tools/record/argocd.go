@@ -17,6 +17,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/applyset/argocd"
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/tools/internal/server"
@@ -41,11 +42,12 @@ func (r *recorder) argoCD(ctx context.Context, step fixtures.Step) (object.Map, 
 		return nil, err
 	}
 	err = app.setSpec(ctx, map[string]any{
-		"project":           "default",
-		"source":            map[string]any{"repoURL": "file://" + repository, "path": ".", "targetRevision": commit},
-		"destination":       map[string]any{"name": "in-cluster", "namespace": cmp.Or(step.Namespace, "default")},
-		"syncPolicy":        map[string]any{"syncOptions": step.SyncOptions},
-		"ignoreDifferences": step.IgnoreDifferences,
+		"project":     "default",
+		"source":      map[string]any{"repoURL": "file://" + repository, "path": ".", "targetRevision": commit},
+		"destination": map[string]any{"name": "in-cluster", "namespace": cmp.Or(step.Namespace, "default")},
+		"syncPolicy":  map[string]any{"syncOptions": step.SyncOptions},
+		// An empty list, unlike none, keeps a sync from reusing the last comparison, even a failed one.
+		"ignoreDifferences": append([]argocd.IgnoreRule{}, step.IgnoreDifferences...),
 	})
 	if err == nil {
 		_, err = app.compare(ctx)
