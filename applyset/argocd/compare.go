@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/patch"
@@ -146,6 +147,13 @@ func predictByMerge(r *resource, target, live object.Map) (object.Map, error) {
 	}
 	if err := fitsSchema(schema.Of(r.kind), live); err != nil {
 		return nil, fmt.Errorf("in the live object: %w", err)
+	}
+	entries, _ := fieldset.RawEntries(live) // the merge reports what cannot be read
+	for _, entry := range entries {
+		if version := target.String("apiVersion"); hasGoType(schema.Of(r.kind)) && entry.APIVersion != version {
+			return nil, fmt.Errorf("%s wrote it as %s, and Argo CD cannot convert that to %s: give the Application the annotation %scompare-options: ServerSideDiff=true",
+				entry.Manager, entry.APIVersion, version, prefix)
+		}
 	}
 	merged, err := ssa.Apply(r.kind, wrap(live), wrap(object.WithoutMetadata(target, "managedFields")), ssa.Options{Manager: wellknown.ArgoCD, ForceConflicts: true})
 	if err != nil {

@@ -26,28 +26,28 @@ func (w *writer) asRBAC() (object.Map, error) {
 }
 
 // reconcileRBAC is kubectl auth reconcile. It only adds, unless a binding's role has changed.
-func (w *writer) reconcileRBAC(ctx context.Context) error {
+func (w *writer) reconcileRBAC(ctx context.Context) (created bool, err error) {
 	wanted, err := w.asRBAC()
 	if wanted == nil {
-		return err
+		return false, err
 	}
 	live, err := find(ctx, w.client, w.Resource) // a migration may have written it
 	switch {
 	case err != nil || annotation(live, "rbac.authorization.kubernetes.io/autoupdate") == "false":
-		return err
+		return false, err
 	case live == nil:
 	case !object.Equal(wanted["roleRef"], live["roleRef"]):
 		if _, err := w.remove(ctx, metav1.DeleteOptions{}); err != nil {
-			return fmt.Errorf("deleting it for its new roleRef: %w", err)
+			return false, fmt.Errorf("deleting it for its new roleRef: %w", err)
 		}
 	default:
 		if merged := withMissing(live, wanted); !object.Equal(map[string]any(merged), map[string]any(live)) {
 			_, err = w.client.Update(ctx, wrap(merged), metav1.UpdateOptions{FieldManager: wellknown.ArgoCDProgram})
 		}
-		return err
+		return false, err
 	}
 	_, err = w.client.Create(ctx, wrap(wanted), metav1.CreateOptions{FieldManager: wellknown.ArgoCDProgram})
-	return err
+	return true, err
 }
 
 // withMissing returns a copy of a live role or binding, with what it lacks of the wanted one.

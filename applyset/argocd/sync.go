@@ -263,7 +263,7 @@ func (s *syncer) runAll(ctx context.Context, tasks []*task) {
 			if s.Progress != nil {
 				s.Progress(len(s.done), s.total)
 			}
-			if w.result.Hook != "" { // a plan lists hooks, and does not explain them
+			if w.result.Hook != "" || t.prunes() { // a plan knows the writes that it explains at once by what was sent
 				return nil, true
 			}
 			return t.result, true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -151,14 +152,31 @@ func (w *writer) send(ctx context.Context) error {
 	if m.Replace {
 		return w.replace(ctx, m)
 	}
-	if err := w.reconcileRBAC(ctx); err != nil {
+	created, err := w.reconcileRBAC(ctx)
+	if err != nil {
 		return err
+	}
+	if created { // the apply would only warn that the object lacks last-applied
+		defer func(earlier []string) { w.warnings = earlier }(w.warnings)
 	}
 	if m.Force && m.ServerSide {
 		return errors.New("has Force=true, on its manifest or live, which cannot go with a server-side sync: add ServerSideApply=false to it, or remove Force=true from both")
 	}
-	return w.kubectl(ctx, applyset.Apply, applyset.Options{Manager: m.Manager, ServerSide: m.ServerSide, ForceConflicts: m.ServerSide, Force: m.Force})
+	err = w.kubectl(ctx, applyset.Apply, applyset.Options{Manager: m.Manager, ServerSide: m.ServerSide, ForceConflicts: m.ServerSide, Force: m.Force})
+	if err != nil && m.Force {
+		return forceError{err}
+	}
+	return err
 }
+
+// forceError tells what came of kubectl's --force by the names that Argo CD's users know.
+type forceError struct{ error }
+
+func (e forceError) Error() string {
+	return strings.NewReplacer("for --force", "for Force=true", "; --force had", "; Force=true had", "so kubectl fails", "so the sync fails").Replace(e.error.Error())
+}
+
+func (e forceError) Unwrap() error { return e.error }
 
 func (w *writer) migrate(ctx context.Context, manager string) error {
 	if manager == "" || w.live == nil {
