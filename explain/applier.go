@@ -63,6 +63,8 @@ func newApplier(ctx context.Context, manifests *manifest.Set, options Options) (
 		return nil, errors.New("the context is nil")
 	case rehearsal.Of(&options) != nil:
 		return &rehearser{program: *rehearsal.Of(&options), hearing: hearing{records: map[*rehearsal.Call]bool{}}}, nil
+	case options.ArgoCD != nil:
+		return newArgoApplier(manifests, options)
 	case options.Flux != nil:
 		return newFluxApplier(manifests, options)
 	case options.Helm != nil:
@@ -86,6 +88,8 @@ type method struct {
 	refusesDrift bool
 	// keepsEdits has a tool leave the fields of kubectl, which it would otherwise take over.
 	keepsEdits bool
+	// migratesFrom is a manager whose updates the tool takes over before a server-side apply.
+	migratesFrom string
 }
 
 // forced returns the method that no other manager's value can stop.

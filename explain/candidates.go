@@ -37,7 +37,7 @@ func actionsFor(v verdict) []RemedyAction {
 	case v.cause == Collateral && meantToStay(v):
 		return []RemedyAction{UseServerSide, ApplyTwice}
 	case v.cause == Collateral:
-		return []RemedyAction{KeepParent, UseServerSide, KeepEdits, MatchLive}
+		return []RemedyAction{KeepParent, UseServerSide, KeepEdits, IgnoreField, MatchLive}
 	case v.cause == LeftBehind:
 		return []RemedyAction{SetNull, PatchOut}
 	default:

@@ -88,6 +88,8 @@ const (
 	TwoWay Engine = "two-way"
 	// ServerSide is server-side apply.
 	ServerSide Engine = "server-side"
+	// Replacement merges nothing: the manifest takes the live object's place, as with Argo CD's Replace=true.
+	Replacement Engine = "replacement"
 )
 
 // Source is where the applier's last manifest of an object was found.

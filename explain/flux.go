@@ -94,7 +94,7 @@ func (x *fluxApplier) ownerOf(entry fieldset.Entry, _ object.Map, m method) owne
 func (x *fluxApplier) offers(w *write, action RemedyAction, target verdict) bool {
 	switch action {
 	case IgnoreField:
-		return target.field.before.present && !target.field.duplicateKey
+		return w.offersToIgnore(target)
 	case KeepEdits:
 		return target.field.ownedBy(byAbsorbed)
 	case Rename:

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubeapply/kubeapply/applyset"
-	"github.com/kubeapply/kubeapply/applyset/flux"
 	"github.com/kubeapply/kubeapply/internal/fluxrules"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -15,13 +13,10 @@ import (
 
 // withOwnRecords adds nothing, since the inventory is in a status. It notes what doubts need to know of the cluster.
 func (x *fluxApplier) withOwnRecords(ctx context.Context, p *planner, explanations []*explanation) []*explanation {
-	absent := func(r flux.Resource) bool { return read(ctx, p.origin, r.GVK, r.Key) == nil }
-	x.settings.noneLive = len(x.Options.Inventory) > 0 && !slices.ContainsFunc(x.Options.Inventory, func(r flux.Resource) bool { return !absent(r) })
-	for _, r := range x.stale() {
-		if p.known == fromDump && x.Options.Prune && absent(r) {
-			x.settings.undumped = append(x.settings.undumped, refOf(applyset.Result{GVK: r.GVK, Key: r.Key}))
-		}
+	for _, r := range x.Options.Inventory {
+		x.settings.inventory.add(r.GVK, r.Key, x.FromLive)
 	}
+	x.settings.inventory.weigh(ctx, p, indexed(x.manifests, ""))
 	x.settings.labelled = x.FromLive && len(x.Options.Inventory) == 0 && slices.ContainsFunc(explanations, func(e *explanation) bool {
 		return fluxrules.Owns(x.Options.Namespace, x.Options.Name, read(ctx, p.origin, e.result.GVK, e.result.Key))
 	})
@@ -33,9 +28,9 @@ func (x *fluxApplier) withOwnRecords(ctx context.Context, p *planner, explanatio
 
 func (x *fluxApplier) doubts() []Unchecked {
 	doubts := slices.Concat(x.settingsNotRun(), x.unbuildable())
-	add := func(applies bool, name, reason string, objects ...Ref) {
+	add := func(applies bool, name, reason string) {
 		if applies {
-			doubts = append(doubts, Unchecked{Name: name, Reason: reason, Objects: objects})
+			doubts = append(doubts, Unchecked{Name: name, Reason: reason})
 		}
 	}
 	s, hasInventory := x.settings, len(x.Options.Inventory)+len(x.settings.encrypted) > 0
@@ -43,11 +38,7 @@ func (x *fluxApplier) doubts() []Unchecked {
 	add(s.unreached > 0, "", "Flux stops at the first failure and prunes nothing, so the report lacks "+countOf(int64(s.unreached), "other object"))
 	add(s.labelled && !hasInventory, "no-inventory",
 		"live objects have the Kustomization's labels, and it has no status.inventory, so the plan misses what is pruned; take it from the cluster, not from Git")
-	add(s.noneLive && x.FromLive, "inventory-absent", "none of the objects in the Kustomization's inventory is live, so these may be the objects of another cluster")
-	add(len(s.undumped) > 0, "inventory-not-dumped", "the dump lacks objects that are in the inventory and not among the manifests; Flux prunes them if they exist", s.undumped...)
-	add(x.Options.Prune && hasInventory && len(x.manifests.Objects)+len(x.manifests.Errors)+len(s.encrypted) == 0, "empty-manifest",
-		"the manifests are empty, so all of the inventory is pruned; that is wrong if the command that built them failed")
-	return doubts
+	return append(doubts, s.inventory.doubts(x.Options.Prune, len(x.manifests.Objects)+len(x.manifests.Errors)+len(s.encrypted))...)
 }
 
 // settingsNotRun names the fields of the Kustomization with which Flux changes the manifests.

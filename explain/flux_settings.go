@@ -27,10 +27,9 @@ type fluxSettings struct {
 	err   error
 	// encrypted are the manifests that are left out, since only Flux can decrypt them.
 	encrypted []Ref
-	// labelled is set if a live object has the Kustomization's labels, and noneLive if none of the inventory's is there.
-	labelled, noneLive bool
-	// undumped are the objects to prune that a dump lacks.
-	undumped []Ref
+	// labelled is set if a live object has the Kustomization's labels.
+	labelled  bool
+	inventory inventory
 	// unreached counts the manifests that a failure keeps from being applied.
 	unreached int
 }

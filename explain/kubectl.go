@@ -123,11 +123,15 @@ func lastAppliedOf(content object.Map) object.Map {
 	return object.AsMap(last)
 }
 
+func holdsLastApplied(entry fieldset.Entry) bool {
+	return entry.Fields.Has(fieldset.Fields("metadata", "annotations", wellknown.LastAppliedAnnotation))
+}
+
 func (k *kubectlApplier) ownerOf(entry fieldset.Entry, live object.Map, m method) (o owner) {
 	switch isApply := entry.Operation == fieldset.Apply; {
 	case m.engine == ServerSide:
 		o.applied = isApply && entry.Manager == m.manager
-		o.absorbed = !isApply && entry.Fields.Has(fieldset.Fields("metadata", "annotations", wellknown.LastAppliedAnnotation))
+		o.absorbed = !isApply && holdsLastApplied(entry)
 		o.own = o.applied || o.absorbed && m.manager == wellknown.KubectlServerSide
 	case isApply:
 		// Client-side apply carries on from the last-applied that kubectl --server-side kept current.

@@ -32,6 +32,8 @@ type Options struct {
 	Helm *Helm
 	// Flux, if set, has a Kustomization apply them instead.
 	Flux *Flux
+	// ArgoCD, if set, has an Application sync them instead.
+	ArgoCD *ArgoCD
 	// Previous is what the applier applied last time. It is used for the objects of which neither
 	// last-applied nor Helm's release tells that. Of two with one name, the later counts.
 	Previous *manifest.Set

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -80,9 +81,14 @@ func (p *planner) findDisputes(ctx context.Context, w *write, failure error) {
 		w.disputes = overwrites(w)
 		return
 	}
+	own := w.root().managers(byApplier)
 	w.disputes = &disputes{}
 	for i, path := range fieldmanager.PathsOf(conflict) {
-		w.disputes.add(path, conflict.Fields[i].Manager)
+		// A controller may have written under another operation or name, and takes nothing from itself.
+		manager := conflict.Fields[i].Manager
+		if _, syncs := w.tool.(syncer); !syncs || !slices.Contains(own, manager) {
+			w.disputes.add(path, manager)
+		}
 	}
 }
 

@@ -55,6 +55,12 @@ func (c unforced) Patch(ctx context.Context, gvk schema.GroupVersionKind, key ty
 	return c.Client.Patch(ctx, gvk, key, patchType, data, options, subresource...)
 }
 
+// offersToIgnore reports whether a rule may keep a live value. Of those that the manifest never had,
+// only one that a replacement drops is the manifest's doing.
+func (w *write) offersToIgnore(v verdict) bool {
+	return v.field.before.present && !v.field.duplicateKey && (v.cause != Collateral || w.engine == Replacement)
+}
+
 const putBack = "is put back at every sync"
 
 // reviewed gives a syncer the last word on the verdicts, once they say what recurs.

@@ -88,12 +88,14 @@ type walker struct {
 func (w *write) walk() *walker {
 	walker := &walker{write: w, top: w.root(), afresh: w.replaced(), verdicts: w.refusal.verdicts()}
 	if w.destroyed() {
-		walker.verdicts = append(walker.verdicts, w.destruction())
+		walker.verdicts = w.reviewed(append(walker.verdicts, w.destruction()))
 		return walker
 	}
 	var s scope
 	if walker.afresh {
 		s.lostWithParent = "the object is deleted and made again"
+	} else if w.engine == Replacement {
+		s.lostWithParent = "the manifest replaces the whole object"
 	}
 	walker.visit(walker.top, s, w.disputes)
 	walker.excuseDefaults()

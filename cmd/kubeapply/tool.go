@@ -3,11 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/argocd"
 	"github.com/kubeapply/kubeapply/applyset/flux"
 	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
@@ -27,7 +29,7 @@ type toolFlags struct {
 	helmRevision  int
 	takeOwnership bool
 
-	flux string
+	flux, argoCD string
 }
 
 func (f *toolFlags) register(command *cobra.Command) {
@@ -46,7 +48,7 @@ func (f *toolFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.kubectl.Subresource, "subresource", "", "kubectl: apply to this `subresource`, such as status")
 	flags.StringVar(&f.kubectl.ApplySet, "applyset", "", "kubectl: prune by the ApplySet with this `parent`; the dump needs it and its members")
 	flags.StringVarP(&f.kubectl.Selector, "selector", "l", "", "kubectl: apply only the manifests whose labels match this `query`, such as app=web")
-	flags.BoolVar(&f.kubectl.Prune, "prune", false, "kubectl: delete what matches --selector and is not applied; implied by --applyset")
+	flags.BoolVar(&f.kubectl.Prune, "prune", false, "kubectl: delete what matches --selector and is not applied; implied by --applyset. Argo CD: a manual sync that prunes")
 	flags.BoolVar(&f.kubectl.DependenciesFirst, "dependencies-first", false, "apply namespaces and CRDs before the rest, which kubectl does not")
 
 	flags.StringVar(&f.release, "helm", "", "apply as Helm does, to the `release` of this name")
@@ -56,6 +58,7 @@ func (f *toolFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.takeOwnership, "take-ownership", false, "Helm: adopt objects that are not the release's")
 
 	flags.StringVar(&f.flux, "flux", "", "apply as Flux does, for the live Kustomization of this `namespace/name`")
+	flags.StringVar(&f.argoCD, "argocd", "", "sync as Argo CD does, for the live Application of this `name` or namespace/name")
 }
 
 func (f *toolFlags) forKubectl(command *cobra.Command) (_ explain.Options, _ manifest.Options, err error) {
@@ -99,4 +102,14 @@ func (f *toolFlags) forFlux(*cobra.Command) (_ explain.Options, _ manifest.Optio
 		err = fmt.Errorf("--flux is %q, and must be a Kustomization's NAMESPACE/NAME, such as flux-system/apps", f.flux)
 	}
 	return explain.Options{Flux: &explain.Flux{Options: flux.Options{Namespace: namespace, Name: name}, FromLive: true}}, manifest.Options{}, err
+}
+
+func (f *toolFlags) forArgoCD(command *cobra.Command) (_ explain.Options, _ manifest.Options, err error) {
+	switch parts := strings.Split(f.argoCD, "/"); {
+	case len(parts) > 2 || slices.Contains(parts, ""):
+		err = fmt.Errorf("--argocd is %q, and must be an Application's NAME or NAMESPACE/NAME", f.argoCD)
+	case command.Flags().Changed("prune") && !f.kubectl.Prune:
+		err = errors.New("--prune=false cannot go with --argocd: without --prune, the Application says whether the sync prunes")
+	}
+	return explain.Options{ArgoCD: &explain.ArgoCD{Options: argocd.Options{Name: f.argoCD, Prune: f.kubectl.Prune}, FromLive: true}}, manifest.Options{}, err
 }

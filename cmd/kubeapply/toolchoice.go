@@ -35,6 +35,7 @@ func tools() []tool {
 			"namespace", "server-side", "field-manager", "force-conflicts", "helm-version", "helm-action", "helm-revision", "take-ownership",
 		}},
 		{name: "Flux", flag: "flux", options: (*toolFlags).forFlux, takes: []string{"destination-context"}, instead: "its options are read from the Kustomization"},
+		{name: "Argo CD", flag: "argocd", options: (*toolFlags).forArgoCD, takes: []string{"destination-context", "prune"}, instead: "its options are read from the Application"},
 	}
 }
 
