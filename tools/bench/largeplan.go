@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 )
 
@@ -29,10 +31,14 @@ func measureLargePlan(ctx context.Context, _ settings, out *report) error {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	if output, err := exec.CommandContext(ctx, "go", "-C", "..", "build", "-o", folder, "./cmd/kubeapply").CombinedOutput(); err != nil {
-		return fmt.Errorf("building kubeapply, which must be done from the tools folder: %w\n%s", err, output)
+	subject, err := newSubject(ctx)
+	if err != nil {
+		return err
 	}
-	if err := writeRelease(ctx, folder); err != nil {
+	err = errors.Join(buildCommand(ctx, folder),
+		writeCopies(filepath.Join(folder, "live.yaml"), subject.live, planObjects, true),
+		writeCopies(filepath.Join(folder, "next.yaml"), subject.changed, planObjects, false))
+	if err != nil {
 		return err
 	}
 	out.line("name\ttime\tcores used\tpeak memory\tunder 1 GiB")
@@ -54,35 +60,33 @@ func measureLargePlan(ctx context.Context, _ settings, out *report) error {
 	return nil
 }
 
-// writeRelease writes a dump of copies of the subject, and manifests that give each a new image.
-func writeRelease(ctx context.Context, folder string) error {
-	subject, err := newSubject(ctx)
+func buildCommand(ctx context.Context, folder string) error {
+	if output, err := exec.CommandContext(ctx, "go", "-C", "..", "build", "-o", folder, "./cmd/kubeapply").CombinedOutput(); err != nil {
+		return fmt.Errorf("building kubeapply, which must be done from the tools folder: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func nameOfCopy(i int) string { return fmt.Sprint("web-", i) }
+
+// writeCopies writes an object under many names: as a dump's List, or as a document each.
+func writeCopies(path string, obj *unstructured.Unstructured, count int, asList bool) error {
+	const placeholder = "name-of-the-copy"
+	obj = obj.DeepCopy()
+	obj.SetName(placeholder)
+	head, separator, content := "", "---\n", any(obj.Object)
+	if asList {
+		head, separator, content = "apiVersion: v1\nkind: List\nitems:\n", "", []any{obj.Object}
+	}
+	one, err := yaml.Marshal(content)
 	if err != nil {
 		return err
 	}
-	const placeholder = "name-of-the-copy"
-	subject.live.SetName(placeholder)
-	subject.changed.SetName(placeholder)
-	for _, file := range []struct {
-		name, head, separator string
-		content               any
-	}{
-		{"live.yaml", "apiVersion: v1\nkind: List\nitems:\n", "", []any{subject.live.Object}},
-		{"next.yaml", "", "---\n", subject.changed.Object},
-	} {
-		one, err := yaml.Marshal(file.content)
-		if err != nil {
-			return err
-		}
-		text := []byte(file.head)
-		for i := range planObjects {
-			text = append(append(text, file.separator...), bytes.ReplaceAll(one, []byte(placeholder), fmt.Append(nil, "web-", i))...)
-		}
-		if err := os.WriteFile(filepath.Join(folder, file.name), text, 0o600); err != nil {
-			return err
-		}
+	text := []byte(head)
+	for i := range count {
+		text = append(append(text, separator...), bytes.ReplaceAll(one, []byte(placeholder), []byte(nameOfCopy(i)))...)
 	}
-	return nil
+	return os.WriteFile(path, text, 0o600)
 }
 
 func peakMemory(state *os.ProcessState) float64 {

@@ -6,6 +6,7 @@
 //	go -C tools run ./bench -json     # one object of name to ratio
 //	go -C tools run ./bench -growth   # what ten times the size costs
 //	go -C tools run ./bench -plan     # the command's time and memory for 10,000 objects
+//	go -C tools run ./bench -cluster  # plan --from-cluster beside kubectl diff, on a real server
 //
 // docs/performance.md gives the method.
 package main
@@ -27,16 +28,18 @@ import (
 type settings struct {
 	only               *regexp.Regexp
 	json, growth, plan bool
+	cluster            bool
 	meter
 }
 
 func main() {
 	var s settings
 	flag.BoolVar(&s.json, "json", false, "print one object of name to ratio")
-	flag.IntVar(&s.rounds, "rounds", 0, "samples to take of each side (default 31, and 5 with -growth)")
+	flag.IntVar(&s.rounds, "rounds", 0, "samples to take of each side (default 31, and 5 with -growth or -cluster)")
 	flag.BoolVar(&s.cpu, "cpu", false, "count processor time in place of elapsed time, for a busy machine")
 	flag.BoolVar(&s.growth, "growth", false, "measure what ten times the size costs")
 	flag.BoolVar(&s.plan, "plan", false, "measure the command's time and memory for 10,000 objects")
+	flag.BoolVar(&s.cluster, "cluster", false, "measure plan --from-cluster beside kubectl diff, on a real server")
 	only := flag.String("run", "", "measure only the rows whose names match this regular expression")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	flag.Parse()
@@ -68,6 +71,8 @@ func run(ctx context.Context, s settings, only, profile string) (err error) {
 		}
 	} else if s.plan {
 		measure = measureLargePlan
+	} else if s.cluster {
+		measure, rounds = measureFromCluster, 5
 	}
 	if s.rounds <= 0 {
 		s.rounds = rounds
