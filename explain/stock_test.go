@@ -3,11 +3,13 @@ package explain_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/explain"
 )
@@ -59,5 +61,21 @@ func TestAPlansHookSeesWhatThePlanHasWritten(t *testing.T) {
 	}
 	if _, err := explain.PlanOn(t.Context(), cluster.New(cluster.Options{}), read(text), options); err == nil {
 		t.Error("PlanOn ignored the hooks")
+	}
+}
+
+func TestAnApplyAtAnotherVersionRewritesItsEntry(t *testing.T) {
+	const dial = `{apiVersion: example.com/%s, kind: Dial, metadata: {name: d}, spec: {at: 1}}`
+	const version = `served: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}`
+	c, options := cluster.New(cluster.Options{}), applyset.Options{ServerSide: true, DependenciesFirst: true}
+	must(applyset.Apply(t.Context(), c, read(`---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: dials.example.com}, spec: {group: example.com,
+  scope: Namespaced, names: {kind: Dial, plural: dials}, versions: [{name: v1, storage: true, `+version+`}, {name: v2, storage: false, `+version+`}]}}
+---
+`+fmt.Sprintf(dial, "v1")), options))
+	for at, written := range map[string]bool{"v1": false, "v2": true} {
+		if report := must(explain.PlanOn(t.Context(), c, read(fmt.Sprintf(dial, at)), explain.Options{Kubectl: options})); report.Changed() != written {
+			t.Errorf("at %s it is %s", at, report.Objects[0].Outcome)
+		}
 	}
 }

@@ -83,11 +83,12 @@ func withoutBookkeeping(content object.Map) map[string]any {
 func sameOwners(a, b object.Map) bool {
 	ours, _ := fieldset.RawEntries(a)
 	theirs, _ := fieldset.RawEntries(b)
-	fields := make(map[fieldset.Identity]map[string]any, len(ours))
+	known := make(map[fieldset.Identity]fieldset.Entry, len(ours))
 	for _, entry := range ours {
-		fields[entry.Identity()] = entry.Fields
+		known[entry.Identity()] = entry
 	}
 	return len(ours) == len(theirs) && !slices.ContainsFunc(theirs, func(entry fieldset.Entry) bool {
-		return !object.Equal(fields[entry.Identity()], map[string]any(entry.Fields))
+		old := known[entry.Identity()] // an applier is the same at any API version, but its entry is not
+		return old.APIVersion != entry.APIVersion || !object.Equal(map[string]any(old.Fields), map[string]any(entry.Fields))
 	})
 }
