@@ -57,6 +57,7 @@ func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured
 	if err := c.ready(ctx); err != nil {
 		return nil, err
 	}
+	objects = slices.DeleteFunc(slices.Clone(objects), inside.IsSavedPart)
 	dump := make([]loading, len(objects))
 	for i, obj := range objects {
 		dump[i].content, dump[i].err = contentOf(fmt.Sprintf("object %d of the dump", i+1), obj)
@@ -65,6 +66,7 @@ func (c *Cluster) load(ctx context.Context, objects []*unstructured.Unstructured
 		catalog := withDefinitions(s.catalog, dump)
 		inorder.Spread(runtime.GOMAXPROCS(0), len(dump), func(i int) {
 			if d := &dump[i]; d.err == nil {
+				d.doubts = doubtsOfOwners(d.content)
 				d.record, d.err = loadedRecord(catalog, d.content, func(doubt string) { d.doubts = append(d.doubts, doubt) })
 			}
 		})
@@ -122,6 +124,18 @@ func (s *state) load(catalog *openapi.Catalog, dump []loading) {
 	}
 }
 
+// doubtsOfOwners is for a dump alone. What comes straight from a server has the managedFields that it stores.
+func doubtsOfOwners(content object.Map) []string {
+	switch {
+	case !content.Has("metadata", "managedFields") && !isUntouchedAccount(content):
+		return []string{"no managedFields, so nothing is known of who owns what; make the dump with --show-managed-fields"}
+	case !fieldmanager.Decodes(content):
+		return []string{"managedFields that cannot be read, so a server-side apply is refused and an update drops them"}
+	default:
+		return nil
+	}
+}
+
 func loadedRecord(catalog *openapi.Catalog, content object.Map, doubt func(string)) (*record, error) {
 	address, err := addressOf(content)
 	if err != nil {
@@ -130,12 +144,6 @@ func loadedRecord(catalog *openapi.Catalog, content object.Map, doubt func(strin
 	if address.name.Name == "" {
 		return nil, &object.FieldError{Object: object.Name(content), Path: ".metadata.name", Problem: "is required"}
 	}
-	if !content.Has("metadata", "managedFields") && !isUntouchedAccount(content) {
-		doubt("no managedFields, so nothing is known of who owns what; make the dump with --show-managed-fields")
-	} else if !fieldmanager.Decodes(content) {
-		doubt("managedFields that cannot be read, so a server-side apply is refused and an update drops them")
-	}
-
 	public, err := catalog.Kind(address.gvk)
 	if err != nil {
 		doubt(fmt.Sprintf("a kind that is not served: %v", err))

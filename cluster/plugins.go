@@ -65,6 +65,13 @@ func (s pluginServer) KnowsAllKinds() bool { return s.reads.knowsAllKinds() }
 
 func (s pluginServer) HoldsDump() bool { return s.reads.holdsDump() }
 
+func (s pluginServer) Seen() string {
+	if s.reads.store.source != nil {
+		return "the readable part of the cluster"
+	}
+	return "the dump"
+}
+
 func (s pluginServer) Registrations(gvk runtimeschema.GroupVersionKind) (registrations []*admission.Registration) {
 	for _, stored := range s.reads.list(gvk.GroupKind(), "") {
 		if stored.registration.Load() == nil {

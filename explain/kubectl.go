@@ -197,7 +197,7 @@ func (k *kubectlApplier) withOwnRecords(ctx context.Context, p *planner, explana
 		return explanations
 	}
 	parent, _ := w.explained(&p.Options)
-	if w.before == nil {
+	if w.before == nil && p.known == fromDump {
 		k.newParent, k.newID = parent.Ref, w.after.String("metadata", "labels", "applyset.kubernetes.io/id")
 	}
 	asApplySetRecord(&parent)

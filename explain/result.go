@@ -13,6 +13,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -54,7 +55,9 @@ func (p *planner) explain(ctx context.Context, result applyset.Result) (e *expla
 	}
 	e.lacksOwners, e.sharesFields = w.lacksOwners(e.Outcome, verdicts), w.sharesFields()
 	if result.Err != nil {
-		e.Error = result.Err.Error() + definitionHint(result.Err)
+		if e.Error = result.Err.Error(); inside.Of(p.origin).Source() == nil { // a real cluster says which kinds it has
+			e.Error += definitionHint(result.Err)
+		}
 	}
 	for _, v := range verdicts {
 		if actionsFor(v) != nil || w.refusal != nil {

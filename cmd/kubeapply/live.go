@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
 	"github.com/kubeapply/kubeapply/internal/wholefile"
 )
@@ -52,8 +54,10 @@ func (f *liveFlags) validate(command *cobra.Command) error {
 		return errors.New("--destination-context is empty")
 	case given("destination-context") && given("live"):
 		return errors.New("--destination-context reads a cluster, and cannot go with --live; a file that --save-live wrote with it needs no context")
+	case given("kubeconfig") && f.connection.kubeconfig == "", given("context") && f.connection.context == "":
+		return errors.New("--kubeconfig or --context is empty; leave it out for the usual one") // an unset variable must not choose a cluster
 	case !f.connects():
-		return errors.Join(refuseFlags(command, "is empty", "kubeconfig", "context"), refuseFlags(command, "needs --from-cluster", "save-live"))
+		return refuseFlags(command, "needs --from-cluster", "save-live")
 	case given("save-live") && (f.saveTo == "" || f.saveTo == standardInput):
 		return errors.New("--save-live needs the name of a file")
 	case given("save-live"):
@@ -73,7 +77,11 @@ func (f *liveFlags) dump(in *input) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append([]*unstructured.Unstructured{}, set.Unstructured()...), nil
+	objects := append([]*unstructured.Unstructured{}, set.Unstructured()...)
+	if slices.ContainsFunc(objects, inside.IsSavedPart) {
+		err = refuseFlags(in.command, "cannot go with a file from --save-live, which has the cluster's own kinds", "kube-version", "openapi")
+	}
+	return objects, err
 }
 
 // open has a plan read the clusters that the flags name. It returns the one that is applied to, or nil if they name none.

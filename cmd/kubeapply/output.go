@@ -90,7 +90,7 @@ func (p *progress) change(count func()) {
 	}
 	p.next, p.shown = now.Add(progressInterval), true
 	if p.total == 0 {
-		fmt.Fprintf(p.w, "\r\x1b[Kreading the cluster: %d requests", p.requests)
+		fmt.Fprintf(p.w, "\r\x1b[Kreading the cluster: request %d", p.requests)
 	} else {
 		fmt.Fprintf(p.w, "\r\x1b[Kplanning: %d of %d objects", p.done, p.total)
 	}

@@ -71,7 +71,11 @@ func (u *Unread) Name() string {
 	if u.Search != "" {
 		return u.Search
 	}
-	return u.Verb + ":" + strings.Join(u.Resources, ",")
+	name := u.Verb + ":" + strings.Join(u.Resources, ",")
+	if strings.HasSuffix(name, ".k8s.io") { // such a group is long, and its resources are known without it
+		name, _, _ = strings.Cut(name, ".")
+	}
+	return name
 }
 
 func (u *Unread) Error() string {
@@ -97,4 +101,12 @@ func (u *Unread) Reason() string {
 	default:
 		return u.Error() + "; what they would change or refuse is not in the report"
 	}
+}
+
+// SavedGroup is the API group of the items in which a saved file keeps what is no object of the cluster.
+const SavedGroup = "saved.kubeapply"
+
+// IsSavedPart reports whether an item of a dump is one of those.
+func IsSavedPart(obj *unstructured.Unstructured) bool {
+	return obj != nil && obj.GroupVersionKind().Group == SavedGroup
 }

@@ -60,6 +60,8 @@ func (s *Snapshot) normal(q inside.Question) (inside.Question, bool) {
 	}
 	if !versions[0].Namespaced {
 		q.Namespace = ""
+	} else if q.Name != "" && q.Namespace == "" {
+		return q, false
 	}
 	return q, len(path.IsValidPathSegmentName(q.Name))+len(path.IsValidPathSegmentName(q.Namespace)) == 0
 }

@@ -21,8 +21,7 @@ import (
 
 // A saved file is a List, as any dump is. Its first items are parts of our own, and the rest are the objects.
 const (
-	fileGroup   = "saved.kubeapply"
-	fileVersion = fileGroup + "/v1"
+	fileVersion = inside.SavedGroup + "/v1"
 
 	// answersPerPart keeps an item within what package manifest reads.
 	answersPerPart = 5000
@@ -117,7 +116,7 @@ func Saved(live []*unstructured.Unstructured) (s *Snapshot, isSaved bool, err er
 		if obj == nil {
 			continue
 		}
-		if obj.GroupVersionKind().Group != fileGroup {
+		if !inside.IsSavedPart(obj) {
 			objects = append(objects, obj)
 			continue
 		}

@@ -58,6 +58,6 @@ func (r *Request) setDefaultClass(field string, kind runtimeschema.GroupVersionK
 	case newest != nil:
 		r.Object.Ensure("spec")[field] = newest.ID().Name
 	case !r.HoldsAll(kind.GroupKind(), ""):
-		r.Assumed(fmt.Sprintf("%s names no class, so it gets the default %s if there is one; the dump shows none", r.ID, kind.Kind))
+		r.Assumed(fmt.Sprintf("%s names no class, so it gets the default %s if there is one; %s shows none", r.ID, kind.Kind, r.Seen()))
 	}
 }

@@ -164,7 +164,7 @@ func (r *Request) matchNamespace(s selector) (doubts []string, found bool) {
 	requirements, _ := s.Requirements()
 	for _, requirement := range requirements {
 		if requirement.Key() != namespaceNameLabel {
-			doubts = []string{fmt.Sprintf("it selects by the labels of Namespace %s, which the dump lacks", name)}
+			doubts = []string{fmt.Sprintf("it selects by the labels of Namespace %s, which %s lacks", name, r.Seen())}
 		} else if !requirement.Matches(labels.Set{namespaceNameLabel: name}) {
 			return nil, false
 		}

@@ -81,7 +81,7 @@ func (r *Request) checkPodSecurity() error {
 func (r *Request) noteUnknownLevel() {
 	for _, level := range []api.Level{api.LevelBaseline, api.LevelRestricted} {
 		if !r.judge(api.LevelVersion{Level: level, Version: api.LatestVersion()}, r.Object).Allowed {
-			r.Assumed(fmt.Sprintf("the dump lacks Namespace %s, which refuses %s if it enforces the Pod security level %q", r.ID.Namespace, r.ID, level))
+			r.Assumed(fmt.Sprintf("%s lacks Namespace %s, which refuses %s if it enforces the Pod security level %q", r.Seen(), r.ID.Namespace, r.ID, level))
 			return
 		}
 	}

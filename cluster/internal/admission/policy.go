@@ -68,7 +68,7 @@ func (r *Request) noteMissingPolicy(binding *Registration, kind, name string) {
 		return
 	}
 	if _, matches := r.match(binding.only().criteria); matches {
-		r.serverMay(name, "refuse", fmt.Sprintf("%s '%s', because the dump has only its binding '%s'", kind, name, binding.id.Name))
+		r.serverMay(name, "refuse", fmt.Sprintf("%s '%s', because %s has only its binding '%s'", kind, name, r.Seen(), binding.id.Name))
 	}
 }
 

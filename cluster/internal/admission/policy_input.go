@@ -87,7 +87,7 @@ func (r *Request) namespaceObject() any {
 		delete(shown, "kind")
 		return shown
 	}
-	unknown := expressions.Unknown(fmt.Sprintf("it reads Namespace %s, which the dump lacks", r.ID.Namespace))
+	unknown := expressions.Unknown(fmt.Sprintf("it reads Namespace %s, which %s lacks", r.ID.Namespace, r.Seen()))
 	metadata := expressions.Partial{"name": r.ID.Namespace}
 	for _, field := range []string{
 		"annotations", "creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "finalizers",

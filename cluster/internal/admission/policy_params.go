@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubeapply/kubeapply/cluster/internal/expressions"
@@ -37,7 +38,7 @@ func (r *Request) paramKindOf(policy object.Map) (paramKind, error) {
 	}
 	gvk := runtimeschema.FromAPIVersionAndKind(policy.String("paramKind", "apiVersion"), policy.String("paramKind", "kind"))
 	served, err := r.Catalog.Kind(gvk)
-	if err != nil && r.KnowsAllKinds() {
+	if meta.IsNoMatchError(err) && r.KnowsAllKinds() {
 		return paramKind{}, fmt.Errorf("failed to find resource referenced by paramKind: '%s'", gvk)
 	}
 	return paramKind{gvk, schema.Of(served)}, nil
@@ -50,7 +51,7 @@ func (r *Request) paramsOf(kind paramKind, reference object.Map) (params, error)
 	}
 	namespaced, known := r.scopeOf(kind)
 	if !known {
-		return unknownParams("its params are of the kind %s, which the dump lacks", kind.gvk.GroupKind()), nil
+		return unknownParams("its params are of the kind %s, which %s lacks", kind.gvk.GroupKind(), r.Seen()), nil
 	}
 	namespace := reference.String("namespace")
 	switch {
@@ -87,7 +88,7 @@ func (r *Request) findParams(kind paramKind, namespace string, reference object.
 		case Present:
 			objects = append(objects, obj)
 		case Unknown:
-			return unknownParams("its params are %s, which the dump lacks", object.ID{GroupKind: kind.gvk.GroupKind(), Namespace: namespace, Name: name})
+			return unknownParams("its params are %s, which %s lacks", object.ID{GroupKind: kind.gvk.GroupKind(), Namespace: namespace, Name: name}, r.Seen())
 		case Absent:
 		}
 	} else {
@@ -97,7 +98,7 @@ func (r *Request) findParams(kind paramKind, namespace string, reference object.
 		}
 		objects = slices.DeleteFunc(r.List(kind.gvk, namespace), func(obj object.Map) bool { return !selected.selects(obj) })
 		if len(objects) == 0 && !r.HoldsAll(kind.gvk.GroupKind(), namespace) {
-			return unknownParams("its params are each %s that the selector %q finds, and the dump has none", kind.gvk.Kind, selected.String())
+			return unknownParams("its params are each %s that the selector %q finds, and %s has none", kind.gvk.Kind, selected.String(), r.Seen())
 		}
 	}
 	for _, obj := range objects {

@@ -34,7 +34,7 @@ func applyPriority(r *Request) error {
 	case presence == Absent:
 		return r.forbidden("no PriorityClass with name %s was found", name)
 	case presence == Unknown && name != "":
-		r.Assumed(fmt.Sprintf("the dump lacks PriorityClass %q, so %s is taken to find it, and gets no priority from it", name, r.ID))
+		r.Assumed(fmt.Sprintf("%s lacks PriorityClass %q, so %s is taken to find it, and gets no priority from it", r.Seen(), name, r.ID))
 		return nil
 	case class.Has("metadata", "name"):
 		spec["priorityClassName"] = class.ID().Name
@@ -47,7 +47,7 @@ func applyPriority(r *Request) error {
 		case own == nil || own == from.value:
 			spec[from.field] = from.value
 		case presence == Unknown:
-			r.NotChecked("default-priority", fmt.Sprintf("the server refuses the spec.%s of %s unless a default PriorityClass has the same, and the dump has none", from.field, r.ID))
+			r.NotChecked("default-priority", fmt.Sprintf("the server refuses the spec.%s of %s unless a default PriorityClass has the same, and %s has none", from.field, r.ID, r.Seen()))
 		default:
 			return r.forbidden("spec.%s is %v, where spec.priorityClassName gives %v; leave it out, since the server sets it", from.field, own, from.value)
 		}

@@ -61,6 +61,8 @@ type Server interface {
 	KnowsAllKinds() bool
 	// HoldsDump reports whether the cluster stands for a real one, whose users are not known.
 	HoldsDump() bool
+	// Seen names that part of a real cluster in a message, as in "the dump".
+	Seen() string
 	// Registrations is List for policies, their bindings and webhook configurations.
 	Registrations(gvk runtimeschema.GroupVersionKind) []*Registration
 

@@ -75,7 +75,7 @@ func (r *Request) runtimeClass() (class object.Map, known bool, err error) {
 	case Absent:
 		return nil, true, r.forbidden("RuntimeClass %q not found", name)
 	case Unknown:
-		r.Assumed(fmt.Sprintf("the dump lacks RuntimeClass %q, so %s is taken to find it, and gets no overhead or scheduling from it", name, r.ID))
+		r.Assumed(fmt.Sprintf("%s lacks RuntimeClass %q, so %s is taken to find it, and gets no overhead or scheduling from it", r.Seen(), name, r.ID))
 	}
 	return class, presence == Present, nil
 }

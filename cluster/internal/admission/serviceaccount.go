@@ -62,7 +62,7 @@ func enforceAccount(r *Request) error {
 	case presence == Absent || name == "":
 		return r.forbidden("service account %s/%s not found; create it before the Pod", r.ID.Namespace, name)
 	case presence == Unknown && name != defaultAccount: // every namespace is given that one
-		r.Assumed(fmt.Sprintf("the dump lacks ServiceAccount %q, so %s is taken to find it", name, r.ID))
+		r.Assumed(fmt.Sprintf("%s lacks ServiceAccount %q, so %s is taken to find it", r.Seen(), name, r.ID))
 	}
 	if limited, _ := strconv.ParseBool(account.String("metadata", "annotations", mountableSecretsAnnotation)); !limited {
 		return nil
