@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -73,8 +74,8 @@ func FuzzHandler(f *testing.F) {
 		if method == http.MethodDelete { // that of a collection keeps what it did before the refusal
 			return
 		}
-		if diff := cmp.Diff(before, c.Objects()); diff != "" {
-			t.Fatalf("%s changed the store:\n%s", status.Message, diff)
+		if after := c.Objects(); !reflect.DeepEqual(before, after) { // cmp would take most of the time
+			t.Fatalf("%s changed the store:\n%s", status.Message, cmp.Diff(before, after))
 		}
 	})
 }

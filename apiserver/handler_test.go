@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptest"
+	"path"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/kubeapply/kubeapply/apiserver"
 	"github.com/kubeapply/kubeapply/cluster"
@@ -19,6 +23,39 @@ func TestItAnswersAsARealServerDoes(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectAnswers(t, apiserver.Start(t, apiserver.Options{}).Config(), cases...)
+}
+
+// Each kind's rules get the emptiest bodies, which the fuzzer would take long to send to all of them.
+func TestNoResourceFailsOnAnEmptyObject(t *testing.T) {
+	t.Parallel()
+	server := apiserver.Start(t, apiserver.Options{Stock: true, CRDPaths: []string{"testdata/crds"}})
+	_, lists, err := kubernetes.NewForConfigOrDie(server.Config()).Discovery().ServerGroupsAndResources()
+	if err != nil || len(lists) == 0 {
+		t.Fatal(lists, err)
+	}
+	handler := apiserver.Handler(server.Cluster())
+	for _, list := range lists {
+		for _, resource := range list.APIResources {
+			collection := "/apis/" + list.GroupVersion
+			if list.GroupVersion == "v1" {
+				collection = "/api/v1"
+			}
+			if resource.Namespaced {
+				collection += "/namespaces/default"
+			}
+			plural, subresource, _ := strings.Cut(resource.Name, "/")
+			for _, target := range []string{path.Join(collection, plural), path.Join(collection, plural, "a", subresource)} {
+				for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodPut, http.MethodDelete} {
+					for _, body := range []string{"", "null", "{}", `{"metadata": {"name": "a"}, "spec": null}`} {
+						answer := httptest.NewRecorder()
+						if handler.ServeHTTP(answer, httptest.NewRequest(method, target, strings.NewReader(body))); strings.Contains(answer.Body.String(), `"InternalError"`) {
+							t.Errorf("%s %s with %q: %s", method, target, body, answer.Body)
+						}
+					}
+				}
+			}
+		}
+	}
 }
 
 func TestWhatIsNotServedSaysSo(t *testing.T) {
