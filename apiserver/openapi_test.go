@@ -123,6 +123,8 @@ func TestOpenAPIV2JudgesObjects(t *testing.T) {
 	}{
 		{"a port may be a number or a name", service, "spec: {ports: [{port: 1, targetPort: 2}, {port: 3, targetPort: web}]}", 0},
 		{"an unknown field, and a missing one", service, "spec: {ports: [{prot: 1}]}", 2},
+		{"a list of one kind has its items checked", service + "List", "items: [{spec: {prots: []}}]", 1},
+		{"a list needs items", widget + "List", "metadata: {resourceVersion: '1'}", 1},
 		{"null, and what is preserved", widget, "spec: {size: 1, note: null, port: web, config: {other: 1}, template: {spec: {}}}", 0},
 		{"an unknown field of a custom resource", widget, "spec: {size: 1, colour: red}", 1},
 	} {

@@ -74,7 +74,7 @@ func (q *query) page() (*unstructured.UnstructuredList, error) {
 	for i, item := range found {
 		list.Items[i] = *item
 	}
-	list.SetGroupVersionKind(q.kind.GVK.GroupVersion().WithKind(q.listKind()))
+	list.SetGroupVersionKind(q.kind.ListGVK())
 	list.SetResourceVersion(strconv.FormatUint(revision, 10))
 	if looked < len(records) {
 		list.SetContinue(continueToken{Revision: int64(revision), Start: q.storageKey(records[looked-1]) + "\x00"}.encode())
@@ -83,13 +83,6 @@ func (q *query) page() (*unstructured.UnstructuredList, error) {
 		}
 	}
 	return list, nil
-}
-
-func (q *query) listKind() string {
-	if custom := q.kind.Custom; custom != nil && custom.Names.String("listKind") != "" {
-		return custom.Names.String("listKind")
-	}
-	return q.kind.GVK.Kind + "List"
 }
 
 // take returns copies of the records that are selected, up to a limit if that is positive, and how

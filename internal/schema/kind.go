@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -90,6 +91,15 @@ type Scale struct {
 
 // HasSubresource reports whether the kind serves the named subresource.
 func (k *Kind) HasSubresource(name string) bool { return slices.Contains(k.Subresources, name) }
+
+// ListGVK returns the kind of a list of these, which a definition may name.
+func (k *Kind) ListGVK() runtimeschema.GroupVersionKind {
+	name := k.GVK.Kind + "List"
+	if k.Custom != nil {
+		name = cmp.Or(k.Custom.Names.String("listKind"), name)
+	}
+	return k.GVK.GroupVersion().WithKind(name)
+}
 
 // CustomAt returns a custom resource's kind at an API version, or nil if its definition lacks that.
 func (k *Kind) CustomAt(apiVersion string) *Kind {

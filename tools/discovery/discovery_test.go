@@ -71,6 +71,11 @@ func compareOpenAPI(t *testing.T, theirs, ours filled) {
 		if root == "/apis/apps/v1" {
 			delete(want.Map("components", "schemas", "io.k8s.api.core.v1.PersistentVolumeClaim"), schema.ExtGVK)
 		}
+		for name := range want.Map("components", "schemas") {
+			if strings.HasSuffix(name, "List") && !strings.Contains(name, ".meta.") && !got.Has("components", "schemas", name) {
+				t.Errorf("%s lacks %s", root, name)
+			}
+		}
 		for name, definition := range got.Map("components", "schemas") {
 			if diff := cmp.Diff(essence(want.Map("components", "schemas", name)), essence(object.AsMap(definition)), unordered("required", "oneOf")); diff != "" {
 				t.Errorf("%s in %s: -real +ours\n%s", name, root, diff)
@@ -90,7 +95,7 @@ func compareCustomSchemas(t *testing.T, theirs, ours filled) {
 	}
 	for path, keys := range map[string][]string{"/openapi/v2": {"definitions"}, "/openapi/v3/apis/example.com/v1": {"components", "schemas"}} {
 		want, got := theirs.get(t, path, server.JSON).Map(keys...), ours.get(t, path, server.JSON).Map(keys...)
-		for _, name := range []string{gadget, puzzle} {
+		for _, name := range []string{gadget, puzzle, puzzle + "List"} {
 			if diff := cmp.Diff(want[name], got[name], ignoring("description")); diff != "" {
 				t.Errorf("%s in %s: -real +ours\n%s", name, path, diff)
 			}

@@ -16,11 +16,15 @@ func (w writer) custom(kind *schema.Kind) object.Map {
 	}
 	w.publish(root)
 	w.addResourceFields(root)
-	for _, field := range kind.Custom.Declared.Maps("selectableFields") {
-		const key = "x-kubernetes-selectable-fields"
-		root[key] = append(root.List(key), object.Map{"fieldPath": strings.TrimPrefix(field.String("jsonPath"), ".")})
-	}
+	addSelectableFields(root, kind.Custom)
 	return root
+}
+
+func addSelectableFields(s object.Map, custom *schema.Custom) {
+	const key = "x-kubernetes-selectable-fields"
+	for _, field := range custom.Declared.Maps("selectableFields") {
+		s[key] = append(s.List(key), object.Map{"fieldPath": strings.TrimPrefix(field.String("jsonPath"), ".")})
+	}
 }
 
 // publish changes a schema, which may be nil, and those inside it.
@@ -62,13 +66,18 @@ func spellOutIntOrString(s object.Map) {
 	}
 }
 
+// anyObject is a type that describes the fields which all kinds have.
+const anyObject = "meta.v1.PartialObjectMetadata"
+
 func (w writer) addResourceFields(s object.Map) {
-	const anyObject = "meta.v1.PartialObjectMetadata"
-	properties := s.Ensure("properties")
+	w.addTypeFields(s)
+	s.Map("properties")["metadata"] = w.reference(schema.LongName(schema.ObjectMetaName), w.described(object.Map{}, anyObject, "metadata"))
+}
+
+func (w writer) addTypeFields(s object.Map) {
 	for _, name := range [...]string{"apiVersion", "kind"} {
-		properties[name] = w.described(object.Map{"type": "string"}, anyObject, name)
+		s.Ensure("properties")[name] = w.described(object.Map{"type": "string"}, anyObject, name)
 	}
-	properties["metadata"] = w.reference(schema.LongName(schema.ObjectMetaName), w.described(object.Map{}, anyObject, "metadata"))
 }
 
 // loosen takes out what v2 cannot say, so that kubectl refuses nothing that the server would take.

@@ -7,6 +7,7 @@ import (
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/apiserver/internal/discovery"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -44,6 +45,9 @@ func (d dialect) definitions(kinds []*schema.Kind) map[string]object.Map {
 			all[nameOf(kind)] = w.custom(kind)
 		}
 		all[nameOf(kind)][schema.ExtGVK] = []any{gvkOf(kind.GVK)}
+		if slices.Contains(discovery.Verbs(&kind.Listing), "list") {
+			all[listNameOf(kind)], all[schema.LongName(listMetaName)] = w.list(kind), w.listMeta()
+		}
 	}
 	return all
 }

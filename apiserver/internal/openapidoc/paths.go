@@ -68,8 +68,12 @@ func addPaths(paths object.Map, kind *schema.Kind) {
 // on describes the operation for a kind. gvk is that of its bodies, which a subresource may change.
 func (op operation) on(kind *schema.Kind, gvk runtimeschema.GroupVersionKind) object.Map {
 	body, answer := object.Map{}, object.Map{"description": "OK"}
-	if gvk == kind.GVK && op.verb != "list" && op.method != "delete" {
-		body["schema"] = v3.reference(nameOf(kind), object.Map{})
+	if gvk == kind.GVK && op.method != "delete" {
+		name := nameOf(kind)
+		if op.verb == "list" {
+			name = listNameOf(kind)
+		}
+		body["schema"] = v3.reference(name, object.Map{})
 		answer["content"] = object.Map{"application/json": body}
 	}
 	if kind.Custom != nil { // a server names the parent even at its scale
