@@ -146,7 +146,7 @@ func (r *recorder) step(ctx context.Context, step fixtures.Step) (object.Map, er
 		case w.code >= http.StatusBadRequest || w.method == http.MethodDelete:
 		case w.dryRun() && step.Op == fixtures.Flux: // its dry runs are its own business
 		case w.dryRun():
-			add("returned", map[string]any(w.reply))
+			result["returned"] = append(result.List("returned"), map[string]any(w.reply)) // the last counts, even if it repeats one
 		default:
 			if err := r.objects.watch(ctx, w); err != nil {
 				return nil, err

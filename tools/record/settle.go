@@ -37,6 +37,9 @@ const (
 
 // settle returns once admission has heard of the last write, and the controllers are done.
 func (o *objects) settle(ctx context.Context) error {
+	if o.settled && o.stock && o.wroteAny("storageclasses", "ingressclasses") {
+		time.Sleep(time.Second) // the newest default class wins, and timestamps have whole seconds
+	}
 	if o.settled || !o.stock && !o.wroteAny("namespaces", "limitranges", "resourcequotas", "runtimeclasses", policies, bindings) {
 		return nil
 	}
