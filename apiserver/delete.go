@@ -34,7 +34,7 @@ func (r *request) delete() error {
 	if r.undecodable != nil {
 		return r.undecodable
 	}
-	if err := r.exchanging().Delete(r.ctx, r.Kind, r.key(), r.DeleteOptions); err != nil {
+	if err := r.headStart.during(r, func() error { return r.exchanging().Delete(r.ctx, r.Kind, r.key(), r.DeleteOptions) }); err != nil {
 		return err
 	}
 	//nolint:staticcheck // deprecated, and still honoured by the server

@@ -27,6 +27,7 @@ func Handler(c *cluster.Cluster) http.Handler { return newHandler(c) }
 type handler struct {
 	cluster     *cluster.Cluster
 	kinds       kindFinder
+	headStart   headStart
 	publisher   openapidoc.Publisher
 	interceptor atomic.Pointer[inside.Interceptor]
 }
@@ -45,10 +46,11 @@ type request struct {
 	w       http.ResponseWriter
 	cluster *cluster.Cluster
 	// kind is the one that the URL leads to.
-	kind     *schema.Kind
-	format   format
-	printer  *table.Printer // nil unless the format is a Table
-	exchange inside.Exchange
+	kind      *schema.Kind
+	format    format
+	printer   *table.Printer // nil unless the format is a Table
+	exchange  inside.Exchange
+	headStart *headStart
 	// undecodable is why the body gave no Object or options. It waits until the URL is known to lead somewhere.
 	undecodable error
 }
@@ -90,7 +92,7 @@ func (h *handler) serve(r *request, interceptor *inside.Interceptor) error {
 	if err := r.checkServed(interceptor.OneShape); err != nil {
 		return err
 	}
-	return r.serveResource()
+	return h.headStart.serve(r)
 }
 
 // read takes in the URL and the body.
