@@ -14,7 +14,7 @@ import (
 )
 
 // shortSample says that -short plays one scenario in so many, chosen by a hash of the name.
-const shortSample = 6
+const shortSample = 3
 
 // TestRealToolsOnOurServer plays the project's scenarios with real kubectl and Helm on package
 // apiserver, and wants what they did on a real server.
@@ -43,8 +43,8 @@ func playOnOurServer(t *testing.T, file string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if slices.ContainsFunc(scenario.Steps, func(step fixtures.Step) bool { return step.Op == fixtures.Flux || step.Op == fixtures.ArgoCD }) {
-		t.Skip("the recorder plays only kubectl and Helm")
+	if slices.ContainsFunc(slices.Concat(scenario.Setup, scenario.Steps), func(step fixtures.Step) bool { return step.Op == fixtures.Flux || step.Op == fixtures.ArgoCD }) {
+		t.Skip("only kubectl and Helm are the clients here")
 	}
 	ours := apiserver.Start(t, apiserver.Options{Stock: scenario.Stock})
 	got, given, err := record(t.Context(), plane{config: ours.Config(), settled: true}, file, scenario)
