@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
@@ -40,6 +41,8 @@ func (x *fluxApplier) review(w *write, verdicts []verdict) (reviewed []verdict) 
 			v.surprising = v.surprising && (!skip.In(w.sent) || isNewValue(f))
 		case stays && slices.ContainsFunc(ignored, f.path().HasPrefix):
 			v = keptByRule(v)
+		case v.cause == Defaulted && f.sent.filled() && !f.before.present && slices.ContainsFunc(ignored, f.path().HasPrefix):
+			v.reason = "the Kustomization's spec.ignore covers it and it is not live, so Flux sends null in place of the manifest's value"
 		case stays && isNoDrift(f) && !w.written():
 			v.reason = "Flux applies only when labels, annotations or fields outside metadata differ, so this waits for such a change"
 		case v.cause == Reverted && isNoDrift(f) && !f.before.present:
@@ -49,7 +52,7 @@ func (x *fluxApplier) review(w *write, verdicts []verdict) (reviewed []verdict) 
 		}
 		reviewed = append(reviewed, v)
 	}
-	return append(reviewed, droppedInSilence(w)...)
+	return append(withLostLabels(w, reviewed), droppedInSilence(w)...)
 }
 
 // isNoDrift reports whether Flux leaves a field out when it compares.
@@ -96,6 +99,24 @@ func undone(f *field) string {
 	return "Flux takes over the fields of " + listed(f.managers(byAbsorbed)) + " at every sync, and removes those that the manifest lacks"
 }
 
+// withLostLabels has one verdict on each label that Flux leaves out for the sake of one that is no string.
+func withLostLabels(w *write, verdicts []verdict) []verdict {
+	const reason = "one of the manifest's labels is no string, so Flux drops them all in silence: quote that value"
+	written := contentOf(w.source.Unstructured).Map("metadata", "labels")
+	for _, key := range slices.Sorted(maps.Keys(written)) {
+		if w.sent.Has("metadata", "labels", key) {
+			continue
+		}
+		f := w.root().at(fieldset.Fields("metadata", "labels", key), w.engine)
+		v := verdict{field: f, cause: Ignored, surprising: true, reason: reason}
+		if f.sent = (slot{written[key], true}); f.changed() {
+			v.cause = Collateral
+		}
+		verdicts = append(slices.DeleteFunc(verdicts, func(other verdict) bool { return other.field.String() == f.String() }), v)
+	}
+	return verdicts
+}
+
 // droppedInSilence returns a verdict for each unknown field that Flux leaves out of what it sends.
 func droppedInSilence(w *write) (verdicts []verdict) {
 	source, err := object.Borrow("manifest", w.source.Unstructured)
@@ -121,6 +142,9 @@ func droppedInSilence(w *write) (verdicts []verdict) {
 func (x *fluxApplier) notes(w *write) (notes []string) {
 	if w.replaced() {
 		notes = append(notes, "the server refuses the change, so Flux makes it by force")
+	}
+	if earlier := fluxrules.OwnerOf(w.before); earlier.Name != "" && earlier != fluxrules.OwnerOf(w.after) {
+		notes = append(notes, "it is taken from the Kustomization "+earlier.String()+"; if that one still has it, the two overwrite each other at every sync")
 	}
 	if fluxrules.Merge.In(w.before) && !fluxrules.Merge.In(w.after) {
 		next := write{kind: w.kind, method: w.method, before: w.after}

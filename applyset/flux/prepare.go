@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -40,6 +41,7 @@ func (r *run) prepare(ctx context.Context, set *manifest.Set) (tasks []*task, er
 		case display.IsSecret(t.Sent.GetAPIVersion(), t.GVK.Kind) && fluxrules.Encrypted(content):
 			return nil, r.fail(t, advice.BadField(".sops", "shows that the Secret is encrypted, and Flux then needs spec.decryption"))
 		default:
+			readLabels(ctx, t.sent())
 			r.normalize(ctx, t)
 			r.mark(t.sent())
 			tasks = append(tasks, t)
@@ -49,16 +51,27 @@ func (r *run) prepare(ctx context.Context, set *manifest.Set) (tasks []*task, er
 	return tasks, nil
 }
 
+// readLabels takes null for an empty value, and any other that is no string for no labels at all.
+func readLabels(ctx context.Context, content object.Map) {
+	labels := content.Map("metadata", "labels")
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		switch labels[key].(type) {
+		case string:
+		case nil:
+			labels[key] = ""
+		default:
+			applyset.Warn(ctx, ".metadata.labels."+key+": is no string, so Flux drops all the object's labels without a word: quote this value")
+			content.Remove("metadata", "labels")
+			return
+		}
+	}
+}
+
 // mark adds the labels and annotations that every object gets.
 func (r *run) mark(content object.Map) {
 	add := func(part string, entries map[string]string) {
 		for key, value := range entries {
 			content.Ensure("metadata", part)[key] = value
-		}
-	}
-	for key, value := range content.Map("metadata", "labels") {
-		if value == nil {
-			content.Map("metadata", "labels")[key] = ""
 		}
 	}
 	add("labels", fluxrules.OwnerLabels(r.Namespace, r.Name))

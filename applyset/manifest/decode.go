@@ -39,7 +39,7 @@ func (c *collector) addDocument(document *parsed) *Error {
 			return err
 		}
 	}
-	if err := whole.decodable(); err != nil {
+	if err := whole.decodable(c.options); err != nil {
 		c.fail(err)
 		return nil
 	}
@@ -200,7 +200,7 @@ func (c candidate) whyUnset(key string) string {
 }
 
 // decodable is what kubectl asks of a document even without validation.
-func (c candidate) decodable() *Error {
+func (c candidate) decodable(options Options) *Error {
 	if err := c.checkIsMap(); err != nil {
 		return err
 	}
@@ -210,7 +210,7 @@ func (c candidate) decodable() *Error {
 	if err := c.checkAPIVersion(); err != nil {
 		return err
 	}
-	if path, problem := headMisfit(c.content()); problem != "" {
+	if path, problem := headMisfit(c.content()); problem != "" && (!options.Flux || !isLabelOrAnnotation(path)) {
 		return c.refuse(problem, path...)
 	}
 	return nil

@@ -27,6 +27,10 @@ func headMisfit(content map[string]any) (path []string, problem string) {
 	})
 }
 
+func isLabelOrAnnotation(path []string) bool {
+	return len(path) == 3 && (path[1] == "labels" || path[1] == "annotations")
+}
+
 func metadataField(key string) check {
 	switch key {
 	case "name", "generateName", "namespace", "selfLink", "uid", "resourceVersion":

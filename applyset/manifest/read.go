@@ -29,6 +29,8 @@ type Options struct {
 	// of a template: Helm 3 trims it, and Helm 4 keeps it. With zero it is trimmed. The output of helm
 	// template and helm get manifest needs no version, as Helm has settled that already.
 	HelmVersion int
+	// Flux reads as Flux does, which does not check that the value of a label or an annotation is a string.
+	Flux bool
 	// Compact saves memory on large inputs: an object shares its equal parts with the one before it.
 	// The objects must then not be changed. No function of this module changes them.
 	Compact bool

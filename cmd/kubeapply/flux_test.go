@@ -38,7 +38,7 @@ func kubeconfigOf(t *testing.T, dumps map[string]string) string {
 	t.Helper()
 	config := api.NewConfig()
 	for name, dump := range dumps {
-		server := apiserver.Start(t, apiserver.Options{DumpPaths: []string{writeFile(t, "dump.yaml", "# YAML\n"+dump)}})
+		server := apiserver.Start(t, apiserver.Options{DumpPaths: []string{writeFile(t, filepath.Join(t.TempDir(), "dump.yaml"), "# YAML\n"+dump)}})
 		own, err := clientcmd.Load(server.Kubeconfig())
 		if err != nil {
 			t.Fatal(err)

@@ -101,7 +101,7 @@ func (f *toolFlags) forFlux(*cobra.Command) (_ explain.Options, _ manifest.Optio
 	if namespace == "" || name == "" || strings.Contains(name, "/") {
 		err = fmt.Errorf("--flux is %q, and must be a Kustomization's NAMESPACE/NAME, such as flux-system/apps", f.flux)
 	}
-	return explain.Options{Flux: &explain.Flux{Options: flux.Options{Namespace: namespace, Name: name}, FromLive: true}}, manifest.Options{}, err
+	return explain.Options{Flux: &explain.Flux{Options: flux.Options{Namespace: namespace, Name: name}, FromLive: true}}, manifest.Options{Flux: true}, err
 }
 
 func (f *toolFlags) forArgoCD(command *cobra.Command) (_ explain.Options, _ manifest.Options, err error) {

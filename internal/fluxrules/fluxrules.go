@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
@@ -81,8 +83,13 @@ func OwnerLabels(namespace, name string) map[string]string {
 
 // Owns reports whether a live object has a Kustomization's labels.
 func Owns(namespace, name string, live object.Map) bool {
+	return OwnerOf(live) == types.NamespacedName{Namespace: namespace, Name: name}
+}
+
+// OwnerOf returns the Kustomization that a live object's labels name.
+func OwnerOf(live object.Map) types.NamespacedName {
 	labels := live.Map("metadata", "labels")
-	return labels.String(nameLabel) == name && labels.String(namespaceLabel) == namespace
+	return types.NamespacedName{Namespace: labels.String(namespaceLabel), Name: labels.String(nameLabel)}
 }
 
 // TakesOver reports whether Flux unites an entry of managedFields with its own. overridden are the
