@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -84,14 +85,20 @@ func (c *Client) List(ctx context.Context, gvk schema.GroupVersionKind, namespac
 	}
 	var objects []*unstructured.Unstructured
 	err = meta.EachListItem(list, func(item runtime.Object) error {
-		objects = append(objects, item.(*unstructured.Unstructured))
+		obj, _ := item.(*unstructured.Unstructured) // the dynamic client has no other type
+		objects = append(objects, obj)
 		return nil
 	})
 	return objects, err
 }
 
+var errNoObject = errors.New("the object is nil")
+
 // Create posts an object.
 func (c *Client) Create(ctx context.Context, obj *unstructured.Unstructured, options metav1.CreateOptions) (*unstructured.Unstructured, error) {
+	if obj == nil {
+		return nil, errNoObject
+	}
 	return c.write(ctx, obj.GroupVersionKind(), obj.GetNamespace(), options.DryRun, func(resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return resource.Create(ctx, obj, options)
 	})
@@ -99,6 +106,9 @@ func (c *Client) Create(ctx context.Context, obj *unstructured.Unstructured, opt
 
 // Update puts an object, or a subresource of it.
 func (c *Client) Update(ctx context.Context, obj *unstructured.Unstructured, options metav1.UpdateOptions, subresource ...string) (*unstructured.Unstructured, error) {
+	if obj == nil {
+		return nil, errNoObject
+	}
 	return c.write(ctx, obj.GroupVersionKind(), obj.GetNamespace(), options.DryRun, func(resource dynamic.ResourceInterface) (*unstructured.Unstructured, error) {
 		return resource.Update(ctx, obj, options, subresource...)
 	})

@@ -49,7 +49,7 @@ func (c *Client) discover(ctx context.Context) (*snapshot.Snapshot, error) {
 // resource returns a kind's endpoint. A kind that is not served is a 404, as it is at the server.
 func (c *Client) resource(ctx context.Context, gvk schema.GroupVersionKind, namespace string) (dynamic.ResourceInterface, error) {
 	found, known := c.route(gvk)
-	if !known {
+	if !known || ctx == nil { // discovery refuses that
 		catalog, err := c.Catalog(ctx)
 		if err != nil {
 			return nil, err

@@ -104,11 +104,11 @@ func (l *lab) sent(text string) []string {
 	return slices.DeleteFunc(slices.Clone(l.requests), func(uri string) bool { return !strings.Contains(uri, text) })
 }
 
-func (l *lab) set(documents ...string) *manifest.Set {
-	l.t.Helper()
+func setOf(t *testing.T, documents ...string) *manifest.Set {
+	t.Helper()
 	set, err := manifest.Read("app.yaml", strings.NewReader("# YAML\n"+strings.Join(documents, "\n---\n")), manifest.Options{})
 	if err != nil || set.Err() != nil {
-		l.t.Fatal(err, set.Err())
+		t.Fatal(err, set.Err())
 	}
 	return set
 }
@@ -116,7 +116,7 @@ func (l *lab) set(documents ...string) *manifest.Set {
 func (l *lab) apply(options applyset.Options, documents ...string) {
 	l.t.Helper()
 	options.DependenciesFirst = true
-	if _, err := applyset.Apply(l.t.Context(), l.cluster, l.set(documents...), options); err != nil {
+	if _, err := applyset.Apply(l.t.Context(), l.cluster, setOf(l.t, documents...), options); err != nil {
 		l.t.Fatal(err)
 	}
 }
@@ -126,7 +126,7 @@ func (l *lab) try(options applyset.Options, documents ...string) (*explain.Repor
 	l.mu.Lock()
 	l.requests = nil
 	l.mu.Unlock()
-	return remote.Plan(l.t.Context(), l.client, l.set(documents...), explain.Options{Kubectl: options})
+	return remote.Plan(l.t.Context(), l.client, setOf(l.t, documents...), explain.Options{Kubectl: options})
 }
 
 func (l *lab) plan(documents ...string) *explain.Report {

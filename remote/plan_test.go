@@ -87,6 +87,8 @@ func TestAFailureIsNeverAReport(t *testing.T) {
 		path, says string
 	}{
 		{http.StatusUnauthorized, metav1.StatusReasonUnauthorized, "/", "may have expired"},
+		{http.StatusForbidden, metav1.StatusReasonForbidden, "/api", "may have no credentials"},
+		{http.StatusBadGateway, "", "/version", "status 502"},
 		{http.StatusUnauthorized, metav1.StatusReasonUnauthorized, "resourcequotas", "may have expired"},
 		{http.StatusInternalServerError, metav1.StatusReasonInternalError, "webhookconfigurations", "Internal Server Error"},
 		{http.StatusNotFound, metav1.StatusReasonNotFound, "/widgets/", "stopped serving the kind"},
@@ -113,7 +115,7 @@ func TestAPlanEndsWithItsContext(t *testing.T) {
 			}
 			return ctx.Err() != nil
 		})
-		if _, err := remote.Plan(ctx, l.client, l.set(configMap("a", "b")), explain.Options{}); !errors.Is(err, context.Canceled) {
+		if _, err := remote.Plan(ctx, l.client, setOf(t, configMap("a", "b")), explain.Options{}); !errors.Is(err, context.Canceled) {
 			t.Errorf("at %s: %v", path, err)
 		}
 		cancel()
@@ -180,7 +182,7 @@ func TestPruningThatCannotBeSeenWhole(t *testing.T) {
 
 func TestUnusableArguments(t *testing.T) {
 	l := newLab(t)
-	set := l.set(configMap("a", "b"))
+	set := setOf(t, configMap("a", "b"))
 	_, noConfig := remote.New(nil)
 	_, noClient := remote.Plan(t.Context(), nil, set, explain.Options{})
 	_, noManifests := remote.Plan(t.Context(), l.client, nil, explain.Options{})

@@ -13,7 +13,7 @@ import (
 
 // fill stores objects named n0, n1 and so on, which is quicker than to apply them.
 func (l *lab) fill(count int, document string) {
-	model := l.set(document).Unstructured()[0]
+	model := setOf(l.t, document).Unstructured()[0]
 	objects := make([]*unstructured.Unstructured, count)
 	for i := range objects {
 		objects[i] = model.DeepCopy()

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth-provider that kubectl still has
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -48,20 +50,30 @@ func (f *connectionFlags) load() (connection, error) {
 	if c.context == "" {
 		c.context = file.CurrentContext
 	}
-	if names := slices.Sorted(maps.Keys(file.Contexts)); c.context != "" && file.Contexts[c.context] == nil {
-		return c, fmt.Errorf("the kubeconfig has no context %q; it has %q", c.context, names)
+	// In a Pod, client-go takes the Pod's own cluster for any kubeconfig that leads nowhere.
+	named := f.kubeconfig != "" || os.Getenv(clientcmd.RecommendedConfigPathEnvVar) != "" || len(file.Contexts) > 0
+	switch chosen := file.Contexts[c.context]; {
+	case c.context == "" && named:
+		return c, errNoCluster
+	case c.context == "":
+	case chosen == nil:
+		return c, fmt.Errorf("the kubeconfig has no context %q; it has %q", c.context, slices.Sorted(maps.Keys(file.Contexts)))
+	case file.Clusters[chosen.Cluster] == nil || file.Clusters[chosen.Cluster].Server == "":
+		return c, fmt.Errorf("the kubeconfig has no server for the cluster %q of the context %q", chosen.Cluster, c.context)
 	}
 	if c.config, err = loader.ClientConfig(); err == nil {
 		c.namespace, _, err = loader.Namespace()
 	}
 	switch {
 	case clientcmd.IsEmptyConfig(err):
-		return c, errors.New("no kubeconfig names a cluster: give --kubeconfig or --context, or set KUBECONFIG and its current context")
+		return c, errNoCluster
 	case err != nil:
 		return c, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	return c, nil
 }
+
+var errNoCluster = errors.New("no kubeconfig has a current context: name a file with --kubeconfig or KUBECONFIG, or a context with --context")
 
 // open starts to read the cluster. The snapshot reads on for as long as ctx lasts. shown may be nil.
 func (c connection) open(ctx context.Context, shown *progress) (*snapshot.Snapshot, error) {

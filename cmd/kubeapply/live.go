@@ -87,7 +87,7 @@ func (f *liveFlags) dump(in *input) ([]*unstructured.Unstructured, error) {
 // open has a plan read the clusters that the flags name. It returns the one that is applied to, or nil if they name none.
 func (f *liveFlags) open(ctx context.Context, shown *progress, options snapshot.Holder) (*snapshot.Snapshot, error) {
 	if !f.connects() {
-		return nil, nil //nolint:nilnil // as said
+		return nil, nil
 	}
 	c, err := f.connection.load()
 	if err != nil {

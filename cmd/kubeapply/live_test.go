@@ -52,9 +52,22 @@ func TestAClusterThatCannotBeUsed(t *testing.T) {
 	closed.Close()
 	useKubeconfig(t, &rest.Config{Host: closed.URL}, "")
 	folder := t.TempDir()
+	broken := func(text string) string {
+		path := filepath.Join(t.TempDir(), "kubeconfig")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return "--kubeconfig " + path
+	}
+	const context = "current-context: lab\ncontexts: [{name: lab, context: {cluster: c, user: u}}]\n"
+	noPlugin := context + "clusters: [{name: c, cluster: {server: " + strings.Replace(closed.URL, "http:", "https:", 1) + "}}]\n" +
+		"users: [{name: u, user: {exec: {apiVersion: client.authentication.k8s.io/v1, command: no-such-plugin, interactiveMode: Never}}}]"
 	const saved = "../../internal/snapshot/testdata/v1.json"
 	for flags, says := range map[string]string{
 		"--from-cluster --save-live " + folder + "/live.json": "cannot reach the cluster at " + closed.URL,
+		broken("\n"):                                        "no kubeconfig has a current context",
+		broken(context):                                     `no server for the cluster "c"`,
+		broken(noPlugin):                                    "no-such-plugin not found\n",
 		"--context prod":                                    `no context "prod"; it has ["lab"]`,
 		"--from-cluster --context=":                         "is empty",
 		"--kubeconfig testdata/none":                        "testdata/none",

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
@@ -85,8 +86,18 @@ func (r *Reader) failure(what string, err error) error {
 	case errors.Is(err, context.Canceled):
 		return fmt.Errorf("%s: %w", what, context.Canceled)
 	case errors.As(err, &transport):
-		return fmt.Errorf("cannot reach the cluster at %s: %w", r.config.Host, transport.Err)
+		return fmt.Errorf("cannot reach the cluster at %s: %w", r.config.Host, firstLine{transport.Err})
 	default:
 		return fmt.Errorf("%s: %w", what, err)
 	}
+}
+
+// firstLine leaves out the paragraphs of advice that client-go adds about a missing credential plugin.
+type firstLine struct{ error }
+
+func (e firstLine) Unwrap() error { return e.error }
+
+func (e firstLine) Error() string {
+	line, _, _ := strings.Cut(e.error.Error(), "\n")
+	return line
 }

@@ -3,11 +3,13 @@ package fetch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 
@@ -29,7 +31,7 @@ func (r *Reader) Overview(ctx context.Context) (overview snapshot.Overview, err 
 	both.Go(func() error {
 		version, err := client.ServerVersion()
 		if err != nil {
-			return r.failure("reading the cluster's version", err)
+			return r.overviewFailure("version", err)
 		}
 		if overview.Version = version.GitVersion; version.EmulationMinor != "" && version.EmulationMinor != strings.TrimSuffix(version.Minor, "+") {
 			overview.Version = "v" + version.EmulationMajor + "." + version.EmulationMinor
@@ -40,7 +42,7 @@ func (r *Reader) Overview(ctx context.Context) (overview snapshot.Overview, err 
 		groups, lists, err := client.ServerGroupsAndResources()
 		failed, partly := discovery.GroupDiscoveryFailedErrorGroups(err)
 		if err != nil && !partly {
-			return r.failure("reading which kinds the cluster serves", err)
+			return r.overviewFailure("kinds", err)
 		}
 		for version := range failed {
 			overview.Unavailable = append(overview.Unavailable, version.String())
@@ -51,6 +53,18 @@ func (r *Reader) Overview(ctx context.Context) (overview snapshot.Overview, err 
 	})
 	err = both.Wait()
 	return overview, err
+}
+
+// overviewFailure adds the status code, since client-go's discovery words most refusals as "unknown".
+func (r *Reader) overviewFailure(part string, err error) error {
+	what := fmt.Sprintf("reading the %s of the cluster at %s", part, r.config.Host)
+	var answer apierrors.APIStatus
+	if apierrors.IsForbidden(err) {
+		what += ", which is forbidden; the user may have no credentials"
+	} else if errors.As(err, &answer) {
+		what += fmt.Sprint(", which answers with the status ", answer.Status().Code)
+	}
+	return r.failure(what, err)
 }
 
 // resourcesOf follows the order of the groups and of their versions, which is the server's preference.

@@ -42,7 +42,7 @@ func (s server) Get(resource snapshot.Resource, key types.NamespacedName) (*unst
 	case err == nil:
 		obj, err = decode(resource, body)
 	case isAboutObject(err):
-		return nil, nil //nolint:nilnil // it does not exist
+		return nil, nil // it does not exist
 	case apierrors.IsNotFound(err):
 		err = snapshot.ErrVanished
 	}

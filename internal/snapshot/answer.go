@@ -107,7 +107,7 @@ func (s *Snapshot) settle(q inside.Question, weight int) *inside.Unread {
 func (s *Snapshot) once(purpose string, q inside.Question, read func()) {
 	_, _, _ = s.flights.Do(fmt.Sprintf("%q", []string{purpose, q.Group, q.Kind, q.Namespace, q.Name, q.Labels, q.Owner}), func() (any, error) {
 		read()
-		return nil, nil //nolint:nilnil // the answer is in the memory
+		return nil, nil // the answer is in the memory
 	})
 }
 
