@@ -34,9 +34,8 @@ type helmRun struct {
 	// start writes the record. end is the number of the call that closes it.
 	start *rehearsal.Call
 	end   int
-	// next has the objects of the new manifest, and order their places in it.
+	// next has the objects of the new manifest.
 	next  manifestIndex
-	order map[*unstructured.Unstructured]int
 	calls []*rehearsal.Call
 }
 
@@ -147,11 +146,7 @@ func (h *hearing) newHelmRun(ctx context.Context, start *rehearsal.Call) *helmRu
 	tool.setRelease(before)
 	h.manifests = slices.Concat(h.manifests, tool.earlierManifests(), []*manifest.Set{revision.Manifest, revision.Hooks})
 
-	run := &helmRun{helmApplier: tool, start: start, end: len(h.trace.Calls), next: indexed(tool.manifests, start.Namespace), order: map[*unstructured.Unstructured]int{}}
-	for i, obj := range slices.Concat(tool.manifests.Unstructured(), tool.settled.From.Manifest.Unstructured()) {
-		run.order[obj] = i
-	}
-	return run
+	return &helmRun{helmApplier: tool, start: start, end: len(h.trace.Calls), next: indexed(tool.manifests, start.Namespace)}
 }
 
 // asSecrets turns the records of HELM_DRIVER=configmap into those of the usual driver.
@@ -183,20 +178,35 @@ func (h *hearing) addHelmRun(ctx context.Context, run *helmRun) {
 		}
 		turns = append(turns, t)
 	}
-	// Helm writes the objects of one kind side by side.
-	place := func(t *turn) int {
-		return run.order[slices.Concat(run.next[t.last().ID()], run.deployed[t.last().ID()])[0]]
-	}
-	if slices.SortStableFunc(turns, func(a, b *turn) int { return place(a) - place(b) }); run.action == HelmUninstall {
-		slices.Reverse(turns)
-	}
-	h.turns = append(h.turns, turns...)
+	h.turns = append(h.turns, run.inOrder(turns)...)
 
 	isOurs := func(t *turn) bool { return run.Release.Owns(wrap(t.calls[0].Start.Object(ctx, t.calls[0]))) }
 	if len(run.Release.History) == 0 && inside.Of(run.start.Start.Cluster(ctx, run.start)).Source() == nil && slices.ContainsFunc(turns, isOurs) {
 		h.doubt("no-release-record", fmt.Sprintf("the dump has objects of the release %q and none of Helm's Secrets, so Helm installs what it may "+
 			"have to upgrade; add the output of kubectl get secrets -l owner=helm -o yaml", run.Release.Name))
 	}
+}
+
+// inOrder sorts turns as a plan has them. Helm writes the objects of one kind side by side.
+func (run *helmRun) inOrder(turns []*turn) []*turn {
+	places := map[*unstructured.Unstructured]int{}
+	for i, obj := range slices.Concat(run.manifests.Unstructured(), run.settled.From.Manifest.Unstructured()) {
+		places[obj] = i + 1
+	}
+	place := func(t *turn) int {
+		id := t.last().ID()
+		at := places[slices.Concat(run.next[id], run.deployed[id])[0]]
+		switch {
+		case run.action != HelmUninstall:
+			return at
+		case t.last().Writes():
+			return -at
+		default: // what is kept comes first
+			return at - 2*len(places) - 1
+		}
+	}
+	slices.SortStableFunc(turns, func(a, b *turn) int { return place(a) - place(b) })
+	return turns
 }
 
 // readFlags gives the run the flags that its calls show.
@@ -216,7 +226,9 @@ func (run *helmRun) readFlags(ctx context.Context) {
 
 // keeps reports whether the object of a call has a resource policy, live or in the last manifest.
 func (run *helmRun) keeps(ctx context.Context, call *rehearsal.Call) bool {
-	hasPolicy := func(content object.Map) bool { return content.Has("metadata", "annotations", helmmeta.PolicyAnnotation) }
+	hasPolicy := func(content object.Map) bool {
+		return content.Has("metadata", "annotations", helmmeta.PolicyAnnotation)
+	}
 	return hasPolicy(run.deployed.find(call.ID())) || hasPolicy(call.Start.Object(ctx, call))
 }
 
@@ -257,5 +269,5 @@ func (run *helmRun) send(t *turn, written *unstructured.Unstructured) {
 type replacingHelm struct{ *helmApplier }
 
 func (h replacingHelm) methodOf(applyset.Result, *schema.Kind) method {
-	return method{tool: h, manager: h.settled.Manager}
+	return method{tool: h, engine: Replacement, manager: h.settled.Manager}
 }

@@ -17,7 +17,7 @@ type Options struct {
 	// TakeOwnership is --take-ownership: an install or upgrade adopts objects that are not marked
 	// as the release's.
 	TakeOwnership bool
-	// Manager is the field manager. Helm uses the name of its executable, and the default is "helm".
+	// Manager is the field manager. The default is "helm", which Helm uses whatever its file is named.
 	Manager string
 	// Progress, if set, is called after each object of the manifest.
 	Progress func(done, total int)

@@ -24,11 +24,12 @@ type polling struct {
 	seen      bool
 }
 
+// notice takes in a read, and reports whether the tool is polling.
 func (p *polling) notice(id object.ID) bool {
 	if p.firstRead == nil {
 		p.firstRead = map[object.ID]time.Time{}
 	}
-	if first, again := p.firstRead[id]; again {
+	if first, again := p.firstRead[id]; again && id.Name != "" { // Helm lists its records more than once
 		p.seen = p.seen || time.Since(first) >= pollPause
 	} else {
 		p.firstRead[id] = time.Now()

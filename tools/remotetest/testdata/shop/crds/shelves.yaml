@@ -1,9 +1,9 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: shelves.shop.example.com
+  name: shelves.example.com
 spec:
-  group: shop.example.com
+  group: example.com
   scope: Namespaced
   names: {kind: Shelf, plural: shelves}
   versions:

@@ -29,7 +29,7 @@ metadata:
 stringData:
   password: {{ .Values.password }}
 ---
-apiVersion: shop.example.com/v1
+apiVersion: example.com/v1
 kind: Shelf
 metadata:
   name: front
