@@ -17,20 +17,17 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-// The README quotes two examples, whose own tests hold them to what they print.
+// The README's Go is quoted from tests. Its commands are run by the tests of the command, and on a real server in tools/.
 func TestTheReadmeQuotesTheExamples(t *testing.T) {
-	readme := read(t, "README.md")
-	for _, c := range []struct{ opening, example string }{
-		{"```console\n$ go run ./examples/replicas\n", "examples/replicas/main_test.go"},
-		{"```go\n", "example_test.go"},
-	} {
-		_, rest, _ := strings.Cut(readme, c.opening)
-		quoted, _, _ := strings.Cut(rest, "```")
-		words := func(text string) string {
-			return strings.Join(strings.Fields(strings.ReplaceAll(text, "//", "")), " ")
-		}
-		if quoted == "" || !strings.Contains(words(read(t, c.example)), words(quoted)) {
-			t.Errorf("%s does not have what the README quotes:\n%s", c.example, quoted)
+	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	tested := words(read(t, "apiserver_test.go") + read(t, "example_test.go"))
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "README.md"), -1)
+	if len(blocks) == 0 {
+		t.Error("the README has no Go")
+	}
+	for _, block := range blocks {
+		if !strings.Contains(tested, words(block[1])) {
+			t.Errorf("no test has what the README quotes:\n%s", block[1])
 		}
 	}
 }
@@ -49,7 +46,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if heading := "# " + strings.ReplaceAll(found[2], "-", "[ ,-]+") + "\n"; found[2] != "" && !regexp.MustCompile("(?i)"+heading).MatchString(read(t, target)) {
+			} else if heading := "# " + strings.ReplaceAll(found[2], "-", "[ ,-]+") + `\??\n`; found[2] != "" && !regexp.MustCompile("(?i)"+heading).MatchString(read(t, target)) {
 				t.Errorf("%s: %s has no heading #%s", page, target, found[2])
 			}
 		}

@@ -10,12 +10,17 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var updateGuide = flag.Bool("update-guide", false, "write the output of its commands into docs/replicas.md")
+var updateGuide = flag.Bool("update-guide", false, "write the output of its commands into the README and docs/replicas.md")
 
-// TestGuide runs each command of the guide, and compares what it prints with what the guide shows.
+// TestGuide runs each command of the pages, and compares what it prints with what they show.
 func TestGuide(t *testing.T) {
 	t.Chdir("../..")
-	const name = "docs/replicas.md"
+	checkPage(t, "README.md")
+	checkPage(t, "docs/replicas.md")
+}
+
+func checkPage(t *testing.T, name string) {
+	t.Helper()
 	written, err := os.ReadFile(name)
 	if err != nil {
 		t.Fatal(err)
