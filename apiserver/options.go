@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/seed"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -26,8 +28,12 @@ type Options struct {
 	// ReadyWorkloads makes Deployments, StatefulSets and DaemonSets ready, completes Jobs and binds
 	// claims as soon as they are written; see [cluster.Options].
 	ReadyWorkloads bool
+	// CallWebhooks calls the mutating and validating admission webhooks whose URL is on loopback, as
+	// those of envtest's WebhookInstallOptions are. No other address is ever dialled. A write that
+	// matches a webhook that is not called gets a warning.
+	CallWebhooks bool
 	// Cluster is served in place of a new one, for a test that needs its own hooks or clock. It gets
-	// what CRDPaths and DumpPaths hold, and nothing else. The other options must then be zero.
+	// what CRDPaths and DumpPaths hold, and nothing else. Release, Stock and ReadyWorkloads must then be zero.
 	Cluster *cluster.Cluster
 }
 
@@ -51,13 +57,16 @@ func (o Options) cluster(ctx context.Context) (*cluster.Cluster, error) {
 			return nil, fmt.Errorf("CRDPaths: %w", err)
 		}
 	}
+	if o.CallWebhooks {
+		c = inside.Of(c).CallingWebhooks(loopbackDialer{new(net.Dialer).DialContext})
+	}
 	return c, seed.Fill(ctx, c, dump, definitions)
 }
 
 func (o Options) emptyCluster(ctx context.Context) (*cluster.Cluster, error) {
 	if o.Cluster != nil {
 		if o.Release != "" || o.Stock || o.ReadyWorkloads {
-			return nil, errors.New("with a Cluster, only CRDPaths and DumpPaths may be set: give the rest to cluster.New")
+			return nil, errors.New("with a Cluster, give Release, Stock and ReadyWorkloads to cluster.New")
 		}
 		_, err := o.Cluster.Catalog(ctx)
 		return o.Cluster, err

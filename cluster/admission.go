@@ -49,8 +49,9 @@ type Hook func(ctx context.Context, admission *Admission) error
 
 // mutate runs the mutating plugins and hooks. The server decodes and defaults what each hook returns.
 func (r *request) mutate(operation Operation, obj, live object.Map) (object.Map, error) {
-	if err := admission.Mutate(r.forPlugins(operation, obj, live)); err != nil {
-		return nil, unclassified(err)
+	obj, err := r.runMutatingPlugins(operation, obj, live)
+	if err != nil {
+		return nil, err
 	}
 	for _, hook := range r.cluster.options.Mutating {
 		answer, err := r.ask(hook, operation, obj, live)
@@ -75,6 +76,14 @@ func (r *request) takeMutation(before object.Map, answer *unstructured.Unstructu
 	if object.Equal(before, content) {
 		return before, nil
 	}
+	after, err := r.decodeMutation(role, before, content)
+	if err != nil {
+		return nil, err
+	}
+	return after, r.checkMutated(after)
+}
+
+func (r *request) decodeMutation(role string, before, content object.Map) (object.Map, error) {
 	view := r.view()
 	if err := view.kind.CheckType(content); err != nil {
 		return nil, fmt.Errorf("%s: %w", role, err)
@@ -87,10 +96,15 @@ func (r *request) takeMutation(before object.Map, answer *unstructured.Unstructu
 		r.warn(fmt.Sprintf("%s: a mutating hook corrupted .metadata.managedFields; that change is undone", r.key))
 		after.Take(before, "metadata", "managedFields")
 	}
-	if view.kind.GVK == schema.TokenRequestKind { // which needs no name
-		return after, r.checkNamespace(after)
+	return after, nil
+}
+
+// checkMutated refuses an object that is no longer the one that the request is about.
+func (r *request) checkMutated(obj object.Map) error {
+	if r.view().kind.GVK == schema.TokenRequestKind { // which needs no name
+		return r.checkNamespace(obj)
 	}
-	return after, r.checkAddress(after)
+	return r.checkAddress(obj)
 }
 
 // admit runs the validating plugins and hooks.
@@ -98,7 +112,7 @@ func (r *request) admit(operation Operation, obj, live object.Map) error {
 	if err := r.admitAddresses(obj, live); err != nil {
 		return err
 	}
-	if err := admission.Validate(r.forPlugins(operation, obj, live)); err != nil {
+	if err := admission.Validate(r.forAdmission(operation, obj, live)); err != nil {
 		return err
 	}
 	for _, hook := range r.cluster.options.Validating {

@@ -36,6 +36,9 @@ type Options struct {
 	Mutating []Hook
 	// Validating hooks run in order, after validation. What they change is discarded.
 	Validating []Hook
+
+	// webhooks is nil but for a handle from CallingWebhooks, and its forks.
+	webhooks inside.WebhookDialer
 }
 
 // Cluster stores objects as an API server does. Make one with [New].

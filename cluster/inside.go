@@ -49,7 +49,7 @@ func (c internals) Rehearsing() *Cluster {
 }
 
 func (c internals) CallsOut() bool {
-	return len(c.options.Mutating)+len(c.options.Validating) > 0 || c.options.NewUID != nil
+	return len(c.options.Mutating)+len(c.options.Validating) > 0 || c.options.NewUID != nil || c.options.webhooks != nil
 }
 
 func (c internals) CollectGaps() (collected func() []string) {

@@ -15,7 +15,8 @@ import (
 )
 
 // To serve a request, the server may write other objects: an IPAddress for a Service, and a quota's
-// status. Policies judge those writes like any other, and a refusal fails the request.
+// status. Policies judge those writes like any other, and a refusal fails the request. Webhooks
+// are not asked about them, which a warning says.
 
 var (
 	addressKind = runtimeschema.GroupVersionKind{Group: "networking.k8s.io", Version: "v1", Kind: "IPAddress"}
@@ -69,7 +70,7 @@ func (r *request) admitCharges(quotas []object.Map) error {
 }
 
 func (r *request) admitSideEffect(gvk runtimeschema.GroupVersionKind, operation Operation, subresource string, obj object.Map) error {
-	if r.dryRun || len(r.reads.list(bindingKind, "")) == 0 {
+	if r.dryRun || len(r.reads.list(bindingKind, "")) == 0 && r.cluster.options.webhooks == nil {
 		return nil
 	}
 	if _, err := r.catalog.Kind(gvk); err != nil {
@@ -89,6 +90,9 @@ func (r *request) admitSideEffect(gvk runtimeschema.GroupVersionKind, operation 
 	asked := own.forPlugins(operation, own.track(live, obj), live)
 	asked.Server = sideEffectServer{pluginServer{own}}
 	own.manager = defaultManager // the server names no field manager in its options
+	if r.cluster.options.webhooks != nil {
+		admission.NoteMutatingWebhooks(asked)
+	}
 	err = admission.Validate(asked)
 	for _, w := range own.warnings {
 		if w.NotChecked { // the others go to the server itself

@@ -51,6 +51,7 @@ to it, and exits as it does. Without one, it serves until it is interrupted.`,
 	flags.SetInterspersed(false)
 	flags.BoolVar(&f.options.Stock, "stock", false, "collect garbage, empty deleted Namespaces and run the admission plugins that a cluster has out of the box")
 	flags.BoolVar(&f.options.ReadyWorkloads, "ready-workloads", false, "make workloads ready, complete Jobs and bind claims at once, so that kubectl rollout status and helm --wait end")
+	flags.BoolVar(&f.options.CallWebhooks, "call-webhooks", false, "call the admission webhooks whose URL is on loopback, as envtest's are")
 	flags.StringArrayVar(&f.live, "live", nil, "a `dump` of objects to start with, from kubectl get -o yaml --show-managed-fields; repeatable")
 	flags.StringArrayVar(&f.crds, "crd", nil, "a `file` or folder with CustomResourceDefinitions to create; repeatable")
 	releaseFlag(command, &f.options.Release)

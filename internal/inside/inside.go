@@ -57,11 +57,14 @@ type Cluster[C any] interface {
 	// Rehearsing returns a second handle on this very cluster, whose calls have the stand-in for
 	// workloads and the real clock.
 	Rehearsing() C
-	// CallsOut reports whether requests run hooks or NewUID, whose own state no draft can note.
+	// CallsOut reports whether requests run hooks, webhooks or NewUID, whose own state no draft can note.
 	CallsOut() bool
 	// Telling returns a second handle on this very cluster, whose calls tell the listener what they
 	// do before they return. A fork of the handle tells nobody.
 	Telling(listener Listener) C
+	// CallingWebhooks returns a second handle on this very cluster, whose requests call the admission
+	// webhooks that dialer reaches. So do those of its forks.
+	CallingWebhooks(dialer WebhookDialer) C
 	// Exchanging returns a second handle on this very cluster, for one call that came by HTTP. The
 	// call fills in the exchange, and is refused in the server's own phrases.
 	Exchanging(exchange *Exchange) C

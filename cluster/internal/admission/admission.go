@@ -7,8 +7,18 @@ package admission
 // plugin returns an API status to refuse the request.
 type plugin func(*Request) error
 
-// Mutate runs the plugins that change the object, in the server's order.
+// Mutate runs the plugins that change the object, in the server's order. If a webhook changes
+// it, they run a second time, with the webhooks that ask for that.
 func Mutate(r *Request) error {
+	var m mutation
+	if err := m.round(r); err != nil || !m.changed {
+		return err
+	}
+	m.secondRound = true
+	return m.round(r)
+}
+
+func (m *mutation) round(r *Request) error {
 	return run(r,
 		defaultLimits,
 		applyAccount,
@@ -20,7 +30,7 @@ func Mutate(r *Request) error {
 		applyRuntimeClass,
 		defaultIngressClass,
 		noteMutatingPolicies,
-		noteMutatingWebhooks,
+		m.callWebhooks,
 	)
 }
 
@@ -34,7 +44,7 @@ func Validate(r *Request) error {
 		enforceExpansion,
 		enforceRuntimeClass,
 		validatePolicies,
-		noteValidatingWebhooks,
+		callValidatingWebhooks,
 	)
 }
 

@@ -30,6 +30,9 @@ func (r *Request) inputAt(version runtimeschema.GroupVersion, params any) expres
 		"kind": r.kindAt(version), "resource": r.resourceAt(version), "requestKind": r.kindAt(own), "requestResource": r.resourceAt(own),
 		"name": r.ID.Name, "operation": string(r.Operation), "dryRun": r.DryRun, "options": map[string]any(r.Options(r.Operation)),
 	}
+	if r.Unnamed {
+		request["name"] = ""
+	}
 	if name := r.namespaceName(); name != "" {
 		request["namespace"] = name
 	}

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/openapi"
@@ -32,8 +33,10 @@ type Request struct {
 	Kind        *schema.Kind
 	ID          object.ID
 	Subresource string
+	// Unnamed marks an object that is yet to get its generated name. ID has one already, for messages.
+	Unnamed bool
 	// Object is what would be stored, or a body such as its Scale, and nil for a Delete. It has been
-	// through the typed object. A mutating plugin changes it in place, and a validating one leaves it alone.
+	// through the typed object. A mutating plugin changes or replaces it, and a validating one leaves it alone.
 	Object object.Map
 	// Undecoded is what was sent, and may be nil. It shows the empty maps that Object has lost.
 	Undecoded object.Map
@@ -45,6 +48,8 @@ type Request struct {
 	// Stock turns on the plugins that a bare server lacks.
 	Stock   bool
 	Catalog *openapi.Catalog
+	// Webhooks is nil where none is called.
+	Webhooks inside.WebhookDialer
 	Server
 }
 
@@ -68,6 +73,10 @@ type Server interface {
 
 	// Convert returns an object of the request's kind at another version that shows it.
 	Convert(obj object.Map, version runtimeschema.GroupVersion) (object.Map, error)
+	// Decode takes what a webhook has made of before through the typed object and its defaults.
+	Decode(before, patched object.Map) (object.Map, error)
+	// CalledOut follows a webhook's call, during which the webhook may have written to the cluster.
+	CalledOut()
 	// Options returns the request's CreateOptions, UpdateOptions or DeleteOptions.
 	Options(operation Operation) object.Map
 

@@ -37,11 +37,17 @@ func administrator() *user.DefaultInfo {
 	return &user.DefaultInfo{Name: "admin", UID: "admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
 }
 
+// UserInfo is who makes every request, as a review shows it.
+func UserInfo() map[string]any {
+	asker := administrator()
+	return map[string]any{"username": asker.Name, "uid": asker.UID, "groups": object.List(asker.Groups...)}
+}
+
 // bindings returns the names that an expression can read, but for `variables`.
 func (in Input) bindings(hasAuthorizer bool) map[string]any {
 	asker := administrator()
 	request := Partial(maps.Clone(in.Request))
-	request["userInfo"] = map[string]any{"username": asker.Name, "uid": asker.UID, "groups": object.List(asker.Groups...)}
+	request["userInfo"] = UserInfo()
 	var mayDo, mayDoThis any = library.NewAuthorizerVal(asker, allowAll{}), library.NewResourceAuthorizerVal(asker, allowAll{}, anyResource{})
 	if in.AskerUnknown {
 		request["userInfo"], mayDo, mayDoThis = unknownAsker, unknownAsker, unknownAsker
