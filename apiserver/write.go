@@ -3,6 +3,7 @@ package apiserver
 import (
 	"net/http"
 	"net/url"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -76,6 +77,9 @@ func (r *request) update() error {
 			return err
 		}
 		return r.answerWrite(r.exchanging().UpdateScale(r.ctx, r.Kind, scale, options))
+	}
+	if subresource, found := r.kind.Subresource(r.Subresource); found && !slices.Contains(subresource.Verbs, verbUpdate) {
+		return errMethod() // whatever the body is
 	}
 	obj, err := r.sent(r.Kind)
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 // forPlugins returns the request as the admission plugins see it.
 func (r *request) forPlugins(operation Operation, obj, live object.Map) *admission.Request {
 	return &admission.Request{
-		Context: r.ctx, Operation: admission.Operation(operation), Kind: r.kind, ID: r.addressed(), Subresource: r.subresource,
+		Context: r.ctx, Operation: admission.Operation(operation), Kind: r.kind, ID: r.addressed(),
+		SentName: cmp.Or(r.name.Name, r.key.Name), Subresource: r.subresource,
 		Object: obj, Old: live, Undecoded: r.undecoded, Manager: r.manager, DryRun: r.dryRun, Now: r.now,
 		Stock: r.cluster.options.Stock, Catalog: r.catalog, Server: pluginServer{r},
 	}

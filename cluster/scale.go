@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"net/http"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -113,7 +114,11 @@ func (r *request) changeScale(current object.Map, apply change) (object.Map, err
 			field.Invalid(field.NewPath("spec", "replicas"), replicas, apivalidation.IsNegativeErrorMsg),
 		})
 	}
-	return wanted, r.admit(Update, wanted, current)
+	// The server makes these two afresh from the object, so they have nothing new but the replicas.
+	before := object.WithoutMetadata(current, "managedFields")
+	after := maps.Clone(before)
+	after["spec"] = wanted["spec"]
+	return wanted, r.admit(Update, after, before)
 }
 
 func setManagedFields(obj object.Map, entries []any) {

@@ -38,6 +38,9 @@ func (c *Cluster) CreateSubresource(ctx context.Context, gvk runtimeschema.Group
 	if err := invalidOptions("CreateOptions", metavalidation.ValidateCreateOptions(&options)); err != nil {
 		return nil, err
 	}
+	if body != nil && len(body.Object) == 0 { // a whole TokenRequest
+		body = &unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{}}}
+	}
 	content, err := object.Content("the request's object", body)
 	switch {
 	case err != nil:

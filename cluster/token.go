@@ -37,14 +37,14 @@ func (r *request) issueToken(body object.Map) (object.Map, error) {
 		return nil, err
 	}
 	metadata, spec := request.Ensure("metadata"), request.Ensure("spec")
-	if metadata.Has("name") {
-		if err := r.checkSubject(request); err != nil {
-			return nil, err
-		}
-	}
 	account, err := r.existing()
 	if err != nil {
 		return nil, err
+	}
+	if name := metadata.String("name"); name != "" && name != r.key.Name {
+		return nil, invalid(schema.TokenRequestKind.GroupKind(), r.key.Name, field.ErrorList{
+			field.Invalid(field.NewPath("metadata", "name"), name, "must be the account's name, or be left out"),
+		})
 	}
 	metadata["name"], metadata["creationTimestamp"] = r.key.Name, timestamp(r.now)
 	metadata.Take(account.Map("metadata"), "uid")

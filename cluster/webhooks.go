@@ -25,13 +25,15 @@ func (r *request) runMutatingPlugins(operation Operation, obj, live object.Map) 
 	asked := r.forAdmission(operation, obj, live)
 	// A server takes the name of a posted object from what admission leaves, and only then generates one.
 	isPosted := r.verb == inside.Create && r.subresource == "" && r.kind.GVK != schema.BindingKind
-	if asked.Unnamed = isPosted && r.name.Name == ""; asked.Unnamed {
+	unnamed := isPosted && r.name.Name == ""
+	if unnamed {
+		asked.SentName = ""
 		obj.Remove("metadata", "name")
 	}
 	if err := admission.Mutate(asked); err != nil {
 		return nil, unclassified(err)
 	}
-	if obj = asked.Object; obj == nil || asked.Webhooks == nil && !asked.Unnamed {
+	if obj = asked.Object; obj == nil || asked.Webhooks == nil && !unnamed {
 		return obj, nil
 	}
 	if isPosted {

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
-
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -17,8 +15,6 @@ type resets struct {
 	kept [][]string
 	// unowned fields are neither owned by the request's manager nor the cause of a conflict.
 	unowned [][]string
-	// ownable is set in place of unowned where all but a few fields are unowned.
-	ownable fieldpath.Filter
 }
 
 // resetsMendedSince is the first minor release in which the two lists agree for custom resources,
@@ -33,7 +29,8 @@ func resetsOf(kind *schema.Kind, subresource string) resets {
 	case subresource == "approval":
 		return keptAndUnowned("spec", "status.certificate")
 	case subresource == "resize" || subresource == "ephemeralcontainers":
-		return podPartResets(subresource)
+		// The Pod's rules put back the rest of its spec. The writer comes to own all that it sent, though in vain.
+		return resets{kept: paths("status", "metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences", "metadata.deletionTimestamp")}
 	case statusGoesWithObject(kind):
 		return resets{}
 	case builtinName(kind) == "CertificateSigningRequest":
@@ -57,41 +54,24 @@ func statusResets(kind *schema.Kind) resets {
 	case "Pod":
 		return keptAndUnowned("spec", "metadata.deletionTimestamp", "metadata.ownerReferences")
 	case "CertificateSigningRequest":
-		return resets{kept: paths("spec"), unowned: paths("spec", "status.conditions")}
+		return resets{paths("spec"), paths("spec", "status.conditions")}
 	case "CustomResourceDefinition":
 		if !mended {
-			return resets{kept: paths("spec"), unowned: paths("spec", "metadata")}
+			return resets{paths("spec"), paths("spec", "metadata")}
 		}
 	case "APIService", "ValidatingAdmissionPolicy", "VolumeAttachment":
-		return resets{kept: specAndMetadata, unowned: paths("spec", "metadata")}
+		return resets{specAndMetadata, paths("spec", "metadata")}
 	case "FlowSchema", "PriorityLevelConfiguration":
-		return resets{kept: slices.Concat(specAndMetadata, paths("metadata.generateName")), unowned: paths("spec", "metadata")}
+		return resets{slices.Concat(specAndMetadata, paths("metadata.generateName")), paths("spec", "metadata")}
 	case "ResourceClaim":
-		return resets{kept: specAndMetadata, unowned: paths("spec")}
+		return resets{specAndMetadata, paths("spec")}
 	case "ServiceCIDR":
 		if mended {
-			return resets{kept: specAndMetadata, unowned: paths("spec", "metadata")}
+			return resets{specAndMetadata, paths("spec", "metadata")}
 		}
 		return resets{kept: specAndMetadata}
 	}
 	return keptAndUnowned("spec")
-}
-
-// podPartResets leaves it to the Pod's rules to put back the rest of its spec.
-func podPartResets(subresource string) resets {
-	parts := []*fieldpath.SetMatcher{fieldpath.MakePrefixMatcherOrDie("spec", "ephemeralContainers")}
-	if subresource == "resize" {
-		parts = nil
-		for _, list := range []string{"containers", "initContainers"} {
-			for _, name := range []string{"resources", "resizePolicy"} {
-				parts = append(parts, fieldpath.MakePrefixMatcherOrDie("spec", list, fieldpath.MatchAnyPathElement(), name))
-			}
-		}
-	}
-	return resets{
-		kept:    paths("status", "metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences", "metadata.deletionTimestamp"),
-		ownable: fieldpath.NewIncludeMatcherFilter(parts...),
-	}
 }
 
 // createsStatus reports whether a new object has the status that it was sent with.
@@ -139,7 +119,7 @@ func builtinName(kind *schema.Kind) string {
 
 func keptAndUnowned(dotted ...string) resets {
 	both := paths(dotted...)
-	return resets{kept: both, unowned: both}
+	return resets{both, both}
 }
 
 func paths(dotted ...string) [][]string {

@@ -22,8 +22,8 @@ type run struct {
 	version fieldpath.APIVersion
 	live    map[string]any
 	entries []fieldset.Entry
-	// resets say which fields this request cannot own.
-	resets
+	// unowned lists the fields that this request cannot own.
+	unowned [][]string
 	// applier is the index of the writer's entry in an apply, or -1.
 	applier int
 	// shown is the view, or nil where SMD sees whole objects. sorts says to show it [sorted].
@@ -42,7 +42,7 @@ type run struct {
 func (m Manager) newRun(live operand, entries []fieldset.Entry) *run {
 	return &run{
 		Manager: m, version: fieldpath.APIVersion(m.apiVersion()), live: live.content,
-		entries: distinct(entries), resets: resetsOf(m.Kind, m.Subresource),
+		entries: distinct(entries), unowned: resetsOf(m.Kind, m.Subresource).unowned,
 		applier: -1, kinds: map[*smd.Schema]*schema.Kind{},
 	}
 }
@@ -58,7 +58,7 @@ func (r *run) viewable(live, next operand, applierFits bool) bool {
 			return false
 		}
 	}
-	return !r.whole && r.ownable == nil && !live.Duplicates && !next.Duplicates
+	return !r.whole && !live.Duplicates && !next.Duplicates
 }
 
 func (r *run) show(shown *view, live, next operand) {
@@ -158,9 +158,6 @@ func (r *run) differing(live, next operand) (before, after *typed.TypedValue) {
 
 func (r *run) updater() *merge.Updater {
 	builder := merge.UpdaterBuilder{Converter: converter{r}, ReturnInputOnNoop: true}
-	if r.ownable != nil {
-		builder.IgnoreFilter = map[fieldpath.APIVersion]fieldpath.Filter{r.version: r.ownable}
-	}
 	if len(r.unowned) == 0 {
 		return builder.BuildUpdater()
 	}

@@ -29,13 +29,6 @@ func (m Manager) apply(live, applied operand, entries []fieldset.Entry, applier 
 	for _, names := range r.unowned {
 		applier.Fields = applier.Fields.Without(fieldset.Fields(names...))
 	}
-	if r.ownable != nil {
-		declared, err := applier.Fields.Set(m.Kind.Root)
-		if err != nil {
-			return nil, nil, err
-		}
-		applier.Fields = fieldset.FromSet(r.ownable.Filter(declared))
-	}
 	merged, others, err := r.apply(live, applied, last.Fields, applier.Fields, force)
 	if err != nil {
 		return nil, nil, err

@@ -2,7 +2,7 @@
 // has no controllers, and a stock one has three. The programs come from the folder that
 // KUBEBUILDER_ASSETS names.
 //
-// Admission webhooks are off and aggregation goes by endpoints, so the server calls nobody.
+// Without [CallWebhooks], admission webhooks are off. Aggregation goes by endpoints, so the server calls nobody.
 // Give it no APIService and no CRD with a conversion webhook: it would try to call those.
 package controlplane
 
@@ -14,6 +14,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -28,13 +30,16 @@ const (
 )
 
 const (
-	// webhookPlugins are always off, because they call out.
+	// webhookPlugins are off unless asked for, because they call out.
 	webhookPlugins = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
 	// stockPlugins write to objects on their own, which is a cluster's policy and no part of apply.
 	stockPlugins = "ServiceAccount,Priority,DefaultTolerationSeconds,StorageObjectInUseProtection," +
 		"TaintNodesByCondition,DefaultStorageClass,DefaultIngressClass"
 	stockControllers = "garbage-collector-controller,namespace-controller,serviceaccount-controller"
 )
+
+// CallWebhooks is the flag that turns admission webhooks on. Give such a server no URL but your own.
+const CallWebhooks = "--enable-admission-plugins=" + webhookPlugins
 
 // ControlPlane is a running server. Stop it when done.
 type ControlPlane struct {
@@ -128,9 +133,12 @@ func (c *ControlPlane) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	disabled := webhookPlugins
+	var disabled []string
+	if !slices.Contains(c.flags, CallWebhooks) {
+		disabled = append(disabled, webhookPlugins)
+	}
 	if !c.stock {
-		disabled += "," + stockPlugins
+		disabled = append(disabled, stockPlugins)
 	}
 	err = c.launch("kube-apiserver", append([]string{
 		"--etcd-servers=" + etcd, "--cert-dir=" + c.path("certs"),
@@ -139,7 +147,7 @@ func (c *ControlPlane) start(ctx context.Context) error {
 		"--token-auth-file=" + c.path(tokenFile), "--allow-privileged",
 		"--service-account-key-file=" + c.path(keyFile), "--service-account-signing-key-file=" + c.path(keyFile),
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--disable-admission-plugins=" + disabled,
+		"--disable-admission-plugins=" + strings.Join(disabled, ","),
 	}, c.flags...)...)
 	if err != nil {
 		return err

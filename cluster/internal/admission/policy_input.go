@@ -28,10 +28,7 @@ func (r *Request) inputAt(version runtimeschema.GroupVersion, params any) expres
 	own := r.Kind.GVK.GroupVersion()
 	request := object.Map{
 		"kind": r.kindAt(version), "resource": r.resourceAt(version), "requestKind": r.kindAt(own), "requestResource": r.resourceAt(own),
-		"name": r.ID.Name, "operation": string(r.Operation), "dryRun": r.DryRun, "options": map[string]any(r.Options(r.Operation)),
-	}
-	if r.Unnamed {
-		request["name"] = ""
+		"name": r.SentName, "operation": string(r.Operation), "dryRun": r.DryRun, "options": map[string]any(r.Options(r.Operation)),
 	}
 	if name := r.namespaceName(); name != "" {
 		request["namespace"] = name

@@ -33,8 +33,9 @@ type Request struct {
 	Kind        *schema.Kind
 	ID          object.ID
 	Subresource string
-	// Unnamed marks an object that is yet to get its generated name. ID has one already, for messages.
-	Unnamed bool
+	// SentName is the name that expressions and webhooks are told. Unlike ID's, it is empty until a name
+	// has been generated, and does not follow a webhook that renames a new object.
+	SentName string
 	// Object is what would be stored, or a body such as its Scale, and nil for a Delete. It has been
 	// through the typed object. A mutating plugin changes or replaces it, and a validating one leaves it alone.
 	Object object.Map

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"path"
 	"slices"
 	"time"
 
@@ -90,10 +92,16 @@ func (v *review) post(ctx context.Context, dialer inside.WebhookDialer) (answer 
 	if err != nil {
 		return answer, err
 	}
+	address, err := url.Parse(v.url())
+	if err != nil {
+		return answer, err
+	}
+	// The server cleans the path, and envtest relies on that: its paths start with two slashes.
 	seconds := v.spec.Int("timeoutSeconds")
+	address.Path, address.RawPath, address.RawQuery = path.Join("/", address.Path), "", fmt.Sprintf("timeout=%ds", seconds)
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
 	defer cancel()
-	if body, err = dialer.Post(ctx, fmt.Sprintf("%s?timeout=%ds", v.url(), seconds), authorities, body); err != nil {
+	if body, err = dialer.Post(ctx, address.String(), authorities, body); err != nil {
 		return answer, err
 	}
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(body, &answer); err != nil { // v1beta1 has the same fields

@@ -70,7 +70,7 @@ func prepareResize(w *Write) {
 		wanted := sent.Maps(list)
 		for i, container := range spec.Maps(list) {
 			container.Take(wanted[i], "resources")
-			container.Take(wanted[i], "resizePolicy")
+			container.Take(wanted[i], "resizePolicy") // for validation to refuse
 		}
 	}
 	if w.Kind.Minor >= sincePodResourcesResize && (sent.Has("resources") || spec.Has("resources")) {
@@ -142,7 +142,7 @@ func validateContainerResize(w *Write, spec, container node, old object.Map) {
 		allowed.Take(resources.fields(), side, "cpu")
 		allowed.Take(resources.fields(), side, "memory")
 	}
-	if !resources.equals(map[string]any(allowed)) {
+	if !resources.equals(map[string]any(allowed)) || !container.at("resizePolicy").equals(old["resizePolicy"]) {
 		spec.forbidden("a resize can change only cpu and memory")
 	}
 	restarts := slices.ContainsFunc(container.fields().Maps("resizePolicy"), func(policy object.Map) bool {
