@@ -24,7 +24,7 @@
 //
 // A stock cluster collects garbage, empties a deleted Namespace and makes default accounts before
 // the call returns; see docs/deletion.md. No other controller runs, so nothing creates Pods or fills
-// in status.
+// in status; [Options.ReadyWorkloads] makes up a status for clients that wait.
 //
 // No webhook is called: the cluster warns where one would see a request; see [WithWarnings].
 // docs/admission.md lists the plugins, and docs/fidelity.md all that is not modelled.
