@@ -34,7 +34,7 @@ func (a *argoApplier) doubts() (doubts []Unchecked) {
 	}
 	add(application.Has("spec", "syncPolicy", "managedNamespaceMetadata"), "spec.syncPolicy.managedNamespaceMetadata",
 		"the labels and annotations of spec.syncPolicy.managedNamespaceMetadata are not put on the namespace")
-	add(a.Options.Settings == nil, argoConfigMap, fmt.Sprintf("the ConfigMap %s/%s was not read, so the plan takes the defaults of its tracking and ignore settings: "+
+	add(!a.settings.hasConfigMap, argoConfigMap, fmt.Sprintf("the ConfigMap %s/%s was not read, so the plan takes the defaults of its tracking and ignore settings: "+
 		"tracking by annotation, and no further ignoreDifferences", a.settings.home, argoConfigMap))
 	add(!application.Has("status", "resources") && !slices.Contains([]string{"Synced", "OutOfSync"}, application.String("status", "sync", "status")), "no-inventory",
 		"the Application has no status.resources, so the plan may miss what is pruned; take it from the cluster, once Argo CD has compared it")

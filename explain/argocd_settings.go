@@ -33,9 +33,10 @@ const (
 type argoSettings struct {
 	application object.Map
 	// home is the namespace that Argo CD runs in.
-	home      string
-	inventory inventory
-	err       error
+	home         string
+	hasConfigMap bool
+	inventory    inventory
+	err          error
 }
 
 func applicationKind() runtimeschema.GroupVersionKind {
@@ -86,8 +87,9 @@ func (a *argoApplier) useDump(live []*unstructured.Unstructured) {
 	s.home, a.Options.Settings = homeOf(s.application), nil
 	for _, obj := range live {
 		if content := contentOf(obj); content.ID() == (object.ID{GroupKind: runtimeschema.GroupKind{Kind: "ConfigMap"}, Namespace: s.home, Name: argoConfigMap}) {
-			a.Options.Settings = map[string]string{}
-			s.err = errors.Join(s.err, decodeLive(content, content["data"], &a.Options.Settings))
+			configMap := struct{ Data map[string]string }{}
+			s.err = errors.Join(s.err, decodeLive(content, &configMap))
+			a.Options.Settings, s.hasConfigMap = configMap.Data, true
 		}
 	}
 	s.err = errors.Join(s.err, a.readApplication())
@@ -125,9 +127,9 @@ func (a *argoApplier) findApplication(live []*unstructured.Unstructured) (object
 	}
 }
 
-func decodeLive(whole object.Map, part, into any) error {
-	if err := json.Unmarshal(display.Compact(part), into); err != nil {
-		return fmt.Errorf("%s: %w", whole.ID(), err)
+func decodeLive(content object.Map, into any) error {
+	if err := json.Unmarshal(display.Compact(content), into); err != nil {
+		return fmt.Errorf("%s: %w", content.ID(), err)
 	}
 	return nil
 }
@@ -155,7 +157,7 @@ func (a *argoApplier) readApplication() error {
 		}
 	}
 	s, o := &a.settings, &a.Options
-	if err := decodeLive(s.application, s.application, &read); err != nil {
+	if err := decodeLive(s.application, &read); err != nil {
 		return err
 	}
 	id, spec := s.application.ID(), read.Spec
