@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/argocd"
 	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
@@ -64,7 +65,7 @@ func publicFunctions() (functions []reflect.Value) {
 		managedfields.Owners, managedfields.Remove, managedfields.Transfer, managedfields.Upgrade,
 		threeway.Apply, threeway.Diff, threeway.DiffFrom, threeway.DiffTwoWay, threeway.LastApplied, threeway.WithLastApplied,
 		ssa.Apply, ssa.Update, cluster.New, cluster.WithWarnings,
-		applyset.Apply, applyset.Create, applyset.Replace, applyset.Warn, helm.Existing,
+		applyset.Apply, applyset.Create, applyset.Replace, applyset.Warn, helm.Existing, argocd.Sync,
 		manifest.FromObjects, manifest.Read, manifest.ReadFS,
 		explain.History, explain.Plan, explain.PlanOn, render.Diff, render.Findings, render.History, render.JSON, render.Markdown, render.Text,
 		fixtures.LoadFS, fixtures.NewPlayer, fixtures.Replay,
@@ -73,7 +74,7 @@ func publicFunctions() (functions []reflect.Value) {
 	}
 	for _, receiver := range []any{
 		&openapi.Catalog{}, &openapi.Kind{}, managedfields.Entry{}, &cluster.Cluster{}, &helm.Release{}, &manifest.Set{},
-		&explain.Report{}, &fixtures.Player{}, &fixtures.Transcript{},
+		argocd.Options{}, &explain.Report{}, &fixtures.Player{}, &fixtures.Transcript{},
 	} {
 		for i := range reflect.TypeOf(receiver).NumMethod() {
 			functions = append(functions, reflect.TypeOf(receiver).Method(i).Func)
@@ -109,6 +110,8 @@ func oddValues(t *testing.T) []any {
 		&manifest.Set{}, hollow, applyset.Options{ServerSide: true}, applyset.Options{ApplySet: "s", Namespace: "default"},
 		&helm.Release{}, &helm.Release{Name: "r"}, deployed.Clone(),
 		explain.Options{Helm: &explain.Helm{}}, explain.Options{Helm: &explain.Helm{Release: deployed}},
+		argocd.Options{Name: "a", Namespace: "default", Prune: true}, explain.Options{ArgoCD: &explain.ArgoCD{Options: argocd.Options{Name: "a"}}},
+		explain.Options{ArgoCD: &explain.ArgoCD{Options: argocd.Options{Name: "a"}, FromLive: true}},
 		explain.Options{CRDs: objects}, explain.Options{Previous: hollow},
 		&explain.Report{Objects: []explain.Object{{Findings: []explain.Finding{{Remedies: []explain.Remedy{{}}}}}}},
 		[]explain.Finding{{}}, []explain.Change{{}}, []explain.Write{{}, {Object: endless}}, []explain.Write{{Object: corrupt}},

@@ -46,3 +46,10 @@ func TestStartSaysWhatIsWrong(t *testing.T) {
 		})
 	}
 }
+
+func TestArgoCDStartsOnlyInIsolation(t *testing.T) {
+	t.Setenv(AssetsVariable, t.TempDir()) // so that nothing could start
+	if err := new(ControlPlane).StartArgoCD(t.Context()); err == nil || !strings.Contains(err.Error(), "network namespace of its own") {
+		t.Errorf("got %v", err)
+	}
+}
