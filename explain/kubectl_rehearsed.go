@@ -14,6 +14,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/rehearsal"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
+	"github.com/kubeapply/kubeapply/threeway"
 )
 
 // This file finds kubectl apply in a rehearsal. kubectl names its command and its run in each
@@ -107,17 +108,32 @@ func (h *hearing) readKubectlTurn(ctx context.Context, t *turn) bool {
 	if sent == nil {
 		sent = lastAppliedOf(first.Start.Object(ctx, first))
 	}
-	if sent == nil && !first.Writes() {
-		return false
-	}
 	if sent.Map("metadata", "annotations") != nil && len(sent.Map("metadata", "annotations")) == 0 {
 		sent.Remove("metadata", "annotations") // it is what is left of last-applied itself
+	}
+	if !first.Writes() && !needsNoPatch(ctx, first, sent) {
+		return false
 	}
 	t.send(named(sent, first))
 	if recreation := t.find(rehearsal.Create); recreation != nil && recreation.Err != nil {
 		t.result.Err = refusalOf(recreation) // --force then creates the old object again
 	}
 	return true
+}
+
+// needsNoPatch reports whether kubectl may have left an object alone because it is as last applied.
+// Otherwise it made a dry run or refused by itself, and its manifest is not known.
+func needsNoPatch(ctx context.Context, read *rehearsal.Call, last object.Map) bool {
+	catalog, err := read.Start.Cluster(ctx, read).Catalog(ctx)
+	if err != nil || last == nil {
+		return false
+	}
+	kind, err := catalog.Kind(read.Kind)
+	if err != nil {
+		return false
+	}
+	patch, err := threeway.Diff(kind, wrap(read.Start.Object(ctx, read)), wrap(last), threeway.Options{})
+	return err == nil && patch.Empty()
 }
 
 // lastAppliedIn returns the manifest that a client-side apply sends along, or nil.

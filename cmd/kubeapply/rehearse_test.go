@@ -100,6 +100,13 @@ func TestRehearsalOfAnyTool(t *testing.T) {
 		{"a deletion does not count the stand-in's ReplicaSet", []string{scale(1), "DELETE " + webPath}, 1,
 			[]string{"web configured", "declared .spec.replicas!", "web deleted", "removed ."}},
 		{"a collection", []string{create, "DELETE " + settingsPath}, 1, []string{"settings created", "settings deleted", "removed ."}},
+		{"what the tool deletes by name is no collateral", []string{
+			"POST /api/v1/namespaces application/yaml {metadata: {name: shop}}", strings.Replace(create, "default", "shop", 1),
+			"DELETE /api/v1/namespaces/shop", "DELETE /api/v1/namespaces/shop/configmaps/settings",
+		}, 1, []string{
+			"shop created", "settings created", "shop deleted", "removed .", "what controllers made goes too: 1 ServiceAccount",
+			"settings deleted", "removed .", "namespace-contents",
+		}},
 		{"a generated name", []string{strings.Replace(create, "name:", "generateName:", 1)}, 1, []string{"settings created"}},
 		{"a dry run", []string{apply("&force=true&dryRun=All")}, 0, []string{"dry-run"}},
 		{"what is not served", []string{"GET /api/v1/namespaces/default/pods/web/log"}, 2, []string{"not-served"}},

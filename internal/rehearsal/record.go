@@ -31,7 +31,10 @@ type Trace struct {
 
 // Record runs a program on c, whose workloads become ready meanwhile.
 func Record(ctx context.Context, c *cluster.Cluster, program Program) *Trace {
-	r := &recorder{Trace: Trace{Program: program}, base: c, standIns: &standIns{byUID: map[string][]standInWrite{}}, namespaces: map[string]bool{}}
+	r := &recorder{
+		Trace: Trace{Program: program}, base: c, standIns: &standIns{byUID: map[string][]standInWrite{}},
+		namespaces: map[string]bool{}, lastSeen: map[object.ID]Moment{},
+	}
 	r.stage = inside.Of(inside.Of(c).Rehearsing()).Telling(inside.Listener{Caused: r.hear})
 	r.End, r.logged = r.now(), inside.Of(c).LogEnd()
 	r.Failure = program.Run(ctx, r.stage, inside.Interceptor{Around: r.around, OneShape: true})
@@ -50,7 +53,9 @@ type recorder struct {
 	logged   inside.Position
 	// namespaces are those that were written to or in.
 	namespaces map[string]bool
-	polling    polling
+	// lastSeen has the cluster just before each object went along with another.
+	lastSeen map[object.ID]Moment
+	polling  polling
 }
 
 func (r *recorder) around(ctx context.Context, request *inside.Request, serve func() error) error {
@@ -84,6 +89,13 @@ func (r *recorder) write(ctx context.Context, request *inside.Request, serve fun
 		if !r.standIns.made(change.Old) {
 			call.Caused = append(call.Caused, change)
 		}
+		if change.New == nil {
+			r.lastSeen[change.ID] = call.Start
+		}
+	}
+	// The server lets a tool delete what our controllers, being quicker than real ones, have just taken along.
+	if earlier, wentAlong := r.lastSeen[call.ID()]; wentAlong && call.Verb == Delete && call.Err == nil && call.Start.Object(ctx, call) == nil {
+		call.Start = earlier
 	}
 	if call.Verb == deleteCollection && call.Err == nil {
 		r.addDeletions(ctx, call)

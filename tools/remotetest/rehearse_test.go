@@ -132,6 +132,9 @@ func TestRehearseKubectl(t *testing.T) {
 		wantVerdicts(t, rehearsed, tt.want...)
 		wantSameVerdicts(t, tt.user.report(tt.code, next, "plan", append(flags, "--from-cluster")...), rehearsed)
 	}
+	if dry := reader.report(0, next, "rehearse", "--", "kubectl", "apply", "-f", "-", "--dry-run=client"); len(dry.Findings()) > 0 || len(dry.Unchecked) != 1 {
+		t.Errorf("a dry run: %+v", dry)
+	}
 	admin.Kubectl(next, tool...)
 	admin.wantStored(rehearsed)
 
