@@ -82,6 +82,9 @@ func TestAHistoryNamesEachWriter(t *testing.T) {
 	if got := history.Changes[1]; got.Manager != "sharer" || got.Verb != "apply" || got.Write != 2 || got.ResourceVersion != shared.ResourceVersion {
 		t.Errorf("the second change is %+v", got)
 	}
+	if all, err := h.ask("ConfigMap", "a", ".metadata.resourceVersion"); err != nil || len(all.Changes) != 6 {
+		t.Errorf("each of the 6 writes changes the resourceVersion, but its history is %v (%v)", all, err)
+	}
 }
 
 func TestAHistoryShowsTheCollector(t *testing.T) {

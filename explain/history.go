@@ -125,7 +125,10 @@ func valueIn(state *field, path fieldset.Path, showSecrets bool) (value slot, sh
 	if !state.before.present {
 		return slot{}, nil
 	}
-	content := withoutBookkeeping(object.AsMap(state.before.value))
+	content := map[string]any(object.AsMap(state.before.value))
+	if len(path) < 2 { // a longer path has the bookkeeping only if it names it
+		content = withoutBookkeeping(content)
+	}
 	value.value, value.present = path.Value(state.typ, content)
 	visible := value
 	if !showSecrets && isSecret(state) {
