@@ -130,7 +130,12 @@ func TestRehearseKubectl(t *testing.T) {
 		tool = append([]string{"apply", "--context", Context}, flags...)
 		rehearsed = tt.user.report(tt.code, next, "rehearse", append([]string{"--", "kubectl"}, tool...)...)
 		wantVerdicts(t, rehearsed, tt.want...)
-		wantSameVerdicts(t, tt.user.report(tt.code, next, "plan", append(flags, "--from-cluster")...), rehearsed)
+		planned := tt.user.report(tt.code, next, "plan", append(flags, "--from-cluster")...)
+		// The parent names kubectl's version. A plan has that of its model, and only a rehearsal the real one.
+		planned.Objects = slices.DeleteFunc(planned.Objects, func(o explain.Object) bool {
+			return len(o.Findings) == 1 && strings.HasSuffix(o.Findings[0].Path, "applyset.kubernetes.io/tooling")
+		})
+		wantSameVerdicts(t, planned, rehearsed)
 	}
 	if dry := reader.report(0, next, "rehearse", "--", "kubectl", "apply", "-f", "-", "--dry-run=client"); len(dry.Findings()) > 0 || len(dry.Unchecked) != 1 {
 		t.Errorf("a dry run: %+v", dry)
