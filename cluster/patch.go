@@ -59,7 +59,7 @@ func (c *Cluster) patch(ctx context.Context, asked call, patchType types.PatchTy
 		asked.verb = inside.Apply
 	}
 	asked.manager, asked.dryRun, asked.validation = options.FieldManager, len(options.DryRun) > 0, options.FieldValidation
-	return c.serve(ctx, asked, handle)
+	return c.serveOrLend(ctx, asked, handle)
 }
 
 func (r *request) applyPatch(patchType types.PatchType, data []byte) (object.Map, error) {

@@ -16,7 +16,7 @@ import (
 //
 // If the kind is not served, meta.IsNoMatchError holds for the error. It never does for a missing object.
 func (c *Cluster) Get(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, subresource ...string) (*unstructured.Unstructured, error) {
-	return c.serve(ctx, call{gvk: gvk, name: key, subresources: subresource}, func(r *request) (object.Map, error) {
+	return c.serveOrLend(ctx, call{gvk: gvk, name: key, subresources: subresource}, func(r *request) (object.Map, error) {
 		if err := r.checkReached(); err != nil {
 			return nil, err
 		}

@@ -73,6 +73,8 @@ func selectedBy(selector string, manifests *manifest.Set) *manifest.Set {
 
 func (k *kubectlApplier) earlierManifests() []*manifest.Set { return nil }
 
+func (k *kubectlApplier) onlyReadsAnswers() {}
+
 func (k *kubectlApplier) wording() wording { return wording{name: "kubectl"} }
 
 func (k *kubectlApplier) run(ctx context.Context, c applyset.Client) (*applyset.Report, error) {

@@ -25,11 +25,15 @@ type explainingClient struct {
 	explained map[*unstructured.Unstructured]*explanation
 }
 
+// borrower is an applier that changes no object which it gets from its client, and so needs no copies.
+type borrower interface{ onlyReadsAnswers() }
+
 var _ inorder.Scheduler[applyset.Client, applyset.Result] = (*explainingClient)(nil)
 
 func (c *explainingClient) Schedule(count int, write inorder.Write[applyset.Client, applyset.Result]) {
+	_, borrows := c.planner.tool.(borrower)
 	inorder.Run(c.Cluster, c.workers, count, func(i int, on *cluster.Cluster) inorder.Keep[applyset.Result] {
-		attempt := &witness{Cluster: on}
+		attempt := &witness{Cluster: on, borrows: borrows}
 		keep := write(i, attempt)
 		return func() (*applyset.Result, bool) {
 			c.unchecked, c.losses = append(c.unchecked, attempt.unchecked...), append(c.losses, attempt.losses...)

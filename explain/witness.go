@@ -20,11 +20,17 @@ type witness struct {
 	// unchecked are the checks that could not be made.
 	unchecked []warning.Warning
 	losses    []loss
+	// borrows is [inside.Listener.Borrows].
+	borrows bool
 }
 
 // writing returns the cluster for a write to one object.
 func (w *witness) writing(written object.ID) *cluster.Cluster {
-	return notingLosses(w.Cluster, written, &w.losses)
+	return inside.Of(w.Cluster).Telling(inside.Listener{Caused: notingLosses(written, &w.losses), Borrows: w.borrows})
+}
+
+func (w *witness) Get(ctx context.Context, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, subresource ...string) (*unstructured.Unstructured, error) {
+	return inside.Of(w.Cluster).Telling(inside.Listener{Borrows: w.borrows}).Get(ctx, gvk, key, subresource...)
 }
 
 func (w *witness) listenForUnchecked(ctx context.Context) context.Context {
@@ -69,19 +75,19 @@ func isLoss(change inside.Change) bool {
 	return goes && change.Old != nil && !change.Old.Has("metadata", "deletionTimestamp")
 }
 
-// notingLosses returns a handle on c that adds to losses what a write takes along.
-func notingLosses(c *cluster.Cluster, written object.ID, losses *[]loss) *cluster.Cluster {
-	return inside.Of(c).Telling(inside.Listener{Caused: func(change inside.Change) {
+// notingLosses returns a listener that adds to losses what a write takes along.
+func notingLosses(written object.ID, losses *[]loss) func(inside.Change) {
+	return func(change inside.Change) {
 		if isLoss(change) {
 			*losses = append(*losses, loss{written, change})
 		}
-	}})
+	}
 }
 
 // lossesOfDeleting returns what a deletion would take along, and leaves c as it is. It answers for
 // a real cluster, even if c runs no controllers.
 func lossesOfDeleting(ctx context.Context, c *cluster.Cluster, gvk runtimeschema.GroupVersionKind, key types.NamespacedName, options metav1.DeleteOptions) (losses []loss) {
-	fork := notingLosses(inside.Of(c).ForkAsReal(), object.NewID(gvk.GroupKind(), key), &losses)
+	fork := inside.Of(inside.Of(c).ForkAsReal()).Telling(inside.Listener{Caused: notingLosses(object.NewID(gvk.GroupKind(), key), &losses)})
 	options.DryRun = nil
 	_ = fork.Delete(cluster.WithWarnings(ctx, nil), gvk, key, options) // one that is refused takes nothing along
 	return losses

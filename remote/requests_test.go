@@ -40,7 +40,7 @@ func TestRequestsDoNotGrowWithTheCluster(t *testing.T) {
 		t.Errorf("one object alone took %q, and one of 10,000 %q", small, large)
 	}
 	// One short page shows that a list would not pay.
-	if few := sentFor(10_000, 10); len(few) > len(large)+10 {
+	if few := sentFor(10_000, 10); len(few) > len(large)+10 || slices.ContainsFunc(few, func(uri string) bool { return strings.Contains(uri, "namespaces?") }) {
 		t.Errorf("ten objects of 10,000 took %q", few)
 	}
 }

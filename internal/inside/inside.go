@@ -123,6 +123,9 @@ type Listener struct {
 	// Refused gets each object that validation or admission refuses, merged and defaulted as it was
 	// judged. A refusal's paths and indices are about that object.
 	Refused func(judged object.Map)
+	// Borrows promises to change nothing below the root and the metadata of what Get and Patch return,
+	// which then shares memory with the store.
+	Borrows bool
 }
 
 // Verb is what a request asked for. It need not be what happened: an apply may create an object,

@@ -32,8 +32,10 @@ func (s *Snapshot) Answer(q inside.Question) ([]*unstructured.Unstructured, *ins
 // Expect reads objects that are about to be asked for: side by side, or by a list where that is quicker.
 func (s *Snapshot) Expect(ids []object.ID) {
 	var questions []inside.Question
+	seen := map[object.ID]bool{}
 	for _, id := range ids {
-		if q, possible := s.normal(inside.Question{ID: id}); possible && id.Name != "" {
+		if q, possible := s.normal(inside.Question{ID: id}); possible && id.Name != "" && !seen[id] {
+			seen[id] = true
 			if _, settled := s.isSettled(q); !settled {
 				questions = append(questions, q)
 				s.count(q)
