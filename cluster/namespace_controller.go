@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubeapply/kubeapply/cluster/internal/conditions"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -59,12 +60,12 @@ func (c *controllers) emptyNamespace(namespace *record) error {
 	if len(c.unread) > 0 { // the collector has its turn, and then these changes bring us back
 		return nil
 	}
-	conditions := left.conditions()
+	wanted := left.conditions()
 	if podsWait { // the real controller counts nothing until the Pods have gone
-		conditions = remains{refusals: left.refusals}.conditions()
+		wanted = remains{refusals: left.refusals}.conditions()
 		c.tell(task{emptyNamespace, namespace.key}, fmt.Sprintf("%s keeps its other objects until its Pods are gone; no node or controller runs here to end them", namespace.key))
 	}
-	if changed := c.withConditions(namespace.content, conditions); changed != nil {
+	if changed := c.withConditions(namespace.content, wanted); changed != nil {
 		asked := call{verb: inside.Update, subresources: []string{statusSubresource}, cause: namespace.key}
 		if err := c.patch(namespace, asked, object.Map{"status": object.Map{"conditions": changed}}); err != nil {
 			return err
@@ -179,21 +180,13 @@ func collectionRefusal(refusal error) string {
 }
 
 // withConditions returns a namespace's conditions with some set, or nil if that changes none.
-func (c *controllers) withConditions(namespace object.Map, conditions []object.Map) []object.Map {
-	old := namespace.Maps("status", "conditions")
-	all := slices.Clone(old)
-	for _, condition := range conditions {
-		condition["lastTransitionTime"] = timestamp(c.cluster.options.Now())
-		i := slices.IndexFunc(all, func(other object.Map) bool { return other["type"] == condition["type"] })
-		if i < 0 {
-			all = append(all, condition)
-			continue
-		}
-		if all[i]["status"] == condition["status"] {
-			condition.Take(all[i], "lastTransitionTime")
-		}
-		all[i] = condition
+func (c *controllers) withConditions(namespace object.Map, wanted []object.Map) []object.Map {
+	next := object.Map{}
+	next.Take(namespace, "status", "conditions")
+	for _, condition := range wanted {
+		conditions.Set(next, condition, c.cluster.options.Now())
 	}
+	old, all := namespace.Maps("status", "conditions"), next.Maps("status", "conditions")
 	if slices.EqualFunc(old, all, func(a, b object.Map) bool { return maps.Equal(a.StringMap(), b.StringMap()) }) {
 		return nil
 	}

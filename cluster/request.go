@@ -111,8 +111,10 @@ func (c *Cluster) answer(ctx context.Context, asked call, handle func(*request) 
 		if c.announce(r.reads.committed, asked.controllers); stale {
 			continue
 		}
+		// A report has no use for doubts about the stand-in's writes, but a test of webhooks has.
+		isMadeUp := asked.controllers.standingIn() && c.options.webhooks == nil
 		for _, w := range r.warnings {
-			if w.NotChecked && !asked.controllers.standingIn() || asked.cause == (object.ID{}) { // a controller's other warnings go to its log
+			if w.NotChecked && !isMadeUp || asked.cause == (object.ID{}) { // a controller's other warnings go to its log
 				warning.Send(ctx, w)
 			}
 		}

@@ -160,8 +160,8 @@ func (c *controllers) putReplicaSet(set object.Map, deployment object.ID) (err e
 	if err != nil {
 		return err
 	}
-	if seen = c.reads().get(set.ID()); !seen.exists() {
-		return errOvertaken
+	if seen = c.reads().get(set.ID()); !seen.exists() { // whoever deleted it has the Deployment looked at again
+		return nil
 	}
 	return c.edit(seen, deployment, statusSubresource, outcome.Of(replicaSetKind))
 }

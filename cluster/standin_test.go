@@ -127,6 +127,13 @@ func TestADeploymentKeepsItsHistoryInReplicaSets(t *testing.T) {
 	h.wantHistory("3 web:1 x0", "4 web:3 x4")
 
 	for _, set := range h.replicaSets() {
+		if set.GetAnnotations()["deployment.kubernetes.io/revision"] == "4" {
+			h.must(h.merge(set, `{"metadata": {"ownerReferences": null}, "spec": {"replicas": 9}}`))
+		}
+	}
+	h.wantHistory("3 web:1 x0", "4 web:3 x4")
+
+	for _, set := range h.replicaSets() {
 		h.check(h.remove(set, metav1.DeleteOptions{}))
 	}
 	h.wantHistory("4 web:3 x4")

@@ -165,3 +165,13 @@ func TestWebhooksFromADump(t *testing.T) {
 		}
 	}
 }
+
+func TestTheStandInDoesNotPassAWebhookInSilence(t *testing.T) {
+	h := start(t, cluster.Options{ReadyWorkloads: true})
+	h.Cluster = inside.Of(h.Cluster).CallingWebhooks(&scriptedWebhooks{})
+	h.apply(parse(configuration("Validating", `deny/v clientConfig: {service: {namespace: ns, name: s}},
+		rules: [{operations: [CREATE], apiGroups: [apps], apiVersions: [v1], resources: [replicasets]}]`)))
+	if h.apply(parse(web)); h.warningsWith("not checked: the server may refuse ReplicaSet") != 1 {
+		t.Errorf("the warnings are %q", h.warnings)
+	}
+}

@@ -39,7 +39,8 @@ func NewRollout(deployment object.Map, sets []object.Map) Rollout {
 	if !deployment.Has("metadata", "uid") { // it is from a dump written by hand, and can own nothing
 		return Rollout{replicas: replicas, updated: replicas}
 	}
-	older, fresh := ownedBy(deployment, sets), newReplicaSet(deployment)
+	fresh := newReplicaSet(deployment)
+	older := ownedBy(deployment, fresh, sets)
 	var rollout Rollout
 	var active object.Map
 	// The name finds a set whose template admission has changed.
@@ -67,11 +68,16 @@ func NewRollout(deployment object.Map, sets []object.Map) Rollout {
 	return rollout
 }
 
-// ownedBy returns copies of a Deployment's sets, the oldest first.
-func ownedBy(deployment object.Map, sets []object.Map) (owned []object.Map) {
+// ownedBy returns copies of a Deployment's sets, the oldest first. It takes back one that has been
+// disowned, if that has the name which a fresh one needs.
+func ownedBy(deployment, fresh object.Map, sets []object.Map) (owned []object.Map) {
 	for _, set := range sets {
 		if slices.ContainsFunc(set.Maps("metadata", "ownerReferences"), func(owner object.Map) bool { return owner["uid"] == deployment.Get("metadata", "uid") }) {
 			owned = append(owned, object.CopyMap(set))
+		} else if set.ID() == fresh.ID() {
+			set = object.CopyMap(set)
+			set.Take(fresh, "metadata", "ownerReferences")
+			owned = append(owned, set)
 		}
 	}
 	slices.SortStableFunc(owned, func(a, b object.Map) int { return cmp.Compare(revisionOf(a), revisionOf(b)) })
