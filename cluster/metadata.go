@@ -11,7 +11,9 @@ import (
 
 	"github.com/kubeapply/kubeapply/cluster/internal/objectmeta"
 	"github.com/kubeapply/kubeapply/cluster/internal/rules"
+	"github.com/kubeapply/kubeapply/internal/fieldmanager"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
@@ -27,10 +29,11 @@ const (
 const everyCreateClearsSince = 37
 
 // clearSystemFields drops what only the server may set on a new object.
-func clearSystemFields(obj object.Map) {
+func clearSystemFields(kind *schema.Kind, obj object.Map) {
 	for _, name := range []string{"uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"} {
 		obj.Remove("metadata", name)
 	}
+	obj.Take(fieldmanager.Empty(kind), "metadata", "creationTimestamp") // up to 1.33, a webhook sees it as null
 }
 
 // keepSystemFields carries over what an update cannot change by leaving it out.

@@ -105,7 +105,7 @@ func (r *request) receive(body object.Map) (object.Map, error) {
 		return nil, r.undecodable(view.kind.GVK, err)
 	}
 	if view.kind.GVK != schema.BindingKind { // whose uid is a precondition
-		clearSystemFields(obj)
+		clearSystemFields(view.kind, obj)
 	}
 	if view.kind.GVK == schema.TokenRequestKind {
 		defaultTokenRequest(obj)

@@ -18,6 +18,8 @@ const (
 	defaultTokenSeconds = 3600
 	minTokenSeconds     = 600
 	maxTokenSeconds     = 1 << 32
+	// tokenHasUIDSince is the first minor release that answers with the account's uid.
+	tokenHasUIDSince = 34
 	// defaultAudience is the usual name of an API server. Each cluster chooses its own.
 	defaultAudience = "https://kubernetes.default.svc"
 	// tokenPrefix tells whoever meets a token that it is worth nothing.
@@ -47,7 +49,9 @@ func (r *request) issueToken(body object.Map) (object.Map, error) {
 		})
 	}
 	metadata["name"], metadata["creationTimestamp"] = r.key.Name, timestamp(r.now)
-	metadata.Take(account.Map("metadata"), "uid")
+	if r.kind.Minor >= tokenHasUIDSince {
+		metadata.Take(account.Map("metadata"), "uid")
+	}
 	if len(spec.List("audiences")) == 0 {
 		spec["audiences"] = object.List(defaultAudience)
 	}

@@ -41,7 +41,7 @@ func (c *Cluster) Create(ctx context.Context, obj *unstructured.Unstructured, op
 		if next.String("metadata", "name") == "" {
 			r.generateName(next)
 		}
-		clearSystemFields(next)
+		clearSystemFields(r.kind, next)
 		if err := r.checkAddress(next); err != nil {
 			return nil, err
 		}
@@ -166,7 +166,7 @@ func (r *request) modify(mayCreate bool, apply change) (object.Map, error) {
 			return nil, r.conflict("the manifest has uid %s and there is no such object; remove metadata.uid to create it", uid)
 		}
 		if r.kind.Minor >= everyCreateClearsSince {
-			clearSystemFields(next)
+			clearSystemFields(r.kind, next)
 		}
 		return r.create(next, ignoreResourceVersion)
 	}
