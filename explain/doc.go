@@ -1,8 +1,8 @@
 // Package explain says what an apply would do to each field, and why.
 //
 // [Plan] starts from a dump of live objects, and [PlanOn] from a [cluster.Cluster]. Both run the
-// manifests through the real engines, as kubectl or Helm would, and return a [Report]. [History]
-// follows one field through a list of writes. Package render writes these for people.
+// manifests through the real engines, as kubectl, Helm, Flux or Argo CD would, and return a [Report].
+// [History] follows one field through a list of writes. Package render writes these for people.
 //
 // The rules:
 //

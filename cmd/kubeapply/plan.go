@@ -27,8 +27,8 @@ func planCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "plan (-f MANIFESTS | -k FOLDER) [--from-cluster | --live FILE]",
 		Short: "Say what an apply would do to each field, and why",
-		Long: `Plan works out what kubectl apply, or Helm, would store. It gives a cause for each field that
-changes or fails to, and for a surprise the remedies that worked when they were tried.
+		Long: `Plan works out what kubectl apply, Helm, Flux or Argo CD would store. It gives a cause for each
+field that changes or fails to, and for a surprise the remedies that worked when they were tried.
 
 With --from-cluster it reads what it needs from the cluster of your kubeconfig's context. It sends
 only GET, so the rights to get and list are enough. What it may not read is listed as unchecked.
@@ -48,6 +48,10 @@ A dump does not tell your context's namespace, so give -n if that is not default
   helm upgrade shop ./chart --dry-run=server -o json > upgrade.json
   jq -r '.manifest + ([.hooks[]? | "---\n\(.manifest)\n"] | add)' upgrade.json > next.yaml
   kubeapply plan -f next.yaml --from-cluster --helm shop
+
+  # The next sync of a Kustomization, or of an Application.
+  kubeapply plan -k apps/shop --from-cluster --flux flux-system/apps
+  kubeapply plan -k apps/shop --from-cluster --argocd shop
 
   # Read once, and plan again without the cluster.
   kubeapply plan -f app.yaml --from-cluster --save-live live.json
