@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubeapply/kubeapply/applyset/argocd"
 	"github.com/kubeapply/kubeapply/fixtures"
@@ -41,13 +42,14 @@ func (r *recorder) argoCD(ctx context.Context, step fixtures.Step) (object.Map, 
 	if err != nil {
 		return nil, err
 	}
+	spec := ptr.Deref(step.Spec, fixtures.GitOpsSpec{})
 	err = app.setSpec(ctx, map[string]any{
 		"project":     "default",
 		"source":      map[string]any{"repoURL": "file://" + repository, "path": ".", "targetRevision": commit},
 		"destination": map[string]any{"name": "in-cluster", "namespace": cmp.Or(step.Namespace, "default")},
-		"syncPolicy":  map[string]any{"syncOptions": step.SyncOptions},
+		"syncPolicy":  map[string]any{"syncOptions": spec.SyncOptions},
 		// An empty list, unlike none, keeps a sync from reusing the last comparison, even a failed one.
-		"ignoreDifferences": append([]argocd.IgnoreRule{}, step.IgnoreDifferences...),
+		"ignoreDifferences": append([]argocd.IgnoreRule{}, spec.IgnoreDifferences...),
 	})
 	if err == nil {
 		_, err = app.compare(ctx)
@@ -55,7 +57,7 @@ func (r *recorder) argoCD(ctx context.Context, step fixtures.Step) (object.Map, 
 	if err != nil {
 		return nil, err
 	}
-	operation, err := app.sync(ctx, map[string]any{"revision": commit, "prune": !step.NoPrune, "syncOptions": step.SyncOptions})
+	operation, err := app.sync(ctx, map[string]any{"revision": commit, "prune": !step.NoPrune, "syncOptions": spec.SyncOptions})
 	if err != nil {
 		return nil, err
 	}

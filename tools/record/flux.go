@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/internal/fluxrules"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -33,7 +35,7 @@ func (h home) flux(ctx context.Context, step fixtures.Step) (object.Map, error) 
 		return nil, err
 	}
 	kustomization["metadata"] = map[string]any{"namespace": fluxrules.Namespace, "name": name}
-	kustomization["spec"] = map[string]any{"prune": !step.NoPrune, "force": step.Force, "ignore": step.Ignore}
+	kustomization["spec"] = map[string]any{"prune": !step.NoPrune, "force": step.Force, "ignore": ptr.Deref(step.Spec, fixtures.GitOpsSpec{}).Ignore}
 	if text, err = json.Marshal(kustomization); err != nil {
 		return nil, err
 	}
