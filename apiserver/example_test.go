@@ -35,17 +35,17 @@ func Example() {
 		"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"name": "blue"}, "spec": map[string]any{},
 	}}, metav1.CreateOptions{})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	fmt.Println(widget.Object["spec"])
 
 	owner := metav1.NewControllerRef(widget, widget.GroupVersionKind())
 	settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings", OwnerReferences: []metav1.OwnerReference{*owner}}}
 	if _, err := configMaps.Create(ctx, settings, metav1.CreateOptions{}); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	if err := widgets.Delete(ctx, "blue", metav1.DeleteOptions{}); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	_, err = configMaps.Get(ctx, "settings", metav1.GetOptions{})
 	fmt.Println(err)

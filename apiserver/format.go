@@ -83,20 +83,20 @@ func (f format) write(w http.ResponseWriter, code int, answer any) error {
 }
 
 // shown returns an object as the request's format has it.
-func (r *request) shown(obj *unstructured.Unstructured) (any, error) {
+func (r *request) shown(obj *unstructured.Unstructured) any {
 	if r.printer != nil {
-		return r.printer.Object(obj.Object), nil
+		return r.printer.Object(obj.Object)
 	}
 	if r.format.as == asMetadata {
-		return r.format.metadataOf(obj), nil
+		return r.format.metadataOf(obj)
 	}
-	return obj.Object, nil
+	return obj.Object
 }
 
 // shownList is shown for a list. It may change the list.
-func (r *request) shownList(list *unstructured.UnstructuredList) (any, error) {
+func (r *request) shownList(list *unstructured.UnstructuredList) any {
 	if r.printer != nil {
-		return r.printer.List(list), nil
+		return r.printer.List(list)
 	}
 	items := make([]object.Map, len(list.Items))
 	content := object.Map{"apiVersion": list.GetAPIVersion(), "kind": list.GetKind(), "metadata": list.Object["metadata"], "items": items}
@@ -112,7 +112,7 @@ func (r *request) shownList(list *unstructured.UnstructuredList) (any, error) {
 			delete(items[i], "kind")
 		}
 	}
-	return content, nil
+	return content
 }
 
 func (f format) metadataOf(obj *unstructured.Unstructured) object.Map {
@@ -121,18 +121,10 @@ func (f format) metadataOf(obj *unstructured.Unstructured) object.Map {
 
 // answer sends an object.
 func (r *request) answer(code int, obj *unstructured.Unstructured) error {
-	shown, err := r.shown(obj)
-	if err != nil {
-		return err
-	}
-	return r.format.write(r.w, code, shown)
+	return r.format.write(r.w, code, r.shown(obj))
 }
 
 // answerList sends a list, and may change it.
 func (r *request) answerList(list *unstructured.UnstructuredList) error {
-	shown, err := r.shownList(list)
-	if err != nil {
-		return err
-	}
-	return r.format.write(r.w, http.StatusOK, shown)
+	return r.format.write(r.w, http.StatusOK, r.shownList(list))
 }

@@ -84,11 +84,7 @@ func (r *request) encodeEvent(event inside.Event) ([]byte, error) {
 		return nil, &apierrors.StatusError{ErrStatus: *event.Status}
 	}
 	encode := func(content object.Map) ([]byte, error) {
-		shown, err := r.shown(&unstructured.Unstructured{Object: content})
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(shown)
+		return json.Marshal(r.shown(&unstructured.Unstructured{Object: content}))
 	}
 	if r.format.as != "" && r.format.as != asMetadata { // a Table depends on the request and on the time
 		return encode(event.Object.Content)

@@ -54,7 +54,7 @@ func (s *source) recordOf(obj *unstructured.Unstructured) (*record, error) {
 		}
 		return loadedRecord(s.catalog, content, func(string) {}) // the doubts are about how a dump was made
 	}))
-	return load.(func() (*record, error))()
+	return load.(func() (*record, error))() //nolint:forcetypeassert // only this method fills the map
 }
 
 // learn stores the source's answer to a question, if there is a source and the answer is not known.

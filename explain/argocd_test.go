@@ -98,7 +98,7 @@ func TestSurprisesOfASync(t *testing.T) {
 		{"an object that is skipped", []string{"ApplyOutOfSyncOnly=true"}, replicas, []string{argoWorkload}, `^$`},
 		{"Force with Replace", nil, nil, destructive, `\ncollateral \.: with Force=true and Replace=true.*fails to create it`},
 		{"Replace", []string{"Replace=true"}, nil, with("replicas: 2,", ""), `^reset .spec.replicas: .*the value of operator is lost`},
-		{"a misspelled field", nil, nil, with("replicas: 2", "replicas: 6, pased: true"), `ignored .spec.pased: .*keeps the Application OutOfSync right after the sync`},
+		{"a misspelled field", nil, nil, with("replicas: 2", "replicas: 6, pauzed: true"), `ignored .spec.pauzed: .*keeps the Application OutOfSync right after the sync`},
 		{"no pruning", nil, nil, nil, `^left-behind \.: .*keeps the Application OutOfSync`},
 	} {
 		options := argocd.Options{Name: "shop", Namespace: "default"}

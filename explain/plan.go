@@ -23,8 +23,8 @@ import (
 // Options say how the manifests are applied, and how much is explained. The zero value is a plain
 // kubectl apply, with remedies.
 type Options struct {
-	door
-	rehearsalDoor
+	door          //nolint:unused // package snapshot reaches it through its method
+	rehearsalDoor //nolint:unused // and package rehearsal this one
 
 	// Kubectl holds the flags of kubectl apply.
 	Kubectl applyset.Options

@@ -20,7 +20,7 @@ import (
 )
 
 // rehearsalDoor is embedded under this name so that Options get no exported field.
-type rehearsalDoor = rehearsal.Door
+type rehearsalDoor = rehearsal.Door //nolint:unused // see Options
 
 // rehearser runs a real program, and has the adapter of each tool that it recognises among the
 // requests explain them. What is stored comes from the run alone: a model only replays remedies.

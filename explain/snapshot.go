@@ -26,7 +26,7 @@ import (
 // This file plans on a snapshot: a real cluster that is read as the plan goes, or a saved file of one.
 
 // door is embedded under this name so that Options get no exported field.
-type door = snapshot.Door
+type door = snapshot.Door //nolint:unused // see Options
 
 // fetcher is an applier whose useDump needs more than the live objects of the manifests.
 type fetcher interface {

@@ -48,7 +48,8 @@ func TestRequestsDoNotGrowWithTheCluster(t *testing.T) {
 func TestManyObjectsAreListedInPages(t *testing.T) {
 	l := newLab(t)
 	l.fill(1100, configMap("any", "old"))
-	documents := append(numbered(100, func(name string) string { return changed(name + "0") })[1:], changed("n1099"), changed("absent"))
+	documents := numbered(100, func(name string) string { return changed(name + "0") })[1:]
+	documents = append(documents, changed("n1099"), changed("absent"))
 	for _, c := range []struct {
 		about    string
 		prepare  func()

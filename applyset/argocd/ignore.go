@@ -95,7 +95,7 @@ func (i ignorer) withoutTrusted(kind *schema.Kind, target, live object.Map) (_, 
 		}
 	}
 	if trusted == nil || fitsSchema(kind, live, target) != nil {
-		return target, live, nil
+		return target, live, nil //nolint:nilerr // Argo CD then compares the whole objects
 	}
 	entries, err := fieldset.Entries(live)
 	if err != nil {

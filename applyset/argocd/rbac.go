@@ -61,7 +61,7 @@ func withMissing(live, wanted object.Map) object.Map {
 		}
 	}
 	addMissing := func(parent []string, key string) {
-		path := append(parent, key)
+		path := append(slices.Clip(parent), key)
 		for _, item := range wanted.List(path...) {
 			if !slices.ContainsFunc(live.List(path...), func(other any) bool { return object.Equal(item, other) }) {
 				merged.Ensure(parent...)[key] = append(merged.List(path...), item)

@@ -69,7 +69,7 @@ func (c *Call) Forces() (force bool) {
 
 // NotServed reports whether the copy refused what a real cluster would have answered.
 func (c *Call) NotServed() bool {
-	status, refused := c.Err.(apierrors.APIStatus) //nolint:errorlint // the server does not wrap its own
+	status, refused := c.Err.(apierrors.APIStatus) // the server does not wrap its own
 	return refused && status.Status().Code == http.StatusNotImplemented
 }
 

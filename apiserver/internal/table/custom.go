@@ -59,9 +59,10 @@ func (r row) asType(value any, columnType string) any {
 			return value
 		}
 	case float64:
-		if columnType == "integer" {
+		switch columnType {
+		case "integer":
 			return int64(value)
-		} else if columnType == "number" {
+		case "number":
 			return value
 		}
 	case bool:
