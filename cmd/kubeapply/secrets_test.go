@@ -205,3 +205,23 @@ func TestALineBreakInANameStartsNoLine(t *testing.T) {
 		}
 	}
 }
+
+func TestAMaskedValueThatChangesIsNeverSaidToStay(t *testing.T) {
+	secret := func(name, metadata, password string) string {
+		return fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: %s, namespace: default%s}\ndata: {password: %s}\n", name, metadata, encoded(password))
+	}
+	const owned = `, managedFields: [{manager: vault, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:data": {"f:password": {}}}}]`
+	live := secret("a", owned, oldPassword) + secret("b", owned, oldPassword)
+	next := secret("a", "", newPassword) + secret("b", "", newPassword)
+	for _, tt := range []struct{ flags, want, never string }{
+		{"--force-conflicts", `forced .data.password: "***" -> "***"`, `password: stays`},
+		{"", "--force-conflicts (tried: the manifest gets its way)", "no value is at stake"},
+		{"", `(tried: it stays "***")`, "no live value changes"},
+	} {
+		dump := writeFile(t, filepath.Join(t.TempDir(), "live.yaml"), live)
+		_, stdout, stderr := invoke(t, "plan -f - --server-side --live "+dump+" "+tt.flags, next)
+		if !strings.Contains(stdout, tt.want) || strings.Contains(stdout, tt.never) {
+			t.Errorf("%s: want %q and never %q:\n%s%s", tt.flags, tt.want, tt.never, stdout, stderr)
+		}
+	}
+}

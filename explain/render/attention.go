@@ -1,7 +1,6 @@
 package render
 
 import (
-	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -185,7 +184,7 @@ func (p *page) messages(r *explain.Report, texts []string) {
 // which is so when it changes none of their values. A move to server-side apply has many such.
 func onlyNeedsForce(o explain.Object) bool {
 	return len(o.Findings) > 0 && len(o.Notes) == 0 && !slices.ContainsFunc(o.Findings, func(f explain.Finding) bool {
-		return len(f.Remedies) == 0 || f.Remedies[0].Action != explain.Force || !bytes.Equal(f.Remedies[0].After, f.Before)
+		return len(f.Remedies) == 0 || f.Remedies[0].Action != explain.Force || !knownEqual(f.Remedies[0].After, f.Before)
 	})
 }
 

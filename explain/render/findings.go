@@ -85,6 +85,9 @@ func (p *page) outcome(group []explain.Finding, remedy int) string {
 	}
 	after := group[0].Remedies[remedy].After
 	stays := all(func(f explain.Finding) json.RawMessage { return f.Before })
+	hidesAChange := slices.ContainsFunc(group, func(f explain.Finding) bool {
+		return isMasked(f.Remedies[remedy].After) && !keepsLive(f, f.Remedies[remedy].Action)
+	})
 	switch one := len(group) == 1 && !isLong(after); {
 	case group[0].Remedies[remedy].Action == explain.Rename:
 		return "the new object is accepted"
@@ -92,6 +95,8 @@ func (p *page) outcome(group []explain.Finding, remedy int) string {
 		return "it is accepted"
 	case all(func(explain.Finding) json.RawMessage { return nil }):
 		return "it is then gone"
+	case hidesAChange:
+		return "the manifest gets its way"
 	case stays && one:
 		return "it stays " + p.code(short(after))
 	case stays:
@@ -101,6 +106,14 @@ func (p *page) outcome(group []explain.Finding, remedy int) string {
 	default:
 		return "the manifest gets its way"
 	}
+}
+
+// keepsLive reports whether a remedy is offered only if it leaves the field's value as it is.
+func keepsLive(f explain.Finding, action explain.RemedyAction) bool {
+	if f.Cause == explain.Refusal {
+		return action == explain.MatchLive || action == explain.DropField
+	}
+	return action != explain.Force && (f.Cause != explain.Collateral || f.Manifest == nil)
 }
 
 // unsurprising splits the findings that need no explanation into those to show and those to count.

@@ -120,7 +120,7 @@ func (p *page) values(depth int, cause string, f explain.Finding, where string) 
 	case explain.Ignored, explain.Normalized:
 		from, to, names = f.After, f.Manifest, sides{"stored", "manifest"}
 	case explain.Forced, explain.LeftBehind:
-		if bytes.Equal(from, to) {
+		if knownEqual(from, to) || f.Cause == explain.LeftBehind && bytes.Equal(from, to) {
 			p.add(depth, cause, p.code(f.Path)+":", "stays", p.code(short(to)), where)
 			return
 		}

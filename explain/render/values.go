@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -17,6 +18,12 @@ import (
 const widest = 72
 
 const nothing = "(none)"
+
+// isMasked reports whether a value may hide a Secret's.
+func isMasked(value json.RawMessage) bool { return bytes.Contains(value, []byte(display.Masked)) }
+
+// knownEqual is false for masked values, which all read the same.
+func knownEqual(a, b json.RawMessage) bool { return bytes.Equal(a, b) && !isMasked(a) }
 
 // short returns a value's JSON, cut to fit a line.
 func short(value json.RawMessage) string {
