@@ -181,7 +181,7 @@ func (w *write) holdUnderSecondManager(a *attempt, held object.Map) {
 	for n := 2; slices.Contains(taken, a.holder); n++ {
 		a.holder = handOverManager + "-" + strconv.Itoa(n)
 	}
-	a.commands = []string{piped(display.Compact(held), display.Command("kubectl", "apply", "--server-side", "--field-manager="+a.holder, "-f", "-"))}
+	a.commands = []string{piped(display.Compact(held), w.kubectl("apply", "--server-side", "--field-manager="+a.holder, "-f", "-"))}
 	a.prepare = func(ctx context.Context, c *cluster.Cluster) error {
 		_, err := applyset.Apply(ctx, c, setOf(held), applyset.Options{ServerSide: true, Manager: a.holder})
 		return err

@@ -35,7 +35,12 @@ func (w *write) commandAbout(key types.NamespacedName, verb []string, flags ...s
 	if gvk := w.kind.GVK; gvk.Group != "" {
 		resource = strings.Join([]string{resource, gvk.Version, gvk.Group}, ".")
 	}
-	return display.Command(slices.Concat([]string{"kubectl"}, verb, []string{resource + "/" + key.Name}, inNamespace(key), flags)...)
+	return w.kubectl(slices.Concat(verb, []string{resource + "/" + key.Name}, inNamespace(key), flags)...)
+}
+
+// kubectl returns a command for the cluster of the plan, which need not be the current context's.
+func (w *write) kubectl(arguments ...string) string {
+	return display.Command(slices.Concat([]string{"kubectl"}, w.clusterFlags, arguments)...)
 }
 
 func inNamespace(key types.NamespacedName) []string {
@@ -68,7 +73,7 @@ func (w *write) patching(patchType types.PatchType, patch []byte, manager string
 // annotation. The command edits what is live, so it spells out no value. It fails if it would have to.
 func (w *write) rewriteLastApplied(a *attempt, last object.Map) (ok bool) {
 	text, _ := json.Marshal(last) // as kubectl spells it; normal content always encodes
-	set := display.Command(slices.Concat([]string{"kubectl", "apply", "set-last-applied"}, inNamespace(w.key()), []string{"-f", "-"})...)
+	set := w.kubectl(slices.Concat([]string{"apply", "set-last-applied"}, inNamespace(w.key()), []string{"-f", "-"})...)
 	both := &field{versions: versions{before: slotOf(w.last), after: slotOf(last)}, typ: w.rootType()}
 	switch edit := display.Compact(removal(both.gone())); {
 	case len(edit) <= maxArgumentBytes:

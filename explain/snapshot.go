@@ -36,6 +36,7 @@ type fetcher interface {
 
 func planOnSnapshot(ctx context.Context, read *snapshot.Snapshot, manifests *manifest.Set, options Options) (*Report, error) {
 	options = options.inContext(read.Namespace())
+	snapshot.Give(&options, read)
 	tool, err := newApplier(ctx, manifests, options)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ type write struct {
 	kind   *schema.Kind // nil if it is not served
 	source manifest.Object
 	secret bool
+	// clusterFlags lead a suggested command to the cluster of the plan.
+	clusterFlags []string
 
 	before, after object.Map
 	sent          object.Map // the manifest, with what the tool adds to it

@@ -13,6 +13,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth-provider that kubectl still has
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubeapply/kubeapply/internal/fetch"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
@@ -35,18 +36,30 @@ type connection struct {
 	config *rest.Config
 	// context is empty in a Pod that has no kubeconfig.
 	context, namespace string
+	// flags chose it, from file.
+	flags connectionFlags
+	file  *clientcmdapi.Config
 }
 
 // load reads the kubeconfig, and makes no request.
 func (f *connectionFlags) load() (connection, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+	return f.choose(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}))
+}
+
+// sibling returns another context. It does not read the kubeconfig again, since that may be a pipe.
+func (c connection) sibling(context string) (connection, error) {
+	flags := connectionFlags{kubeconfig: c.flags.kubeconfig, context: context}
+	return flags.choose(clientcmd.NewNonInteractiveClientConfig(*c.file, context, &clientcmd.ConfigOverrides{}, nil))
+}
+
+func (f *connectionFlags) choose(loader clientcmd.ClientConfig) (connection, error) {
 	file, err := loader.RawConfig()
 	if err != nil {
 		return connection{}, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	c := connection{context: f.context}
+	c := connection{context: f.context, flags: *f, file: &file}
 	if c.context == "" {
 		c.context = file.CurrentContext
 	}
@@ -85,7 +98,19 @@ func (c connection) open(ctx context.Context, shown *progress) (*snapshot.Snapsh
 	if err != nil {
 		return nil, err
 	}
-	return reader.Snapshot(ctx, c.namespace)
+	read, err := reader.Snapshot(ctx, c.namespace)
+	if err == nil && c.flags.given() {
+		read.ChosenBy(lasting(c.flags.kubeconfig), c.context)
+	}
+	return read, err
+}
+
+// lasting returns the path of a file that a later command can read too, and "" for a pipe.
+func lasting(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return path
 }
 
 type countingTransport struct {

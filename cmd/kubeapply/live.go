@@ -96,15 +96,15 @@ func (f *liveFlags) open(ctx context.Context, shown *progress, options snapshot.
 	read, err := c.open(ctx, shown)
 	if err == nil && f.destination != "" {
 		if snapshot.GiveHome(options, read); f.destination != c.context {
-			read, err = f.openDestination(ctx, shown)
+			read, err = f.openDestination(ctx, c, shown)
 		}
 	}
 	snapshot.Give(options, read)
 	return read, err
 }
 
-func (f *liveFlags) openDestination(ctx context.Context, shown *progress) (*snapshot.Snapshot, error) {
-	c, err := (&connectionFlags{kubeconfig: f.connection.kubeconfig, context: f.destination}).load()
+func (f *liveFlags) openDestination(ctx context.Context, home connection, shown *progress) (*snapshot.Snapshot, error) {
+	c, err := home.sibling(f.destination)
 	if err != nil {
 		return nil, fmt.Errorf("--destination-context: %w", err)
 	}

@@ -42,6 +42,9 @@ type Overview struct {
 	Version string `json:"version"`
 	// Namespace is that of the kubeconfig's context, if there was one.
 	Namespace string `json:"namespace,omitempty"`
+	// Context and Kubeconfig are set if flags chose the cluster.
+	Context    string `json:"context,omitempty"`
+	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// Resources have the preferred version of a group first.
 	Resources []Resource `json:"resources"`
 	// Unavailable are the API versions whose discovery failed, as when an aggregated server is down.
@@ -86,6 +89,22 @@ func (s *Snapshot) Resources() []Resource { return s.overview.Resources }
 
 // Namespace returns that of the kubeconfig's context, or "".
 func (s *Snapshot) Namespace() string { return s.overview.Namespace }
+
+// ChosenBy records how the user named the cluster. Call it before the snapshot is used.
+func (s *Snapshot) ChosenBy(kubeconfig, context string) {
+	s.overview.Kubeconfig, s.overview.Context = kubeconfig, context
+}
+
+// KubectlFlags lead kubectl to the cluster that was read, where that may not be the current context's. s may be nil.
+func (s *Snapshot) KubectlFlags() (flags []string) {
+	if s != nil && s.overview.Kubeconfig != "" {
+		flags = append(flags, "--kubeconfig="+s.overview.Kubeconfig)
+	}
+	if s != nil && s.overview.Context != "" {
+		flags = append(flags, "--context="+s.overview.Context)
+	}
+	return flags
+}
 
 // CheckAvailable fails for an API version of which it is not known what it serves.
 func (s *Snapshot) CheckAvailable(version runtimeschema.GroupVersion) error {
