@@ -189,7 +189,10 @@ func patchAsSecret(call *rehearsal.Call) object.Map {
 	if operations, isList := patch.([]any); isList {
 		var values []any
 		for _, operation := range operations {
-			values = append(values, object.AsMap(operation)["value"])
+			// The words of managedFields, such as Apply, would be masked in all that is said of the Secret.
+			if operation := object.AsMap(operation); !strings.HasPrefix(object.Map(operation).String("path"), "/metadata/managedFields") {
+				values = append(values, operation["value"])
+			}
 		}
 		content = object.Map{"data": map[string]any{"values": values}}
 	}
