@@ -1,6 +1,7 @@
 package applyset
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
+	"github.com/kubeapply/kubeapply/managedfields"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -40,6 +42,8 @@ const (
 type parent struct {
 	kind *openapi.Kind
 	key  types.NamespacedName
+	// tooling is the annotation's value, if the parent is to keep it.
+	tooling string
 }
 
 // scope is where members may be: each of the kinds, in each of the namespaces.
@@ -97,7 +101,7 @@ func (r *run) resolveParent(ctx context.Context) (p parent, err error) {
 }
 
 // readParent returns the scope that the parent records, which is empty for a new set.
-func (r *run) readParent(ctx context.Context, p parent) (scope, error) {
+func (r *run) readParent(ctx context.Context, p *parent) (scope, error) {
 	recorded := newScope()
 	live, err := r.client.Get(ctx, p.kind.GroupVersionKind(), p.key)
 	switch {
@@ -113,6 +117,9 @@ func (r *run) readParent(ctx context.Context, p parent) (scope, error) {
 		return recorded, err
 	}
 	annotations := live.GetAnnotations()
+	if hasToolingFromKubectl(live) {
+		p.tooling = annotations[toolingAnnotation] // the best guess at the version of the user's kubectl
+	}
 	recorded.namespaces.Insert(splitList(annotations[namespacesAnnotation])...)
 	if p.kind.Namespaced() {
 		recorded.namespaces.Insert(p.key.Namespace)
@@ -120,6 +127,12 @@ func (r *run) readParent(ctx context.Context, p parent) (scope, error) {
 	kinds, err := r.recordedKinds(annotations)
 	recorded.kinds.Insert(kinds...)
 	return recorded, err
+}
+
+// hasToolingFromKubectl is false for an annotation that someone else set, which kubectl takes by force.
+func hasToolingFromKubectl(live *unstructured.Unstructured) bool {
+	owners, _ := managedfields.Owners(nil, live, ".metadata.annotations."+toolingAnnotation) // an error leaves none
+	return slices.ContainsFunc(owners, func(o managedfields.Owner) bool { return o.Manager == wellknown.KubectlApplySet })
 }
 
 func (p parent) checkIdentity(live *unstructured.Unstructured) error {
@@ -181,7 +194,7 @@ func (r *run) writeParent(ctx context.Context, p parent, s scope) error {
 	content := emptyObject(p.kind.GroupVersionKind(), p.key)
 	content.Ensure("metadata", "labels")[wellknown.ApplySetIDLabel] = p.id()
 	annotations := content.Ensure("metadata", "annotations")
-	annotations[toolingAnnotation] = tool + "/" + toolVersion
+	annotations[toolingAnnotation] = cmp.Or(p.tooling, tool+"/"+toolVersion)
 	annotations[kindsAnnotation] = strings.Join(sets.List(s.kinds), ",")
 	annotations[namespacesAnnotation] = strings.Join(sets.List(s.namespaces.Clone().Delete(p.key.Namespace)), ",")
 	data, err := json.Marshal(content)

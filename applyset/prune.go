@@ -29,7 +29,7 @@ func (r *run) applyAndPrune(ctx context.Context, set *manifest.Set) error {
 	ctx = advice.Collect(ctx, manifest.Position{}, &unstructured.Unstructured{Object: emptyObject(p.kind.GroupVersionKind(), p.key)}, &r.warnings)
 	r.prepare(set)
 	wanted, labelled := r.labelMembers(p.id())
-	recorded, err := r.readParent(ctx, p)
+	recorded, err := r.readParent(ctx, &p)
 	if err != nil {
 		return aboutParent(err)
 	}

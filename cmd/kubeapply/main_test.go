@@ -192,3 +192,19 @@ func TestProgressShowsOnlyOnATerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherVersionOfKubectlIsNoChangeToAnApplySet(t *testing.T) {
+	const plan = "plan -f - -n default --applyset configmaps/shop"
+	var first struct {
+		Objects []struct{ After json.RawMessage }
+	}
+	_, stdout, _ := invoke(t, plan+" -o json", settings)
+	if err := json.Unmarshal([]byte(stdout), &first); err != nil || len(first.Objects) != 2 {
+		t.Fatalf("%v: %s", err, stdout)
+	}
+	dump := string(first.Objects[0].After) + string(first.Objects[1].After)
+	older := strings.Replace(dump, "kubectl/v1.", "kubectl/v0.", 1)
+	if code, stdout, stderr := invoke(t, plan+" --live "+writeFile(t, t.TempDir()+"/live.json", older), settings); older == dump || code != 0 {
+		t.Errorf("exit %d:\n%s%s", code, stdout, stderr)
+	}
+}
