@@ -21,6 +21,8 @@ var (
 	address     = regexp.MustCompile(`^(https?://|[\w.-]+:\d+$)`)
 	// shellScript is the flag after which a shell takes a script.
 	shellScript = regexp.MustCompile(`^-[a-z]*c$`)
+	// shellCommand is one command of a script. A separator in quotes, or the & of 2>&1, does not end it.
+	shellCommand = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|>&|[^;&|\n])+`)
 )
 
 // refuseDetours names the first thing in a command that would send it elsewhere.
@@ -28,26 +30,45 @@ func refuseDetours(command []string) error {
 	if os.Getenv("HELM_DRIVER") == "sql" {
 		return errors.New("HELM_DRIVER=sql is refused: Helm would really write its records to that database")
 	}
-	words := wordsOf(command)
-	for i := range words {
-		if name := detourAt(words, i); name != "" {
-			return fmt.Errorf("the tool's argument %s is refused: it would send the tool past the copy, to a real cluster; "+
-				"to choose the cluster that is copied, give --kubeconfig or --context before the --", name)
+	for _, words := range commandsIn(command) {
+		for i := range words {
+			if name := detourAt(words, i); name != "" && !isForContainer(words, i) {
+				return fmt.Errorf("the tool's argument %s is refused: it would send the tool past the copy, to a real cluster; "+
+					"to choose the cluster that is copied, give --kubeconfig or --context before the --", name)
+			}
 		}
 	}
 	return nil
 }
 
-// wordsOf also splits the script of sh -c.
-func wordsOf(command []string) (words []string) {
+// commandsIn returns the words of a command, and those of each command in its script for sh -c.
+func commandsIn(command []string) (commands [][]string) {
+	var own []string
 	for i, argument := range command {
-		if i > 0 && shellScript.MatchString(command[i-1]) {
-			words = append(words, strings.FieldsFunc(argument, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|()`'\"", r) })...)
-		} else {
-			words = append(words, argument)
+		if i == 0 || !shellScript.MatchString(command[i-1]) || isForContainer(command, i) {
+			own = append(own, argument)
+			continue
+		}
+		for _, line := range shellCommand.FindAllString(strings.ReplaceAll(argument, "\\\n", " "), -1) {
+			commands = append(commands, strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|()`'\"", r) }))
 		}
 	}
-	return words
+	return append(commands, own)
+}
+
+// isForContainer reports whether a word follows the -- of a kubectl command that runs the rest in a Pod.
+func isForContainer(words []string, i int) bool {
+	start := i
+	for start >= 0 && !isKubectl(words[start]) {
+		start--
+	}
+	if start < 0 {
+		return false
+	}
+	dash := slices.Index(words[start:i], "--")
+	return dash >= 0 && slices.ContainsFunc(words[start:start+dash], func(word string) bool {
+		return slices.Contains([]string{"create", "debug", "exec", "run"}, word)
+	})
 }
 
 // detourAt returns the name of the detour that a word starts, or "". The value may be a secret.
@@ -66,7 +87,7 @@ func detourAt(words []string, i int) string {
 		return name
 	case assigns && (name == "KUBECONFIG" || leadsElsewhere(name)):
 		return name
-	case short != nil && (slices.ContainsFunc(words[:i], isKubectl) || address.MatchString(short[1]) || short[1] == "" && address.MatchString(next)):
+	case short != nil && filepath.Base(words[0]) != "curl" && (slices.ContainsFunc(words[:i], isKubectl) || address.MatchString(short[1]) || short[1] == "" && address.MatchString(next)):
 		return "-s"
 	// Without KUBECONFIG, a tool reads ~/.kube/config.
 	case i == 0 && slices.Contains([]string{"sudo", "doas"}, filepath.Base(name)):
