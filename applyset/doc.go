@@ -7,8 +7,8 @@
 //  1. Options that kubectl refuses together are an error, and nothing is written.
 //  2. Every object's kind is looked up before the first write, so a custom resource beside its
 //     definition fails, unless [Options.DependenciesFirst] is set.
-//  3. An object without a namespace gets [Options.Namespace], or "default". A cluster-scoped one
-//     loses its namespace.
+//  3. An object without a namespace gets [Options.Namespace], or else [Options.DefaultNamespace].
+//     A cluster-scoped one loses its namespace.
 //  4. Objects are written one at a time, in the order of the set. A refused object does not stop
 //     the others; a cancelled context does.
 //  5. A server-side apply takes over the fields of the client-side apply that came before it.

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubeapply/kubeapply/applyset"
@@ -32,16 +33,8 @@ const (
 
 // measureFromCluster runs plan --from-cluster and kubectl diff on one real server, as a user does.
 func measureFromCluster(ctx context.Context, s settings, out *report) error {
-	folder, err := os.MkdirTemp("", "kubeapply-bench")
-	if err != nil {
-		return err
-	}
+	folder, subject, err := prepareRelease(ctx, clusterObjects)
 	defer os.RemoveAll(folder)
-	subject, err := newSubject(ctx)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(buildCommand(ctx, folder), writeCopies(filepath.Join(folder, "next.yaml"), subject.changed, clusterObjects, false))
 	if err != nil {
 		return err
 	}
@@ -78,6 +71,10 @@ func measureFromCluster(ctx context.Context, s settings, out *report) error {
 func deployCopies(ctx context.Context, server *controlplane.ControlPlane, s *subject, options applyset.Options) error {
 	client, err := remote.New(server.Config())
 	if err != nil {
+		return err
+	}
+	home := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": s.key().Namespace}}}
+	if _, err := client.Create(ctx, home, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	status, err := json.Marshal(map[string]any{"status": s.live.Object["status"]})

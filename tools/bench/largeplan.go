@@ -5,7 +5,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -26,19 +25,12 @@ const (
 
 // measureLargePlan runs the command on files, as a user does.
 func measureLargePlan(ctx context.Context, _ settings, out *report) error {
-	folder, err := os.MkdirTemp("", "kubeapply-bench")
-	if err != nil {
-		return err
-	}
+	folder, subject, err := prepareRelease(ctx, planObjects)
 	defer os.RemoveAll(folder)
-	subject, err := newSubject(ctx)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(buildCommand(ctx, folder),
-		writeCopies(filepath.Join(folder, "live.yaml"), subject.live, planObjects, true),
-		writeCopies(filepath.Join(folder, "next.yaml"), subject.changed, planObjects, false))
-	if err != nil {
+	if err := writeCopies(filepath.Join(folder, "live.yaml"), subject.live, planObjects, true); err != nil {
 		return err
 	}
 	out.line("name\ttime\tcores used\tpeak memory\tunder 1 GiB")
@@ -60,11 +52,19 @@ func measureLargePlan(ctx context.Context, _ settings, out *report) error {
 	return nil
 }
 
-func buildCommand(ctx context.Context, folder string) error {
-	if output, err := exec.CommandContext(ctx, "go", "-C", "..", "build", "-o", folder, "./cmd/kubeapply").CombinedOutput(); err != nil {
-		return fmt.Errorf("building kubeapply, which must be done from the tools folder: %w\n%s", err, output)
+// prepareRelease fills a new folder with the command and with next.yaml, which gives that many copies of
+// the subject a new image. The caller removes the folder, even after an error.
+func prepareRelease(ctx context.Context, count int) (folder string, s *subject, err error) {
+	if folder, err = os.MkdirTemp("", "kubeapply-bench"); err != nil {
+		return "", nil, err
 	}
-	return nil
+	if output, err := exec.CommandContext(ctx, "go", "-C", "..", "build", "-o", folder, "./cmd/kubeapply").CombinedOutput(); err != nil {
+		return folder, nil, fmt.Errorf("building kubeapply, which must be done from the tools folder: %w\n%s", err, output)
+	}
+	if s, err = newSubject(ctx); err != nil {
+		return folder, nil, err
+	}
+	return folder, s, writeCopies(filepath.Join(folder, "next.yaml"), s.changed, count, false)
 }
 
 func nameOfCopy(i int) string { return fmt.Sprint("web-", i) }
