@@ -21,10 +21,10 @@ import (
 // History is what has happened to one field of one object. It prints as a line for each change.
 type History struct {
 	// Changes are the writes that changed the field's value or its owners, oldest first.
-	Changes []Change
+	Changes []Change `json:"changes"`
 	// Forgotten says that there may have been changes before the first. The server remembers the last
 	// 10,000 writes to all objects, and fewer once those have replaced about 8 MiB.
-	Forgotten bool
+	Forgotten bool `json:"forgotten,omitempty"`
 }
 
 // Change is one write in a [History]. Its Write counts the remembered writes to the object, from 0.

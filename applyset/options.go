@@ -133,9 +133,6 @@ func (o Options) fieldValidation() string {
 	}
 }
 
-// ApplyManager returns the field manager that [Apply] writes with: Manager, or else kubectl's own.
-func (o Options) ApplyManager() string { return o.manager(apply) }
-
 func (o Options) manager(verb verb) string {
 	switch {
 	case o.Manager != "":
@@ -144,10 +141,8 @@ func (o Options) manager(verb verb) string {
 		return wellknown.KubectlCreate
 	case verb == replace:
 		return wellknown.KubectlReplace
-	case o.ServerSide:
-		return wellknown.KubectlServerSide
 	default:
-		return wellknown.KubectlClientSide
+		return wellknown.KubectlApply(o.ServerSide)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/argocd"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -78,8 +79,16 @@ func (a *argoApplier) replay(ctx context.Context, c applyset.Client, m method, _
 	return &report.Report, err
 }
 
+func (a *argoApplier) methodFor(manifest, live object.Map) argorules.Method {
+	return argorules.MethodOf(a.Options.SyncOptions, a.Options.Annotations, manifest, live)
+}
+
+func (a *argoApplier) tracks(live object.Map) bool {
+	return argorules.TrackingOf(a.Options.Name, a.Options.Settings).Tracks(live)
+}
+
 func (a *argoApplier) methodOf(result applyset.Result, kind *schema.Kind) method {
-	chosen := a.Options.Method(contentOf(result.Sent), contentOf(result.Before))
+	chosen := a.methodFor(contentOf(result.Sent), contentOf(result.Before))
 	m := method{tool: a, manager: chosen.Manager, migratesFrom: chosen.MigratesFrom}
 	switch {
 	case chosen.Replace:
@@ -95,7 +104,7 @@ func (a *argoApplier) methodOf(result applyset.Result, kind *schema.Kind) method
 // lastManifest takes anyone's last-applied for a client-side sync, as that does. Any other leaves
 // the annotation alone, so there it counts only if Argo CD wrote it.
 func (a *argoApplier) lastManifest(id object.ID, live object.Map) (object.Map, Source) {
-	m := a.Options.Method(a.index.find(id), live)
+	m := a.methodFor(a.index.find(id), live)
 	entries, _ := fieldset.RawEntries(live)
 	isOurs := slices.ContainsFunc(entries, func(entry fieldset.Entry) bool { return entry.Manager == wellknown.ArgoCD && holdsLastApplied(entry) })
 	if (m.ServerSide || m.Replace) && !isOurs {
@@ -115,7 +124,9 @@ func (a *argoApplier) ownerOf(entry fieldset.Entry, live object.Map, m method) o
 }
 
 func (a *argoApplier) leaving(ctx context.Context, c *cluster.Cluster, w *write) []types.NamespacedName {
-	return leavingAmong(ctx, c, w, a.index, func(live object.Map) bool { return a.Options.Tracks(live) && a.Options.Prunes(live) })
+	return leavingAmong(ctx, c, w, a.index, func(live object.Map) bool {
+		return a.Options.Prune && a.tracks(live) && !argorules.Spares(a.Options.SyncOptions, live)
+	})
 }
 
 func (a *argoApplier) spares(live object.Map) string {
@@ -134,7 +145,7 @@ func (a *argoApplier) spares(live object.Map) string {
 }
 
 func (a *argoApplier) notes(w *write) []string {
-	switch m := a.Options.Method(w.sent, w.before); {
+	switch m := a.methodFor(w.sent, w.before); {
 	case !w.replaced():
 		return nil
 	case m.Replace:

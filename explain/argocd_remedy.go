@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/kubeapply/kubeapply/applyset/argocd"
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/jsonpointer"
 	"github.com/kubeapply/kubeapply/internal/object"
-	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // This file has the remedies that are settings of Argo CD.
@@ -41,7 +41,7 @@ func (a *argoApplier) remedy(w *write, action RemedyAction, targets []verdict) *
 	case IgnoreField:
 		return a.ignoring(w, targets)
 	case UseServerSide:
-		const key, option = wellknown.ArgoCDPrefix + "sync-options", "ServerSideApply=true"
+		const key, option = argorules.OptionsAnnotation, "ServerSideApply=true"
 		manifest := object.WithOwnMetadata(w.sent)
 		annotations := manifest.Detach("metadata", "annotations")
 		annotations[key] = strings.TrimPrefix(annotations.String(key)+","+option, ",")

@@ -103,7 +103,7 @@ func (a *argoApplier) useDump(live []*unstructured.Unstructured) {
 }
 
 func (a *argoApplier) mayTouch(live *unstructured.Unstructured) bool {
-	return a.Options.Tracks(contentOf(live))
+	return a.tracks(contentOf(live))
 }
 
 func (a *argoApplier) findApplication(live []*unstructured.Unstructured) (object.Map, error) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/fluxrules"
-	"github.com/kubeapply/kubeapply/internal/jsonpointer"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/typed"
 )
@@ -65,9 +64,11 @@ func isNewValue(f *field) bool { return f.last.present && !f.asLastTime() }
 
 // ignoredIn returns the live fields that an ignore rule covers.
 func (x *fluxApplier) ignoredIn(w *write) (paths []fieldset.Path) {
-	pointers, _ := x.Options.Ignored(wrap(w.after)) // a rule that cannot be used has ended the run
-	for _, text := range pointers {
-		pointer, _ := jsonpointer.Parse(text)
+	var rules fluxrules.Ignores
+	for _, rule := range x.Options.Ignore {
+		_ = rules.Add(rule.Paths, (*fluxrules.Target)(rule.Target)) // one that cannot be used has ended the run
+	}
+	for _, pointer := range rules.PathsFor(wrap(w.after)) {
 		for _, content := range []map[string]any{w.before, w.sent} {
 			if path, found := pointer.Path(w.rootType(), content); found {
 				paths = append(paths, path)

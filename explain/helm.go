@@ -88,8 +88,12 @@ func (h *helmApplier) setRelease(release *helm.Release) {
 
 func (h *helmApplier) namespace() string { return cmp.Or(h.Release.Namespace, metav1.NamespaceDefault) }
 
+func (h *helmApplier) owns(live *unstructured.Unstructured) bool {
+	return helmmeta.Owns(h.Release.Name, h.namespace(), contentOf(live))
+}
+
 func (h *helmApplier) mayTouch(live *unstructured.Unstructured) bool {
-	return h.deployed[contentOf(live).ID()] != nil || h.Release.Owns(live)
+	return h.deployed[contentOf(live).ID()] != nil || h.owns(live)
 }
 
 func (h *helmApplier) earlierManifests() (sets []*manifest.Set) {
@@ -226,7 +230,7 @@ func (h *helmApplier) strays() (names []string) {
 	for _, obj := range h.dump {
 		// A controller copies Helm's annotations to what it makes, as to a Deployment's ReplicaSets.
 		metadata, id := contentOf(obj).Map("metadata"), contentOf(obj).ID()
-		if h.Release.Owns(obj) && !metadata.Has("ownerReferences") && !metadata.Has("annotations", helmmeta.PolicyAnnotation) &&
+		if h.owns(obj) && !metadata.Has("ownerReferences") && !metadata.Has("annotations", helmmeta.PolicyAnnotation) &&
 			next[id] == nil && previous[id] == nil {
 			names = append(names, object.Name(obj.Object))
 		}

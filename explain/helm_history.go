@@ -29,7 +29,7 @@ func (h *helmApplier) useDump(live []*unstructured.Unstructured) {
 		// upgrade --install starts again over a release that was uninstalled with --keep-history.
 	case count > 0:
 		h.useRecords(recorded, guessed.History[0])
-	case h.Action != HelmInstall && (h.previous != nil || slices.ContainsFunc(live, h.Release.Owns)):
+	case h.Action != HelmInstall && (h.previous != nil || slices.ContainsFunc(live, h.owns)):
 		h.setRelease(guessed)
 	}
 }
@@ -64,7 +64,7 @@ func sameObjects(a, b *manifest.Set) bool {
 func (h *helmApplier) lastWroteByApply(live []*unstructured.Unstructured) bool {
 	var newest fieldset.Entry
 	for _, obj := range live {
-		if !h.Release.Owns(obj) {
+		if !h.owns(obj) {
 			continue
 		}
 		entries, _ := fieldset.RawEntries(obj.Object)

@@ -180,7 +180,7 @@ func (h *hearing) addHelmRun(ctx context.Context, run *helmRun) {
 	}
 	h.turns = append(h.turns, run.inOrder(turns)...)
 
-	isOurs := func(t *turn) bool { return run.Release.Owns(wrap(t.calls[0].Start.Object(ctx, t.calls[0]))) }
+	isOurs := func(t *turn) bool { return run.owns(wrap(t.calls[0].Start.Object(ctx, t.calls[0]))) }
 	if len(run.Release.History) == 0 && inside.Of(run.start.Start.Cluster(ctx, run.start)).Source() == nil && slices.ContainsFunc(turns, isOurs) {
 		h.doubt("no-release-record", fmt.Sprintf("the dump has objects of the release %q and none of Helm's Secrets, so Helm installs what it may "+
 			"have to upgrade; add the output of kubectl get secrets -l owner=helm -o yaml", run.Release.Name))
@@ -218,7 +218,7 @@ func (run *helmRun) readFlags(ctx context.Context) {
 		run.Options.Manager, run.Options.ForceConflicts = call.Manager, run.Options.ForceConflicts || call.Forces()
 		if run.deployed[call.ID()] == nil && !run.Options.TakeOwnership {
 			live := call.Start.Object(ctx, call)
-			run.Options.TakeOwnership = live != nil && !run.Release.Owns(wrap(live))
+			run.Options.TakeOwnership = live != nil && !run.owns(wrap(live))
 		}
 	}
 	run.setRelease(run.Release)

@@ -48,6 +48,10 @@ func (k *kubectlApplier) namespace() string {
 	return cmp.Or(k.flags.Namespace, k.flags.DefaultNamespace, metav1.NamespaceDefault)
 }
 
+func (k *kubectlApplier) manager() string {
+	return cmp.Or(k.flags.Manager, wellknown.KubectlApply(k.flags.ServerSide))
+}
+
 func (k *kubectlApplier) useDump(live []*unstructured.Unstructured) { k.dump = live }
 
 func (k *kubectlApplier) mayTouch(live *unstructured.Unstructured) bool {
@@ -102,7 +106,7 @@ func (k *kubectlApplier) replay(ctx context.Context, c applyset.Client, m method
 }
 
 func (k *kubectlApplier) methodOf(result applyset.Result, kind *schema.Kind) method {
-	m := method{tool: k, manager: k.flags.ApplyManager(), subresource: k.flags.Subresource, dryRun: k.flags.DryRun}
+	m := method{tool: k, manager: k.manager(), subresource: k.flags.Subresource, dryRun: k.flags.DryRun}
 	if k.flags.ServerSide {
 		m.engine, m.force = ServerSide, k.flags.ForceConflicts
 	} else {
@@ -113,7 +117,7 @@ func (k *kubectlApplier) methodOf(result applyset.Result, kind *schema.Kind) met
 
 func (k *kubectlApplier) lastManifest(_ object.ID, live object.Map) (object.Map, Source) {
 	// Of all server-side managers, the server keeps last-applied current for kubectl's own alone.
-	if k.verb != inside.Apply || k.flags.Subresource != "" || k.flags.ServerSide && k.flags.ApplyManager() != wellknown.KubectlServerSide {
+	if k.verb != inside.Apply || k.flags.Subresource != "" || k.flags.ServerSide && k.manager() != wellknown.KubectlServerSide {
 		return nil, ""
 	}
 	return lastAppliedOf(live), FromLastApplied

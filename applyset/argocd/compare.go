@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -44,7 +45,7 @@ func (s *syncer) compareAll(ctx context.Context, all []*resource, hidden *[]Diff
 				errs = append(errs, r.refusal(err, ""))
 			}
 			r.matches = len(paths) == 0
-		case r.target != nil || !slices.Contains(listIn(r.live, prefix+"compare-options"), "IgnoreExtraneous"):
+		case r.target != nil || !slices.Contains(argorules.ListIn(r.live, prefix+"compare-options"), "IgnoreExtraneous"):
 			paths = []string{"."}
 		}
 		if !isHook(r.live) && !isSkipped(r.target) {
@@ -73,7 +74,7 @@ func (s *syncer) addHidden(ctx context.Context, r *resource, hidden *[]Differenc
 	}
 	_, shown, err := s.withoutIgnored(ctx, r)
 	live := object.Map(object.CopyMap(r.live))
-	s.settings.hideMove(r.target, live)
+	hideMove(s.settings.tracking, r.target, live)
 	delete(live, "status")
 	delete(shown, "status")
 	*hidden = append(*hidden, r.at(differingPaths(schema.Of(r.kind).Root, live, shown))...)
@@ -94,7 +95,7 @@ func (s *syncer) compare(ctx context.Context, r *resource) ([]string, error) {
 		return nil, err
 	}
 	var predicted object.Map
-	options := items(s.Annotations[prefix+"compare-options"])
+	options := argorules.Items(s.Annotations[prefix+"compare-options"])
 	if slices.Contains(options, "ServerSideDiff=true") && !slices.Contains(options, "ServerSideDiff=false") {
 		if predicted, err = s.predictByServer(ctx, r, target); err != nil {
 			return nil, fmt.Errorf("in the dry run for ServerSideDiff=true: %w", err)
@@ -104,7 +105,7 @@ func (s *syncer) compare(ctx context.Context, r *resource) ([]string, error) {
 	if target, err = s.strip(ctx, target); err != nil {
 		return nil, err
 	}
-	if s.has("ServerSideApply=true") || hasOption(target, "ServerSideApply=true") {
+	if s.has("ServerSideApply=true") || argorules.HasOption(target, "ServerSideApply=true") {
 		if predicted, err = predictByMerge(r, target, live); err != nil {
 			return nil, err
 		}
@@ -137,7 +138,7 @@ func (s *syncer) predictByServer(ctx context.Context, r *resource, target object
 		return nil, err
 	}
 	s.normalize(schema.Of(r.kind), predicted.Object)
-	s.settings.hideMove(target, predicted.Object)
+	hideMove(s.settings.tracking, target, predicted.Object)
 	return s.strip(ctx, predicted.Object)
 }
 
@@ -164,7 +165,7 @@ func predictByMerge(r *resource, target, live object.Map) (object.Map, error) {
 
 // predictByPatch goes from last-applied. Without one that works, nothing counts as dropped.
 func (s *syncer) predictByPatch(ctx context.Context, kind *schema.Kind, target, live object.Map) (object.Map, error) {
-	parsed, _ := object.ParseJSON([]byte(annotation(live, wellknown.LastAppliedAnnotation)))
+	parsed, _ := object.ParseJSON([]byte(live.String("metadata", "annotations", wellknown.LastAppliedAnnotation)))
 	if last := object.AsMap(parsed); last.String("kind") != "" {
 		s.normalize(kind, last)
 		last, err := s.strip(ctx, last)

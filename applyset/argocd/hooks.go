@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
@@ -30,13 +31,13 @@ const hookFinalizer = prefix + "hook-finalizer"
 
 // hookTypes returns those of Argo CD's own annotation, or else what Helm's events stand for.
 func hookTypes(obj object.Map) []string {
-	types := slices.DeleteFunc(listIn(obj, prefix+"hook"), func(name string) bool {
+	types := slices.DeleteFunc(argorules.ListIn(obj, prefix+"hook"), func(name string) bool {
 		return !slices.Contains([]string{"PreSync", "Sync", "PostSync", "SyncFail", "Skip"}, name)
 	})
 	if len(types) > 0 {
 		return types
 	}
-	for _, event := range listIn(obj, wellknown.HelmHookAnnotation) {
+	for _, event := range argorules.ListIn(obj, wellknown.HelmHookAnnotation) {
 		switch event {
 		case "pre-install", "pre-upgrade":
 			types = append(types, "PreSync")
@@ -73,7 +74,7 @@ func phasesOf(obj object.Map) (phases []phase) {
 // deletePolicies returns when a hook is deleted, in Argo CD's spelling.
 func deletePolicies(hook object.Map) (policies []string) {
 	for own, helms := range map[string]string{"BeforeHookCreation": "before-hook-creation", "HookSucceeded": "hook-succeeded", "HookFailed": "hook-failed"} {
-		if slices.Contains(listIn(hook, prefix+"hook-delete-policy"), own) || slices.Contains(listIn(hook, "helm.sh/hook-delete-policy"), helms) {
+		if slices.Contains(argorules.ListIn(hook, prefix+"hook-delete-policy"), own) || slices.Contains(argorules.ListIn(hook, "helm.sh/hook-delete-policy"), helms) {
 			policies = append(policies, own)
 		}
 	}

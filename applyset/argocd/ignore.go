@@ -135,7 +135,7 @@ func fitsSchema(kind *schema.Kind, objects ...object.Map) error {
 // copiesToCompare returns the target and the live object, after the rules that look at both.
 func (s *syncer) copiesToCompare(r *resource) (target, live object.Map, err error) {
 	target, live = object.CopyMap(r.target), object.CopyMap(r.live)
-	s.settings.hideMove(target, live)
+	hideMove(s.settings.tracking, target, live)
 	return s.ignorer.withoutTrusted(schema.Of(r.kind), target, live)
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
@@ -65,60 +66,14 @@ type Resource struct {
 
 func (r Resource) id() object.ID { return object.NewID(r.GVK.GroupKind(), r.Key) }
 
-// Method is how a sync writes one object.
-type Method struct {
-	// Manager is the field manager of the write.
-	Manager string
-	// ServerSide is a forced server-side apply. Replace is a create or a replace, and goes before it.
-	// With neither, it is a client-side apply.
-	ServerSide, Replace bool
-	// Force may delete the object and create it again. With Replace it always does.
-	Force bool
-	// MigratesFrom is the manager whose updates are given to Argo CD first, if any.
-	MigratesFrom string
-}
-
-// Method returns how the manifest of an object is written. live is nil for a new one.
-func (o Options) Method(manifest, live map[string]any) Method {
-	either := func(option string) bool { return hasOption(manifest, option) || hasOption(live, option) }
-	m := Method{
-		Manager:    wellknown.ArgoCD,
-		ServerSide: (o.has("ServerSideApply=true") || hasOption(manifest, "ServerSideApply=true")) && !hasOption(manifest, "ServerSideApply=false"),
-		Replace:    o.has("Replace=true") || either("Replace=true"),
-		Force:      either("Force=true"),
-	}
-	if m.Replace {
-		m.Manager = wellknown.ArgoCDProgram
-	}
-	if m.ServerSide && !o.has("ClientSideApplyMigration=false") {
-		if m.MigratesFrom = o.Annotations[prefix+"client-side-apply-migration-manager"]; m.MigratesFrom == "" {
-			m.MigratesFrom = wellknown.KubectlClientSide
-		}
-	}
-	return m
+func (o Options) method(manifest, live object.Map) argorules.Method {
+	return argorules.MethodOf(o.SyncOptions, o.Annotations, manifest, live)
 }
 
 // prefix starts each of Argo CD's annotations.
 const prefix = wellknown.ArgoCDPrefix
 
 func (o Options) has(option string) bool { return slices.Contains(o.SyncOptions, option) }
-
-func hasOption(obj object.Map, option string) bool {
-	return slices.Contains(listIn(obj, prefix+"sync-options"), option)
-}
-
-// Prunes reports whether the sync deletes a tracked object that the manifests lack.
-func (o Options) Prunes(live map[string]any) bool { return o.Prune && o.pruneOption(live) != "false" }
-
-// pruneOption is the value of Prune= for a live object, whose own goes before the Application's.
-func (o Options) pruneOption(live object.Map) string {
-	for _, option := range slices.Concat(listIn(live, prefix+"sync-options"), o.SyncOptions) {
-		if value, found := strings.CutPrefix(option, "Prune="); found {
-			return value
-		}
-	}
-	return ""
-}
 
 func (o Options) forDelete() metav1.DeleteOptions {
 	policy := metav1.DeletePropagationForeground
@@ -150,18 +105,4 @@ func knownOption(option string, ofApplication bool) bool {
 	default:
 		return false
 	}
-}
-
-func annotation(obj object.Map, key string) string { return obj.String("metadata", "annotations", key) }
-
-// listIn returns the items of an annotation that is a list with commas.
-func listIn(obj object.Map, key string) []string { return items(annotation(obj, key)) }
-
-func items(text string) (list []string) {
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" && !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
 }

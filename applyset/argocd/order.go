@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -58,7 +59,7 @@ func (s *syncer) inOrder(all []*resource) (tasks []*task) {
 
 func waveOf(obj object.Map) int {
 	for _, key := range []string{prefix + "sync-wave", "helm.sh/hook-weight"} {
-		if wave, err := strconv.Atoi(annotation(obj, key)); err == nil {
+		if wave, err := strconv.Atoi(obj.String("metadata", "annotations", key)); err == nil {
 			return wave
 		}
 	}
@@ -80,7 +81,7 @@ func (s *syncer) placePrunes(tasks []*task) {
 	for _, t := range tasks {
 		switch {
 		case !t.prunes():
-		case s.has("PruneLast=true") || hasOption(t.live, "PruneLast=true"):
+		case s.has("PruneLast=true") || argorules.HasOption(t.live, "PruneLast=true"):
 			t.wave = last + 1
 		default:
 			t.wave = waves[len(waves)-1-slices.Index(waves, t.wave)]

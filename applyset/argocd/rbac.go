@@ -33,7 +33,7 @@ func (w *writer) reconcileRBAC(ctx context.Context) (created bool, err error) {
 	}
 	live, err := find(ctx, w.client, w.Resource) // a migration may have written it
 	switch {
-	case err != nil || annotation(live, "rbac.authorization.kubernetes.io/autoupdate") == "false":
+	case err != nil || live.String("metadata", "annotations", "rbac.authorization.kubernetes.io/autoupdate") == "false":
 		return false, err
 	case live == nil:
 	case !object.Equal(wanted["roleRef"], live["roleRef"]):

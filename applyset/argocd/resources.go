@@ -15,6 +15,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -76,7 +77,7 @@ func (s *syncer) resources(ctx context.Context, warn func(*resource, string)) ([
 	}
 	others, err := s.candidates(ctx, catalog, func(id object.ID) bool { _, found := index[id]; return found })
 	for _, live := range others {
-		if _, found := index[live.ID()]; !found && s.Tracks(live) {
+		if _, found := index[live.ID()]; !found && s.settings.tracking.Tracks(live) {
 			index[live.ID()] = len(all)
 			all = append(all, &resource{Resource: Resource{wrap(live).GroupVersionKind(), live.ID().Key()}, live: live})
 		}
@@ -101,7 +102,7 @@ func (s *syncer) resourceOf(catalog *openapi.Catalog, source manifest.Object, in
 	}
 	r.Key = r.target.ID().Key()
 	if marked {
-		if err := s.settings.mark(r.target, s.Namespace); err != nil {
+		if err := mark(s.settings.tracking, r.target, s.Namespace); err != nil {
 			return nil, r.refusal(err, "")
 		}
 	}
@@ -147,7 +148,7 @@ func (s *syncer) candidates(ctx context.Context, catalog *openapi.Catalog, known
 func (s *syncer) objections(all []*resource) error {
 	var errs []error
 	for _, r := range all {
-		if other, _ := s.settings.trackerOf(r.live); other != "" && other != s.Name {
+		if other, _ := s.settings.tracking.TrackerOf(r.live); other != "" && other != s.Name {
 			shared := fmt.Errorf("belongs to the Application %q", other)
 			if s.has("FailOnSharedResource=true") {
 				errs = append(errs, r.refusal(shared, "FailOnSharedResource=true stops the whole sync"))
@@ -161,7 +162,7 @@ func (s *syncer) objections(all []*resource) error {
 		if r.kind != nil && r.kind.Namespaced() && r.Key.Namespace == "" {
 			errs = append(errs, r.refusal(advice.BadField(".metadata.namespace", "is missing"), "set it, or the Application's spec.destination.namespace"))
 		}
-		for _, option := range listIn(r.target, prefix+"sync-options") {
+		for _, option := range argorules.ListIn(r.target, argorules.OptionsAnnotation) {
 			if !knownOption(option, false) {
 				s.warn(r, fmt.Sprintf("has the sync option %q, which Argo CD does not read on an object", option))
 			}

@@ -9,11 +9,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kubeapply/kubeapply/internal/argorules"
 )
 
 // settings is what a sync needs of argocd-cm.
 type settings struct {
-	tracking
+	tracking               argorules.Tracking
 	ignored                []IgnoreRule
 	ignoresAggregatedRoles bool
 	exclusions, inclusions []kindFilter
@@ -31,7 +33,7 @@ const customizations = "resource.customizations"
 
 func readSettings(options Options) (*settings, error) {
 	data := options.Settings
-	s := &settings{tracking: options.tracking()}
+	s := &settings{tracking: argorules.TrackingOf(options.Name, options.Settings)}
 	var failure error
 	decode := func(key, text string, into any) {
 		if err := yaml.Unmarshal([]byte(text), into); err != nil && failure == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/inorder"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
@@ -166,7 +167,7 @@ func (s *syncer) allKindsKnown(ctx context.Context, tasks []*task) bool {
 	}
 	const skip = "SkipDryRunOnMissingResource=true"
 	for _, t := range tasks {
-		if t.prunes() || t.kind != nil || defined[t.GVK.GroupKind()] || s.has(skip) || hasOption(t.target, skip) {
+		if t.prunes() || t.kind != nil || defined[t.GVK.GroupKind()] || s.has(skip) || argorules.HasOption(t.target, skip) {
 			continue
 		}
 		catalog, err := s.client.Catalog(ctx)
@@ -224,7 +225,7 @@ func (s *syncer) skips(t *task) bool { return t.matches && s.has("ApplyOutOfSync
 
 func (s *syncer) awaitedConfirmation(wave []*task) error {
 	for _, t := range wave {
-		if !t.prunes() || s.pruneOption(t.live) != "confirm" {
+		if !t.prunes() || argorules.PruneOption(s.SyncOptions, t.live) != "confirm" {
 			continue
 		}
 		waits := fmt.Sprintf("the sync waits before wave %d until someone confirms", t.wave)

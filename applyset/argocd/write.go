@@ -15,6 +15,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/internal/takeover"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
@@ -87,14 +88,14 @@ func (w *writer) refuse(err error) {
 	case status == nil || status.Details == nil:
 	case apierrors.IsNotFound(err) && status.Details.Kind == "namespaces" && w.Key.Namespace == w.Namespace:
 		hint = "add the Namespace to the manifests, or CreateNamespace=true to the sync options"
-	case advice.AnnotationsTooLong(status) && !w.Method(w.target, w.live).ServerSide:
+	case advice.AnnotationsTooLong(status) && !w.method(w.target, w.live).ServerSide:
 		hint = "last-applied holds the whole manifest: use the sync option ServerSideApply=true"
 	}
 	w.result.Action, w.result.After, w.result.Err = applyset.Failed, nil, w.refusal(err, hint)
 }
 
 func (w *writer) prune(ctx context.Context) (err error) {
-	if w.result.Action = applyset.Pruned; !w.Prunes(w.live) {
+	if w.result.Action = applyset.Pruned; !w.Prune || argorules.Spares(w.SyncOptions, w.live) {
 		w.result.Action = applyset.Unchanged
 	} else if w.live != nil && !w.live.Has("metadata", "deletionTimestamp") {
 		w.live, err = w.remove(ctx, w.forDelete())
@@ -145,7 +146,7 @@ func actionOf(before, after object.Map) applyset.Action {
 // send writes the target by its method, and sets the result's After.
 func (w *writer) send(ctx context.Context) error {
 	w.result.Sent = wrap(object.CopyMap(w.target))
-	m := w.Method(w.target, w.live)
+	m := w.method(w.target, w.live)
 	if err := w.migrate(ctx, m.MigratesFrom); err != nil {
 		return fmt.Errorf("moving the fields of %s to server-side apply: %w", m.MigratesFrom, err)
 	}
@@ -189,7 +190,7 @@ func (w *writer) migrate(ctx context.Context, manager string) error {
 	return err
 }
 
-func (w *writer) replace(ctx context.Context, m Method) (err error) {
+func (w *writer) replace(ctx context.Context, m argorules.Method) (err error) {
 	switch {
 	case w.live == nil:
 	case w.updatesInPlace():
@@ -219,7 +220,7 @@ func (w *writer) update(ctx context.Context, dryRun []string) (err error) {
 }
 
 func (w *writer) dryRun(ctx context.Context) error {
-	switch replace := w.Method(w.target, w.live).Replace; {
+	switch replace := w.method(w.target, w.live).Replace; {
 	case replace && w.live != nil && w.updatesInPlace():
 		return w.update(ctx, []string{metav1.DryRunAll})
 	case replace:

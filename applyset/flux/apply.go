@@ -85,7 +85,7 @@ func (r *run) check(ctx context.Context, client applyset.Client, t *task) error 
 	if t.due = live == nil || t.deleted; t.due {
 		return nil
 	}
-	ignored := r.rules.pathsFor(tried)
+	ignored := r.rules.PathsFor(tried)
 	if t.due = t.patched || drifted(without(live, ignored), without(tried.Object, ignored)); t.due {
 		t.edits = editsFor(kind.Root, live, tried.Object, ignored)
 	}

@@ -1,13 +1,8 @@
 package flux
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/fluxrules"
@@ -38,76 +33,13 @@ type Target struct {
 	AnnotationSelector string `json:"annotationSelector,omitempty"`
 }
 
-// Ignored returns the JSON pointers that the ignore rules have for an object. The error is for a rule
-// that cannot be used.
-func (o Options) Ignored(obj *unstructured.Unstructured) (paths []string, err error) {
-	rules, err := compile(o.Ignore)
-	if err != nil || obj == nil {
-		return nil, err
-	}
-	for _, path := range rules.pathsFor(obj) {
-		paths = append(paths, path.String())
-	}
-	return paths, nil
-}
-
-type ignoreRules []ignoreRule
-
-type ignoreRule struct {
-	paths []jsonpointer.Pointer
-	// matches is nil for every object.
-	matches func(*unstructured.Unstructured) bool
-}
-
-func compile(rules []IgnoreRule) (compiled ignoreRules, err error) {
+func compile(rules []IgnoreRule) (compiled fluxrules.Ignores, err error) {
 	for i, rule := range rules {
-		var c ignoreRule
-		if rule.Target != nil {
-			c.matches, err = rule.Target.matcher()
-		} else {
-			compiled = slices.DeleteFunc(compiled, func(earlier ignoreRule) bool { return earlier.matches == nil })
-		}
-		for _, text := range rule.Paths {
-			path, malformed := jsonpointer.Parse(text)
-			c.paths, err = append(c.paths, path), errors.Join(err, malformed)
-		}
-		if err != nil {
+		if err := compiled.Add(rule.Paths, (*fluxrules.Target)(rule.Target)); err != nil {
 			return nil, fmt.Errorf("the Kustomization's spec.ignore[%d]: %w", i, err)
 		}
-		compiled = append(compiled, c)
 	}
 	return compiled, nil
-}
-
-func (t Target) matcher() (func(*unstructured.Unstructured) bool, error) {
-	byLabels, labelErr := labels.Parse(t.LabelSelector)
-	byAnnotations, annotationErr := labels.Parse(t.AnnotationSelector)
-	errs := []error{labelErr, annotationErr}
-	patterns := make([]*regexp.Regexp, 5)
-	for i, text := range []string{t.Group, t.Version, t.Kind, t.Namespace, t.Name} {
-		if text != "" {
-			pattern, err := regexp.Compile("^(?:" + text + ")$")
-			patterns[i], errs = pattern, append(errs, err)
-		}
-	}
-	return func(obj *unstructured.Unstructured) bool {
-		gvk := obj.GroupVersionKind()
-		for i, value := range []string{gvk.Group, gvk.Version, gvk.Kind, obj.GetNamespace(), obj.GetName()} {
-			if patterns[i] != nil && !patterns[i].MatchString(value) {
-				return false
-			}
-		}
-		return byLabels.Matches(labels.Set(obj.GetLabels())) && byAnnotations.Matches(labels.Set(obj.GetAnnotations()))
-	}, errors.Join(errs...)
-}
-
-func (rules ignoreRules) pathsFor(obj *unstructured.Unstructured) (paths []jsonpointer.Pointer) {
-	for _, rule := range rules {
-		if rule.matches == nil || rule.matches(obj) {
-			paths = append(paths, rule.paths...)
-		}
-	}
-	return paths
 }
 
 // without removes one path after another, so an index counts the items that are left.

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/fluxrules"
 	"github.com/kubeapply/kubeapply/internal/inorder"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/openapi"
@@ -33,7 +34,7 @@ type run struct {
 	Options
 	client  applyset.Client
 	catalog *openapi.Catalog
-	rules   ignoreRules
+	rules   fluxrules.Ignores
 	report  Report
 	// total counts the objects to apply.
 	total int

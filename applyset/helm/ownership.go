@@ -14,15 +14,6 @@ import (
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
-// Owns reports whether the annotations of a live object name this release.
-func (r *Release) Owns(live *unstructured.Unstructured) bool {
-	if r == nil || live == nil {
-		return false
-	}
-	annotations := object.Map(live.Object).Map("metadata", "annotations")
-	return annotations[helmmeta.ReleaseNameAnnotation] == r.Name && annotations[helmmeta.ReleaseNamespaceAnnotation] == r.namespace()
-}
-
 func (x *run) markAll(targets []*resource) {
 	for _, target := range targets {
 		helmmeta.Mark(target.object.Object, x.release.Name, x.release.namespace())

@@ -50,6 +50,12 @@ func Claims(release, namespace string) []Claim {
 	}
 }
 
+// Owns reports whether the annotations of a live object name a release.
+func Owns(release, namespace string, live object.Map) bool {
+	annotations := live.Map("metadata", "annotations")
+	return annotations[ReleaseNameAnnotation] == release && annotations[ReleaseNamespaceAnnotation] == namespace
+}
+
 // Mark adds the claims of a release to an object.
 func Mark(content object.Map, release, namespace string) {
 	metadata := content.Ensure("metadata")

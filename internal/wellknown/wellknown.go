@@ -31,6 +31,14 @@ const (
 	KubectlLastApplied = "kubectl-last-applied"
 )
 
+// KubectlApply returns the one of those that kubectl apply uses.
+func KubectlApply(serverSide bool) string {
+	if serverSide {
+		return KubectlServerSide
+	}
+	return KubectlClientSide
+}
+
 // The field managers of other programs.
 const (
 	Helm              = "helm"
