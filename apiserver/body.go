@@ -12,6 +12,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/patch"
 	"github.com/kubeapply/kubeapply/internal/yamlalias"
@@ -31,13 +32,13 @@ func (r *request) readBody() (err error) {
 		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("limit is %d", patch.MaxBytes))
 	case err != nil:
 		return badRequest("reading the body: %v", err)
-	case r.Verb == verbCreate || r.Verb == verbUpdate:
+	case r.Verb == inside.Create || r.Verb == inside.Update:
 		r.Object, r.undecodable = r.decodeBody()
-	case r.Verb == verbDelete || r.Verb == verbDeleteCollection:
+	case r.Verb == inside.Delete || r.Verb == inside.DeleteCollection:
 		r.DeleteOptions, r.undecodable = r.readDeleteOptions()
 		r.DryRun = len(r.DeleteOptions.DryRun) > 0
 	}
-	if r.Verb == verbCreate && r.Subresource == "" {
+	if r.Verb == inside.Create && r.Subresource == "" {
 		r.Name = r.Object.String("metadata", "name")
 	}
 	return nil

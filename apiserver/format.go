@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeapply/kubeapply/apiserver/internal/table"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -34,13 +35,13 @@ type format struct {
 
 // negotiate picks the first format of an Accept header that can be given. Protobuf never can, and
 // every client that asks for it takes JSON too.
-func negotiate(accept, verb string) (format, error) {
+func negotiate(accept string, verb inside.Verb) (format, error) {
 	for _, clause := range goautoneg.ParseAccept(cmp.Or(accept, jsonType)) {
 		f := format{mediaType: clause.Type + "/" + clause.SubType, as: clause.Params["as"]}
 		if f.mediaType == "*/*" || f.mediaType == "application/*" {
 			f.mediaType = jsonType
 		}
-		if f.mediaType != jsonType && (f.mediaType != yamlType || verb == verbWatch) {
+		if f.mediaType != jsonType && (f.mediaType != yamlType || verb == inside.Watch) {
 			continue
 		}
 		if f.as == "" {
@@ -56,11 +57,11 @@ func negotiate(accept, verb string) (format, error) {
 }
 
 // suits reports whether the answer to a verb can be given as f.as.
-func (f format) suits(verb string) bool {
+func (f format) suits(verb inside.Verb) bool {
 	if f.as == table.Kind {
-		return verb == verbGet || verb == verbList || verb == verbWatch
+		return verb == inside.Get || verb == inside.List || verb == inside.Watch
 	}
-	if verb == verbList || verb == verbDeleteCollection {
+	if verb == inside.List || verb == inside.DeleteCollection {
 		return f.as == asMetadataList
 	}
 	return f.as == asMetadata

@@ -137,21 +137,21 @@ func (r *request) serveResource() (err error) {
 		}
 	}
 	switch r.Verb {
-	case verbGet:
+	case inside.Get:
 		return r.get()
-	case verbList:
+	case inside.List:
 		return r.list()
-	case verbWatch:
+	case inside.Watch:
 		return r.watch()
-	case verbCreate:
+	case inside.Create:
 		return r.create()
-	case verbUpdate:
+	case inside.Update:
 		return r.update()
-	case verbPatch, verbApply:
+	case inside.Patch, inside.Apply:
 		return r.patch()
-	case verbDelete:
+	case inside.Delete:
 		return r.delete()
-	case verbDeleteCollection:
+	case inside.DeleteCollection:
 		return r.deleteCollection()
 	default:
 		return errMethod()

@@ -53,9 +53,9 @@ func (h *headStart) take(r *request) *cluster.Cluster {
 		h.before = nil
 	case h.client != r.http.UserAgent():
 		return nil
-	case r.Verb == verbDelete:
+	case r.Verb == inside.Delete:
 		h.until = now.Add(headStartLasts)
-	case r.Verb != verbApply:
+	case r.Verb != inside.Apply:
 		h.before = nil
 	}
 	id := object.ID{GroupKind: r.Kind.GroupKind(), Namespace: r.Namespace, Name: r.Name}.Stored()

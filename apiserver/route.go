@@ -14,26 +14,15 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/openapi"
-)
-
-const (
-	verbGet              = "get"
-	verbList             = "list"
-	verbWatch            = "watch"
-	verbCreate           = "create"
-	verbUpdate           = "update"
-	verbPatch            = "patch"
-	verbApply            = "apply"
-	verbDelete           = "delete"
-	verbDeleteCollection = "deletecollection"
 )
 
 // readURL reads /api/v1/... or /apis/GROUP/VERSION/..., which go on as
 // [watch/][namespaces/NAMESPACE/]RESOURCE[/NAME[/SUBRESOURCE]]. Any other path leaves Resource empty.
 func (r *request) readURL() {
-	r.Path, r.Verb, r.Header = r.http.URL.Path, strings.ToLower(r.http.Method), r.http.Header
+	r.Path, r.Verb, r.Header = r.http.URL.Path, inside.Verb(strings.ToLower(r.http.Method)), r.http.Header
 	parts := strings.Split(strings.Trim(r.Path, "/"), "/")
 	switch {
 	case slices.Contains(parts, ""):
@@ -45,7 +34,7 @@ func (r *request) readURL() {
 	default:
 		return
 	}
-	watchPath := parts[0] == verbWatch && len(parts) > 1
+	watchPath := parts[0] == "watch" && len(parts) > 1
 	if watchPath {
 		parts = parts[1:]
 	}
@@ -63,34 +52,34 @@ func (r *request) readURL() {
 	r.Manager = cmp.Or(query.Get("fieldManager"), managerOf(r.http.UserAgent()))
 	r.ContentType = mediaTypeOf(r.http.Header.Get("Content-Type"))
 	var watchParameter bool
-	values := query[verbWatch]
+	values := query["watch"]
 	_ = runtime.Convert_Slice_string_To_bool(&values, &watchParameter, nil) // it takes any text
 	r.Verb = r.verb(watchPath, watchParameter)
 }
 
 // verb is empty if the method does not go with the URL.
-func (r *request) verb(watchPath, watchParameter bool) string {
+func (r *request) verb(watchPath, watchParameter bool) inside.Verb {
 	switch method, named := r.http.Method, r.Name != ""; {
 	case watchPath && (method != http.MethodGet || r.Subresource != ""):
 		return ""
 	case watchPath, method == http.MethodGet && !named && watchParameter:
-		return verbWatch
+		return inside.Watch
 	case method == http.MethodGet && named:
-		return verbGet
+		return inside.Get
 	case method == http.MethodGet:
-		return verbList
+		return inside.List
 	case method == http.MethodPost && named == (r.Subresource != ""):
-		return verbCreate
+		return inside.Create
 	case method == http.MethodPut && named:
-		return verbUpdate
+		return inside.Update
 	case method == http.MethodPatch && named && r.ContentType == string(types.ApplyPatchType):
-		return verbApply
+		return inside.Apply
 	case method == http.MethodPatch && named:
-		return verbPatch
+		return inside.Patch
 	case method == http.MethodDelete && !named:
-		return verbDeleteCollection
+		return inside.DeleteCollection
 	case method == http.MethodDelete && r.Subresource == "":
-		return verbDelete
+		return inside.Delete
 	default:
 		return ""
 	}
@@ -141,7 +130,7 @@ func (h *handler) findKind(r *request) error {
 		return nil
 	case inNamespace || r.http.Method != http.MethodPost && r.Name != "":
 		return errNoSuchPath()
-	case r.Verb == verbList || r.Verb == verbWatch:
+	case r.Verb == inside.List || r.Verb == inside.Watch:
 		return nil
 	default:
 		return errMethod()

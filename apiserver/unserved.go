@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubeapply/kubeapply/apiserver/internal/discovery"
+	"github.com/kubeapply/kubeapply/internal/inside"
 )
 
 // checkServed refuses what a real server answers from something other than its store.
@@ -27,11 +28,11 @@ func (r *request) checkServed(oneShape bool) error {
 	case custom != nil && custom.HasWebhook && r.Kind.Version != custom.StorageVersion && !oneShape:
 		return notServed("conversion webhooks are not served: %s is stored at %s and needs its webhook for %s; ask for %[2]s",
 			r.Resource.GroupResource(), custom.StorageVersion, r.Kind.Version)
-	case r.Verb == verbWatch && r.http.Header.Get("Upgrade") != "":
+	case r.Verb == inside.Watch && r.http.Header.Get("Upgrade") != "":
 		return notServed("a watch over a WebSocket is not served; ask without the Upgrade header")
 	case r.Subresource != subresource:
 		return errNoSuchPath()
-	case subresource == "" && !slices.Contains(discovery.Verbs(&r.kind.Listing), strings.Replace(r.Verb, verbApply, verbPatch, 1)):
+	case subresource == "" && !slices.Contains(discovery.Verbs(&r.kind.Listing), r.Verb.InDiscovery()):
 		return errMethod()
 	default:
 		return nil

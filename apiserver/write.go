@@ -78,7 +78,7 @@ func (r *request) update() error {
 		}
 		return r.answerWrite(r.exchanging().UpdateScale(r.ctx, r.Kind, scale, options))
 	}
-	if subresource, found := r.kind.Subresource(r.Subresource); found && !slices.Contains(subresource.Verbs, verbUpdate) {
+	if subresource, found := r.kind.Subresource(r.Subresource); found && !slices.Contains(subresource.Verbs, r.Verb.InDiscovery()) {
 		return errMethod() // whatever the body is
 	}
 	obj, err := r.sent(r.Kind)

@@ -17,7 +17,7 @@ var configMapKind = runtimeschema.GroupVersionKind{Version: "v1", Kind: "ConfigM
 
 func TestOnlyAWatcherThatDoesNotReadIsDropped(t *testing.T) {
 	c, large := New(Options{}), strings.Repeat("x", 512<<10)
-	watchAll := func() *inside.Watch {
+	watchAll := func() *inside.SharedWatch {
 		w, err := inside.Of(c).WatchShared(t.Context(), configMapKind, "", metav1.ListOptions{})
 		if err != nil {
 			t.Fatal(err)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -75,23 +76,11 @@ func (r *request) routeSubresource() error {
 		return status
 	case !served:
 		return badRequest("%s: the subresource %q is not modelled", r.key, r.subresource)
-	case !slices.Contains(subresource.Verbs, discoveryVerb(r.verb)):
+	case !slices.Contains(subresource.Verbs, cmp.Or(r.verb, inside.Get).InDiscovery()):
 		return refuse(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed,
 			fmt.Errorf("%s: the subresource %q takes only %s", r.key, r.subresource, strings.Join(subresource.Verbs, ", ")))
 	default:
 		return nil
-	}
-}
-
-// discoveryVerb gives a call's verb as [schema.Subresource] lists it.
-func discoveryVerb(verb inside.Verb) string {
-	switch verb { //nolint:exhaustive // the others have one name
-	case "":
-		return "get"
-	case inside.Apply:
-		return string(inside.Patch)
-	default:
-		return string(verb)
 	}
 }
 

@@ -46,13 +46,13 @@ type copyingWatch struct {
 func (w copyingWatch) ResultChan() <-chan watch.Event { return w.events }
 func (w copyingWatch) Stop()                          { w.stop() }
 
-func (c internals) WatchShared(ctx context.Context, gvk runtimeschema.GroupVersionKind, namespace string, options metav1.ListOptions) (*inside.Watch, error) {
+func (c internals) WatchShared(ctx context.Context, gvk runtimeschema.GroupVersionKind, namespace string, options metav1.ListOptions) (*inside.SharedWatch, error) {
 	events := make(chan inside.Event, watchBuffer)
 	w, err := startWatch(ctx, c.Cluster, gvk, namespace, options, events, func(event inside.Event) inside.Event { return event })
 	if err != nil {
 		return nil, err
 	}
-	return &inside.Watch{Events: events, Dropped: w.dropped, Stop: w.stop}, nil
+	return &inside.SharedWatch{Events: events, Dropped: w.dropped, Stop: w.stop}, nil
 }
 
 // startWatch checks a request, and starts the goroutine that fills events and closes it.

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/rehearsal"
 	"github.com/kubeapply/kubeapply/internal/schema"
@@ -32,9 +33,9 @@ type clientApplier struct {
 func recognizeClients(_ context.Context, h *hearing) {
 	writes := h.take(func(call *rehearsal.Call) bool {
 		switch {
-		case !call.Writes(), call.Verb == rehearsal.Delete && apierrors.IsNotFound(call.Err):
+		case !call.Writes(), call.Verb == inside.Delete && apierrors.IsNotFound(call.Err):
 			return false
-		case call.Verb == rehearsal.Create && call.Subresource == "token" && call.Err == nil:
+		case call.Verb == inside.Create && call.Subresource == "token" && call.Err == nil:
 			return false // a token is not stored
 		default: // A tool that succeeds has only made sure that the object is there.
 			return !apierrors.IsAlreadyExists(call.Err) || h.trace.Failure != nil
@@ -53,14 +54,14 @@ func recognizeClients(_ context.Context, h *hearing) {
 
 // goesOn reports whether a write belongs to the turn of the one before it.
 func goesOn(earlier, next *rehearsal.Call) bool {
-	isEdit := func(call *rehearsal.Call) bool { return call.Verb == rehearsal.Patch || call.Verb == rehearsal.Update }
+	isEdit := func(call *rehearsal.Call) bool { return call.Verb == inside.Patch || call.Verb == inside.Update }
 	switch {
 	case earlier.Agent() != next.Agent():
 		return false
 	case earlier.Err != nil: // it tries again, or in another way
-		return next.Err == nil && next.Verb != rehearsal.Delete || next.Verb == earlier.Verb
-	case earlier.Verb == rehearsal.Delete:
-		return next.Verb == rehearsal.Create || next.Verb == rehearsal.Apply
+		return next.Err == nil && next.Verb != inside.Delete || next.Verb == earlier.Verb
+	case earlier.Verb == inside.Delete:
+		return next.Verb == inside.Create || next.Verb == inside.Apply
 	default:
 		return isEdit(earlier) && isEdit(next) && earlier.Manager == next.Manager && next.Err == nil
 	}
@@ -71,12 +72,12 @@ func clientTurn(calls []*rehearsal.Call) *turn {
 	last := t.last()
 	tool := &clientApplier{name: cmp.Or(last.Program(), last.Manager), how: method{manager: last.Manager}}
 	switch sent := last.Manifest(); {
-	case last.Verb == rehearsal.Delete || last.Subresource == "eviction":
+	case last.Verb == inside.Delete || last.Subresource == "eviction":
 		t.result.Action = applyset.Pruned
-	case sent != nil && last.Verb == rehearsal.Apply && (last.Subresource == "" || last.Subresource == "status"):
+	case sent != nil && last.Verb == inside.Apply && (last.Subresource == "" || last.Subresource == "status"):
 		tool.how.engine, tool.how.force, tool.how.subresource = ServerSide, last.Forces(), last.Subresource
 		t.send(sent)
-	case sent != nil && last.Verb == rehearsal.Create && last.Subresource == "":
+	case sent != nil && last.Verb == inside.Create && last.Subresource == "":
 		t.send(sent)
 	default:
 		tool.how.edits, tool.how.subresource = true, last.Subresource

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/display"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/rehearsal"
 	"github.com/kubeapply/kubeapply/threeway"
@@ -103,12 +104,12 @@ func newTurn(calls []*rehearsal.Call) *turn {
 		t.calls, t.result.Action = writes, applyset.Configured
 	}
 	for _, call := range t.calls {
-		if call.Verb == rehearsal.Patch && types.PatchType(call.ContentType) != types.JSONPatchType {
+		if call.Verb == inside.Patch && types.PatchType(call.ContentType) != types.JSONPatchType {
 			t.result.Patch = &threeway.Patch{Type: types.PatchType(call.ContentType), Data: call.Body}
 		}
 	}
 	last := t.last()
-	if t.result.Err = refusalOf(last); last.Verb == rehearsal.Delete {
+	if t.result.Err = refusalOf(last); last.Verb == inside.Delete {
 		t.result.Action = applyset.Pruned
 	}
 	return t
@@ -117,7 +118,7 @@ func newTurn(calls []*rehearsal.Call) *turn {
 func (t *turn) last() *rehearsal.Call { return t.calls[len(t.calls)-1] }
 
 // find returns the turn's first call with a verb, or nil.
-func (t *turn) find(verb string) *rehearsal.Call {
+func (t *turn) find(verb inside.Verb) *rehearsal.Call {
 	if at := slices.IndexFunc(t.calls, func(call *rehearsal.Call) bool { return call.Verb == verb }); at >= 0 {
 		return t.calls[at]
 	}

@@ -77,13 +77,13 @@ func actionOf(call *rehearsal.Call) HelmAction {
 		return ""
 	}
 	switch status := statusIn(call); {
-	case call.Verb == rehearsal.Create && status == helm.PendingInstall:
+	case call.Verb == inside.Create && status == helm.PendingInstall:
 		return HelmInstall
-	case call.Verb == rehearsal.Create && status == helm.PendingUpgrade:
+	case call.Verb == inside.Create && status == helm.PendingUpgrade:
 		return HelmUpgrade
-	case call.Verb == rehearsal.Create && status == helm.PendingRollback:
+	case call.Verb == inside.Create && status == helm.PendingRollback:
 		return HelmRollback
-	case call.Verb == rehearsal.Update && status == helm.Uninstalling:
+	case call.Verb == inside.Update && status == helm.Uninstalling:
 		return HelmUninstall
 	default:
 		return ""
@@ -164,7 +164,7 @@ func asSecrets(records ...*unstructured.Unstructured) (secrets []*unstructured.U
 func (h *hearing) addHelmRun(ctx context.Context, run *helmRun) {
 	run.readFlags(ctx)
 	calls := slices.DeleteFunc(run.calls, func(call *rehearsal.Call) bool {
-		return call.Err != nil && (!call.Writes() || call.Verb == rehearsal.Delete && apierrors.IsNotFound(call.Err))
+		return call.Err != nil && (!call.Writes() || call.Verb == inside.Delete && apierrors.IsNotFound(call.Err))
 	})
 	var turns []*turn
 	for _, ofOne := range grouped(append(calls, run.keptByUninstall(ctx)...), (*rehearsal.Call).ID) {
@@ -212,7 +212,7 @@ func (run *helmRun) inOrder(turns []*turn) []*turn {
 // readFlags gives the run the flags that its calls show.
 func (run *helmRun) readFlags(ctx context.Context) {
 	for _, call := range run.calls {
-		if !call.Writes() || call.Verb == rehearsal.Delete {
+		if !call.Writes() || call.Verb == inside.Delete {
 			continue
 		}
 		run.Options.Manager, run.Options.ForceConflicts = call.Manager, run.Options.ForceConflicts || call.Forces()
@@ -244,7 +244,7 @@ func (run *helmRun) keptByUninstall(ctx context.Context) (reads []*rehearsal.Cal
 			continue
 		}
 		read := &rehearsal.Call{Start: run.start.End, End: run.start.End}
-		if read.Verb, read.Kind, read.Name = rehearsal.Get, obj.GroupVersionKind(), obj.GetName(); kind.Namespaced() {
+		if read.Verb, read.Kind, read.Name = inside.Get, obj.GroupVersionKind(), obj.GetName(); kind.Namespaced() {
 			read.Namespace = cmp.Or(obj.GetNamespace(), run.namespace())
 		}
 		reads = append(reads, read)
@@ -255,12 +255,12 @@ func (run *helmRun) keptByUninstall(ctx context.Context) (reads []*rehearsal.Cal
 // send gives a turn its manifest. A patch does not show that, and the record lacks what Helm adds.
 func (run *helmRun) send(t *turn, written *unstructured.Unstructured) {
 	sent := t.last().Manifest()
-	if sent == nil || t.last().Verb == rehearsal.Update {
+	if sent == nil || t.last().Verb == inside.Update {
 		sent = named(object.CopyMap(written.Object), t.last())
 		helmmeta.Mark(sent, run.Release.Name, run.namespace())
 	}
 	t.result.Sent, t.result.Manifest = wrap(sent), manifest.Object{Unstructured: written}
-	if t.last().Verb == rehearsal.Update { // --force replaces the object, and the model does not
+	if t.last().Verb == inside.Update { // --force replaces the object, and the model does not
 		t.tool, t.hasRemedies = replacingHelm{run.helmApplier}, false
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/internal/helmmeta"
+	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/rehearsal"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
@@ -40,7 +41,7 @@ func (h *helmHooks) take(ctx context.Context, call *rehearsal.Call, runs []*helm
 		state = &hookState{awaitsCleanUp: -1, ran: map[*helmRun][]string{}}
 	}
 	switch {
-	case call.Verb == rehearsal.Delete && call.Err == nil && live.Has("metadata", "annotations", wellknown.HelmHookAnnotation):
+	case call.Verb == inside.Delete && call.Err == nil && live.Has("metadata", "annotations", wellknown.HelmHookAnnotation):
 		if h.running[call.ID()] = state; state.awaitsCleanUp < 0 {
 			state.deletion = call
 		} else {

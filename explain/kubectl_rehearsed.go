@@ -32,7 +32,7 @@ func recognizeKubectl(ctx context.Context, h *hearing) {
 		if command := call.Header.Get(commandHeader); command != "" {
 			return strings.HasSuffix(command, " apply")
 		}
-		return lastAppliedIn(call) != nil || call.Verb == rehearsal.Patch && call.Manager == wellknown.KubectlClientSide
+		return lastAppliedIn(call) != nil || call.Verb == inside.Patch && call.Manager == wellknown.KubectlClientSide
 	})
 	for _, session := range grouped(calls, func(call *rehearsal.Call) string { return call.Agent() + call.Header.Get(sessionHeader) }) {
 		h.addKubectlRun(ctx, session)
@@ -42,8 +42,8 @@ func recognizeKubectl(ctx context.Context, h *hearing) {
 func (h *hearing) addKubectlRun(ctx context.Context, calls []*rehearsal.Call) {
 	run := kubectlApplier{verb: inside.Apply, flags: h.kubectlFlags(calls), manifests: &manifest.Set{}}
 	calls = slices.DeleteFunc(calls, func(call *rehearsal.Call) bool {
-		return !call.Writes() && (call.Verb != rehearsal.Get || call.Err != nil || run.flags.ServerSide) ||
-			call.Verb == rehearsal.Delete && apierrors.IsNotFound(call.Err)
+		return !call.Writes() && (call.Verb != inside.Get || call.Err != nil || run.flags.ServerSide) ||
+			call.Verb == inside.Delete && apierrors.IsNotFound(call.Err)
 	})
 	for _, ofOne := range grouped(calls, (*rehearsal.Call).ID) {
 		if parent := ofParent(ofOne); len(parent) > 0 && !slices.ContainsFunc(ofOne, isMembersWrite) {
@@ -57,7 +57,7 @@ func (h *hearing) addKubectlRun(ctx context.Context, calls []*rehearsal.Call) {
 		if t.result.Sent != nil {
 			run.manifests.Objects = append(run.manifests.Objects, t.result.Manifest)
 		}
-		k.flags.Namespace, k.flags.Force = t.last().Namespace, t.result.Sent != nil && t.find(rehearsal.Delete) != nil
+		k.flags.Namespace, k.flags.Force = t.last().Namespace, t.result.Sent != nil && t.find(inside.Delete) != nil
 		t.tool, t.hasRemedies = &k, strings.HasPrefix(t.last().Header.Get(commandHeader), "kubectl")
 		h.turns = append(h.turns, t)
 	}
@@ -71,7 +71,7 @@ func (h *hearing) kubectlFlags(calls []*rehearsal.Call) (flags applyset.Options)
 			flags.ApplySet = call.Name
 		case isMembersWrite(call) && call.Manager != wellknown.KubectlLastApplied:
 			flags.Manager, flags.Subresource = call.Manager, call.Subresource
-			flags.ServerSide, flags.ForceConflicts = call.Verb == rehearsal.Apply, call.Forces()
+			flags.ServerSide, flags.ForceConflicts = call.Verb == inside.Apply, call.Forces()
 			flags.Validate = map[string]applyset.Validation{
 				metav1.FieldValidationWarn: applyset.ValidateWarn, metav1.FieldValidationIgnore: applyset.ValidateIgnore,
 			}[call.Query.Get("fieldValidation")]
@@ -85,7 +85,7 @@ func (h *hearing) kubectlFlags(calls []*rehearsal.Call) (flags applyset.Options)
 }
 
 func isMembersWrite(call *rehearsal.Call) bool {
-	return call.Writes() && call.Verb != rehearsal.Delete && call.Manager != wellknown.KubectlApplySet
+	return call.Writes() && call.Verb != inside.Delete && call.Manager != wellknown.KubectlApplySet
 }
 
 // readKubectlTurn finds the manifest and the verdict. It returns false if the object is none of the run's.
@@ -95,7 +95,7 @@ func (h *hearing) readKubectlTurn(ctx context.Context, t *turn) bool {
 		return true // it is pruned
 	}
 	first := t.calls[max(at, 0)]
-	if first.Verb == rehearsal.Apply {
+	if first.Verb == inside.Apply {
 		// What follows is the move from client-side apply, whose failure kubectl only warns of.
 		if t.result.Err = refusalOf(first); first.Err == nil && t.last().Err != nil {
 			h.warnings = append(h.warnings, about(first, "was applied, but the fields of client-side apply were not taken over: "+t.last().Err.Error()))
@@ -115,7 +115,7 @@ func (h *hearing) readKubectlTurn(ctx context.Context, t *turn) bool {
 		return false
 	}
 	t.send(named(sent, first))
-	if recreation := t.find(rehearsal.Create); recreation != nil && recreation.Err != nil {
+	if recreation := t.find(inside.Create); recreation != nil && recreation.Err != nil {
 		t.result.Err = refusalOf(recreation) // --force then creates the old object again
 	}
 	return true
@@ -138,7 +138,7 @@ func needsNoPatch(ctx context.Context, read *rehearsal.Call, last object.Map) bo
 
 // lastAppliedIn returns the manifest that a client-side apply sends along, or nil.
 func lastAppliedIn(call *rehearsal.Call) object.Map {
-	if call.Verb != rehearsal.Create && call.Verb != rehearsal.Patch {
+	if call.Verb != inside.Create && call.Verb != inside.Patch {
 		return nil
 	}
 	return lastAppliedOf(object.AsMap(call.Content()))

@@ -35,8 +35,9 @@ type Exchange struct {
 
 // Request is an HTTP request that an apiserver.Server is about to serve.
 type Request struct {
-	// Verb is get, list, watch, create, update, patch, apply, delete or deletecollection.
-	Verb string
+	// Verb is empty if the method does not go with the URL. Where that names no resource, it is the
+	// method in lower case.
+	Verb Verb
 	// Path is the URL's. It is all that a request for discovery or the like has.
 	Path     string
 	Resource runtimeschema.GroupVersionResource

@@ -44,7 +44,7 @@ type Cluster[C any] interface {
 	// Past returns what the log still has of one object, at the version asked for.
 	Past(ctx context.Context, gvk schema.GroupVersionKind, key types.NamespacedName) (*Past, error)
 	// WatchShared is Watch without a copy of each object for each watcher.
-	WatchShared(ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) (*Watch, error)
+	WatchShared(ctx context.Context, gvk schema.GroupVersionKind, namespace string, options metav1.ListOptions) (*SharedWatch, error)
 
 	// Draft returns a fork, for one goroutine, that notes all that its requests read and write.
 	// adopt makes those writes on this cluster, provided that every read would have the same answer
@@ -127,20 +127,6 @@ type Listener struct {
 	// which then shares memory with the store.
 	Borrows bool
 }
-
-// Verb is what a request asked for. It need not be what happened: an apply may create an object,
-// and a patch may delete one by taking its last finalizer.
-type Verb string
-
-// The verbs.
-const (
-	Create Verb = "create"
-	Update Verb = "update"
-	Patch  Verb = "patch"
-	Apply  Verb = "apply"
-	Delete Verb = "delete"
-	Load   Verb = "load"
-)
 
 // Door leads to the inside of the cluster that embeds it. Its method is unexported, so only [Of]
 // can open it.

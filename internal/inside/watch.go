@@ -9,8 +9,8 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-// Watch is a watch whose objects are not copied.
-type Watch struct {
+// SharedWatch is a watch whose objects are not copied.
+type SharedWatch struct {
 	// Events is closed when the watch ends. It has a buffer, so a sender need flush only when it is empty.
 	Events <-chan Event
 	// Dropped is closed if the watch ends because nobody reads Events.

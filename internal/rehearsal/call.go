@@ -3,7 +3,6 @@ package rehearsal
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,18 +15,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-// The verbs of a [Call]. A collection's deletion is a call for each object.
-const (
-	Get    = "get"
-	List   = "list"
-	Create = "create"
-	Update = "update"
-	Patch  = "patch"
-	Apply  = "apply"
-	Delete = "delete"
-)
-
-// Call is one request of the tool, and what came of it.
+// Call is one request of the tool, and what came of it. A collection's deletion is a call for each object.
 type Call struct {
 	inside.Request
 	// Number is its place among all calls.
@@ -45,11 +33,7 @@ func (c *Call) ID() object.ID {
 }
 
 // Writes reports whether the call asks for a change.
-func (c *Call) Writes() bool { return isWrite(c.Verb) }
-
-func isWrite(verb string) bool {
-	return slices.Contains([]string{Create, Update, Patch, Apply, Delete, deleteCollection}, verb)
-}
+func (c *Call) Writes() bool { return c.Verb.Writes() }
 
 // Agent tells one kind of client from another. It starts with the program's name and a slash.
 func (c *Call) Agent() string { return c.Header.Get("User-Agent") }
@@ -79,7 +63,7 @@ func (c *Call) Content() any {
 		return map[string]any(c.Object)
 	}
 	value, err := object.ParseJSON(c.Body)
-	if err != nil && c.Verb == Apply {
+	if err != nil && c.Verb == inside.Apply {
 		if text, err := yaml.YAMLToJSON(c.Body); err == nil {
 			value, _ = object.ParseJSON(text)
 		}
@@ -90,7 +74,7 @@ func (c *Call) Content() any {
 // Manifest is the whole object that a call sends, or nil if it sends none.
 func (c *Call) Manifest() object.Map {
 	content := object.AsMap(c.Content())
-	if content == nil || c.Verb != Create && c.Verb != Update && c.Verb != Apply {
+	if content == nil || c.Verb != inside.Create && c.Verb != inside.Update && c.Verb != inside.Apply {
 		return nil
 	}
 	content = object.WithOwnMetadata(content)

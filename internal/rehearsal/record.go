@@ -11,11 +11,6 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
-const (
-	watch            = "watch"
-	deleteCollection = "deletecollection"
-)
-
 // Trace is what a program did.
 type Trace struct {
 	Program
@@ -59,14 +54,14 @@ type recorder struct {
 }
 
 func (r *recorder) around(ctx context.Context, request *inside.Request, serve func() error) error {
-	if isWrite(request.Verb) && !request.Kind.Empty() {
+	if request.Verb.Writes() && !request.Kind.Empty() {
 		return r.write(ctx, request, serve)
 	}
 	if !request.Kind.Empty() && request.Subresource == "" {
 		r.endWait(ctx, request)
 	}
 	call := &Call{Request: *request, Err: serve()}
-	if call.NotServed() || call.Subresource == "" && (call.Verb == Get || call.Verb == List) && !call.Kind.Empty() {
+	if call.NotServed() || call.Subresource == "" && (call.Verb == inside.Get || call.Verb == inside.List) && !call.Kind.Empty() {
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
 		call.Start, call.End = r.End, r.End
@@ -94,10 +89,10 @@ func (r *recorder) write(ctx context.Context, request *inside.Request, serve fun
 		}
 	}
 	// The server lets a tool delete what our controllers, being quicker than real ones, have just taken along.
-	if earlier, wentAlong := r.lastSeen[call.ID()]; wentAlong && call.Verb == Delete && call.Err == nil && call.Start.Object(ctx, call) == nil {
+	if earlier, wentAlong := r.lastSeen[call.ID()]; wentAlong && call.Verb == inside.Delete && call.Err == nil && call.Start.Object(ctx, call) == nil {
 		call.Start = earlier
 	}
-	if call.Verb == deleteCollection && call.Err == nil {
+	if call.Verb == inside.DeleteCollection && call.Err == nil {
 		r.addDeletions(ctx, call)
 	} else {
 		r.add(call)
@@ -116,7 +111,7 @@ func (r *recorder) addDeletions(ctx context.Context, all *Call) {
 	objects, _ := all.Start.cluster.List(ctx, all.Kind, all.Namespace, selection) // the call has just listed them
 	for _, obj := range objects {
 		one := *all
-		one.Verb, one.Name, one.Caused = Delete, obj.GetName(), nil
+		one.Verb, one.Name, one.Caused = inside.Delete, obj.GetName(), nil
 		reached := map[object.ID]bool{one.ID(): true}
 		for _, change := range all.Caused {
 			if reached[change.Cause] {

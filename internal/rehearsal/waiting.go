@@ -42,7 +42,7 @@ func (r *recorder) endWait(ctx context.Context, request *inside.Request) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	ids := []object.ID{(&Call{Request: *request}).ID()}
-	if !r.polling.notice(ids[0]) && request.Verb != watch {
+	if !r.polling.notice(ids[0]) && request.Verb != inside.Watch {
 		return
 	}
 	ctx = cluster.WithWarnings(ctx, nil)
