@@ -11,8 +11,8 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/fieldset"
-	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/planning"
 	"github.com/kubeapply/kubeapply/internal/rehearsal"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
@@ -58,11 +58,11 @@ var errNoManifests = errors.New("the manifests are nil")
 
 // newApplier is the one place that chooses the tool.
 func newApplier(ctx context.Context, manifests *manifest.Set, options Options) (applier, error) {
-	switch {
+	switch program := planning.Of(&options).Program; {
 	case ctx == nil:
 		return nil, errors.New("the context is nil")
-	case rehearsal.Of(&options) != nil:
-		return &rehearser{program: *rehearsal.Of(&options), hearing: hearing{records: map[*rehearsal.Call]bool{}}}, nil
+	case program != nil:
+		return &rehearser{program: *program, hearing: hearing{records: map[*rehearsal.Call]bool{}}}, nil
 	case options.ArgoCD != nil:
 		return newArgoApplier(manifests, options)
 	case options.Flux != nil:
@@ -70,7 +70,7 @@ func newApplier(ctx context.Context, manifests *manifest.Set, options Options) (
 	case options.Helm != nil:
 		return newHelmApplier(manifests, options)
 	default:
-		return newKubectlApplier(inside.VerbOf(ctx), manifests, options)
+		return newKubectlApplier(manifests, options)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/planning"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
 )
 
@@ -53,7 +54,7 @@ func readSettings(ctx context.Context, tool syncer, read *snapshot.Snapshot, c *
 	if saved := read.Added(); len(saved) > 0 {
 		return useSettings(tool, saved, true)
 	}
-	home := snapshot.HomeOf(&options)
+	home := planning.Of(&options).Home
 	if home == nil {
 		objects, err := fetched(ctx, tool, c)
 		return cmp.Or(err, useSettings(tool, objects, false))

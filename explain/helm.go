@@ -18,6 +18,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/planning"
 	"github.com/kubeapply/kubeapply/internal/schema"
 )
 
@@ -73,7 +74,9 @@ func newHelmApplier(manifests *manifest.Set, options Options) (applier, error) {
 	if options.Progress != nil {
 		h.Options.Progress = options.Progress
 	}
-	h.setRelease(h.Release)
+	release := *h.Release
+	release.Namespace = cmp.Or(release.Namespace, planning.Of(&options).ContextNamespace())
+	h.setRelease(&release)
 	return h, nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/planning"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/managedfields"
@@ -33,11 +34,13 @@ type kubectlApplier struct {
 	newID     string
 }
 
-func newKubectlApplier(verb inside.Verb, manifests *manifest.Set, options Options) (applier, error) {
+func newKubectlApplier(manifests *manifest.Set, options Options) (applier, error) {
 	if manifests == nil {
 		return nil, errNoManifests
 	}
-	k := &kubectlApplier{verb: verb, flags: options.Kubectl, manifests: manifests}
+	hidden := planning.Of(&options)
+	k := &kubectlApplier{verb: cmp.Or(hidden.Verb, inside.Apply), flags: options.Kubectl, manifests: manifests}
+	k.flags.DefaultNamespace = cmp.Or(k.flags.DefaultNamespace, hidden.ContextNamespace())
 	if options.Progress != nil {
 		k.flags.Progress = options.Progress
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeapply/kubeapply/cluster"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/planning"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
 	"github.com/kubeapply/kubeapply/openapi"
 )
@@ -23,9 +24,6 @@ import (
 // Options say how the manifests are applied, and how much is explained. The zero value is a plain
 // kubectl apply, with remedies.
 type Options struct {
-	door          //nolint:unused // package snapshot reaches it through its method
-	rehearsalDoor //nolint:unused // and package rehearsal this one
-
 	// Kubectl holds the flags of kubectl apply.
 	Kubectl applyset.Options
 	// Helm, if set, has Helm apply the manifests instead.
@@ -55,7 +53,12 @@ type Options struct {
 	ShowSecrets bool
 	// Progress, if set, is called after each object, by one goroutine at a time.
 	Progress func(done, total int)
+
+	door //nolint:unused // package planning reaches it through its method
 }
+
+// door is embedded under this name so that Options get no exported field.
+type door = planning.Door //nolint:unused // see Options
 
 // Plan explains what applying manifests would do to a cluster that holds the live objects, which
 // come from kubectl get -o yaml --show-managed-fields. An object that they lack does not exist.
@@ -77,8 +80,9 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	if err != nil {
 		return nil, err
 	}
-	if read = cmp.Or(snapshot.Of(&options), read); read != nil {
-		return planOnSnapshot(ctx, read, manifests, options)
+	hidden := planning.Of(&options)
+	if hidden.Snapshot = cmp.Or(hidden.Snapshot, read); hidden.Snapshot != nil {
+		return planOnSnapshot(ctx, hidden.Snapshot, manifests, options)
 	}
 	tool, err := newApplier(ctx, manifests, options)
 	if err != nil {

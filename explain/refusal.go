@@ -12,6 +12,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/fieldset"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/planning"
 )
 
 // maxFaults bounds the findings of a generated manifest that repeats one mistake.
@@ -53,7 +54,7 @@ func (p *planner) findRefusal(ctx context.Context, w *write, failure error) {
 		return
 	}
 	causes := w.causesOf(failure)
-	if inside.VerbOf(ctx) == inside.Create && apierrors.IsAlreadyExists(failure) {
+	if planning.Of(&p.Options).Verb == inside.Create && apierrors.IsAlreadyExists(failure) {
 		causes = []metav1.StatusCause{{Field: "metadata.name", Message: "an object of this name exists"}}
 	}
 	if len(causes) == 0 {

@@ -19,9 +19,6 @@ import (
 	"github.com/kubeapply/kubeapply/internal/rehearsal"
 )
 
-// rehearsalDoor is embedded under this name so that Options get no exported field.
-type rehearsalDoor = rehearsal.Door //nolint:unused // see Options
-
 // rehearser runs a real program, and has the adapter of each tool that it recognises among the
 // requests explain them. What is stored comes from the run alone: a model only replays remedies.
 type rehearser struct {

@@ -15,8 +15,8 @@ import (
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/planning"
 	"github.com/kubeapply/kubeapply/internal/schema"
-	"github.com/kubeapply/kubeapply/internal/snapshot"
 )
 
 // explanation is an object's part of the report.
@@ -88,7 +88,7 @@ func (p *planner) writeOf(ctx context.Context, result applyset.Result) *write {
 	w := &write{
 		ref: ref, kind: p.kindOf(ctx, result.GVK), source: result.Manifest, secret: display.IsSecret(ref.APIVersion, ref.Kind),
 		before: contentOf(result.Before), after: contentOf(result.After), sent: contentOf(result.Sent),
-		refused: result.Err != nil, clusterFlags: snapshot.Of(&p.Options).KubectlFlags(),
+		refused: result.Err != nil, clusterFlags: planning.Of(&p.Options).Snapshot.KubectlFlags(),
 	}
 	w.method = p.tool.methodOf(result, w.kind)
 	if w.refused {

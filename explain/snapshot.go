@@ -25,9 +25,6 @@ import (
 
 // This file plans on a snapshot: a real cluster that is read as the plan goes, or a saved file of one.
 
-// door is embedded under this name so that Options get no exported field.
-type door = snapshot.Door //nolint:unused // see Options
-
 // fetcher is an applier whose useDump needs more than the live objects of the manifests.
 type fetcher interface {
 	// fetch gets or lists those objects. What may not be read becomes unchecked by itself.
@@ -35,8 +32,6 @@ type fetcher interface {
 }
 
 func planOnSnapshot(ctx context.Context, read *snapshot.Snapshot, manifests *manifest.Set, options Options) (*Report, error) {
-	options = options.inContext(read.Namespace())
-	snapshot.Give(&options, read)
 	tool, err := newApplier(ctx, manifests, options)
 	if err != nil {
 		return nil, err
@@ -56,17 +51,6 @@ func planOnSnapshot(ctx context.Context, read *snapshot.Snapshot, manifests *man
 	report.Unchecked = groupUnchecked(report.Unchecked)
 	report.conceal(secretsIn(slices.Concat(read.Objects(), read.Added()), manifests, tool, options))
 	return report, nil
-}
-
-// inContext gives the tools that read a kubeconfig the namespace of its context.
-func (o Options) inContext(namespace string) Options {
-	o.Kubectl.DefaultNamespace = cmp.Or(o.Kubectl.DefaultNamespace, namespace)
-	if o.Helm != nil && o.Helm.Release != nil {
-		chosen, release := *o.Helm, *o.Helm.Release
-		release.Namespace = cmp.Or(release.Namespace, namespace)
-		chosen.Release, o.Helm = &release, &chosen
-	}
-	return o
 }
 
 func planReading(ctx context.Context, read *snapshot.Snapshot, manifests *manifest.Set, tool applier, options Options) (*Report, error) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/explain"
-	"github.com/kubeapply/kubeapply/internal/snapshot"
+	"github.com/kubeapply/kubeapply/internal/planning"
 )
 
 // Plan is [explain.Plan] for the cluster of a client. It reads each thing that the tool or the
@@ -26,6 +26,6 @@ func Plan(ctx context.Context, client *Client, manifests *manifest.Set, options 
 	if err != nil {
 		return nil, err
 	}
-	snapshot.Give(&options, read)
+	planning.Of(&options).Snapshot = read
 	return explain.Plan(ctx, nil, manifests, options)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/inside"
+	"github.com/kubeapply/kubeapply/internal/planning"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
 	"github.com/kubeapply/kubeapply/internal/wholefile"
 )
@@ -85,7 +86,7 @@ func (f *liveFlags) dump(in *input) ([]*unstructured.Unstructured, error) {
 }
 
 // open has a plan read the clusters that the flags name. It returns the one that is applied to, or nil if they name none.
-func (f *liveFlags) open(ctx context.Context, shown *progress, options snapshot.Holder) (*snapshot.Snapshot, error) {
+func (f *liveFlags) open(ctx context.Context, shown *progress, hidden *planning.Hidden) (*snapshot.Snapshot, error) {
 	if !f.connects() {
 		return nil, nil
 	}
@@ -95,11 +96,11 @@ func (f *liveFlags) open(ctx context.Context, shown *progress, options snapshot.
 	}
 	read, err := c.open(ctx, shown)
 	if err == nil && f.destination != "" {
-		if snapshot.GiveHome(options, read); f.destination != c.context {
+		if hidden.Home = read; f.destination != c.context {
 			read, err = f.openDestination(ctx, c, shown)
 		}
 	}
-	snapshot.Give(options, read)
+	hidden.Snapshot = read
 	return read, err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/explain"
+	"github.com/kubeapply/kubeapply/internal/planning"
 )
 
 type planFlags struct {
@@ -118,7 +119,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	defer progress.clear()
 	options.Progress = progress.update
 	f.report.configure(&options)
-	read, err := f.live.open(command.Context(), progress, &options)
+	read, err := f.live.open(command.Context(), progress, planning.Of(&options))
 	if err != nil {
 		return nil, err
 	}

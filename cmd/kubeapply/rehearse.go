@@ -19,6 +19,7 @@ import (
 	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/kubeconfig"
+	"github.com/kubeapply/kubeapply/internal/planning"
 	"github.com/kubeapply/kubeapply/internal/rehearsal"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
 )
@@ -127,9 +128,8 @@ func (f *rehearseFlags) rehearse(command *cobra.Command, tool []string) (*explai
 			return nil, err
 		}
 	}
-	snapshot.Give(&options, read)
 	run := &toolRun{command: command, tool: tool, context: cmp.Or(chosen.context, "kubeapply"), namespace: chosen.namespace, abort: abort}
-	rehearsal.Give(&options, &rehearsal.Program{Command: tool, Namespace: chosen.namespace, Run: run.against})
+	*planning.Of(&options) = planning.Hidden{Snapshot: read, Program: &rehearsal.Program{Command: tool, Namespace: chosen.namespace, Run: run.against}}
 	report, err := explain.Plan(ctx, live, nil, options)
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		return nil, err

@@ -1,9 +1,6 @@
 package inside
 
-import (
-	"context"
-	"slices"
-)
+import "slices"
 
 // Verb is what a request asked for. It need not be what happened: an apply may create an object,
 // and a patch may delete one by taking its last finalizer.
@@ -35,20 +32,4 @@ func (v Verb) InDiscovery() string {
 		return string(Patch)
 	}
 	return string(v)
-}
-
-type verbKey struct{}
-
-// WithVerb returns a context in which package explain takes kubectl's options to be those of kubectl
-// create ([Create]) or kubectl replace ([Update]). Only the refusals of such a plan mean anything.
-func WithVerb(ctx context.Context, verb Verb) context.Context {
-	return context.WithValue(ctx, verbKey{}, verb)
-}
-
-// VerbOf returns the verb of [WithVerb], or else [Apply].
-func VerbOf(ctx context.Context) Verb {
-	if verb, found := ctx.Value(verbKey{}).(Verb); found {
-		return verb
-	}
-	return Apply
 }

@@ -19,17 +19,3 @@ type Program struct {
 	// under way. Its error says that the tool failed.
 	Run func(ctx context.Context, stage *cluster.Cluster, interceptor inside.Interceptor) error
 }
-
-// Door lets this module give a program to the explain.Options that embed it, and shows users nothing.
-type Door struct{ program *Program }
-
-func (d *Door) open() *Door { return d }
-
-// Holder is a pointer to a type that embeds a [Door].
-type Holder interface{ open() *Door }
-
-// Give makes a plan with these options run the program, in place of a model of a tool.
-func Give(options Holder, program *Program) { options.open().program = program }
-
-// Of returns the program of [Give], or nil.
-func Of(options Holder) *Program { return options.open().program }

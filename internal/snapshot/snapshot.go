@@ -125,24 +125,3 @@ func (s *Snapshot) Added() []*unstructured.Unstructured {
 	defer s.mu.Unlock()
 	return slices.Clone(s.elsewhere)
 }
-
-// Door lets this module give a snapshot to the explain.Options that embed it, and shows users nothing.
-type Door struct{ snapshot, home *Snapshot }
-
-func (d *Door) open() *Door { return d }
-
-// Holder is a pointer to a type that embeds a [Door].
-type Holder interface{ open() *Door }
-
-// Give makes a plan with these options read the snapshot, in place of a dump.
-func Give(options Holder, s *Snapshot) { options.open().snapshot = s }
-
-// Of returns the snapshot of [Give], or nil.
-func Of(options Holder) *Snapshot { return options.open().snapshot }
-
-// GiveHome says that the snapshot of [Give] is of a GitOps controller's destination, and that its
-// settings are in home. The two may be the same.
-func GiveHome(options Holder, home *Snapshot) { options.open().home = home }
-
-// HomeOf returns the snapshot of [GiveHome], or nil.
-func HomeOf(options Holder) *Snapshot { return options.open().home }
