@@ -54,6 +54,20 @@ type applier interface {
 	doubts() []Unchecked
 }
 
+// reshaper is an applier that does not send the manifests as it was given them.
+type reshaper interface {
+	// reshaped comes after useDump for a [syncer]. It has the objects that are sent, each in its namespace.
+	reshaped() *manifest.Set
+}
+
+// sentBy returns what a tool sends of the manifests that it was given.
+func sentBy(tool applier, manifests *manifest.Set) *manifest.Set {
+	if changer, changes := tool.(reshaper); changes {
+		return changer.reshaped()
+	}
+	return manifests
+}
+
 var errNoManifests = errors.New("the manifests are nil")
 
 // newApplier is the one place that chooses the tool.
@@ -61,6 +75,8 @@ func newApplier(ctx context.Context, manifests *manifest.Set, options Options) (
 	switch program := planning.Of(&options).Program; {
 	case ctx == nil:
 		return nil, errors.New("the context is nil")
+	case options.Helm != nil && (options.Flux != nil || options.ArgoCD != nil), options.Flux != nil && options.ArgoCD != nil:
+		return nil, errors.New("a plan is for one tool: set only one of the options Helm, Flux and ArgoCD")
 	case program != nil:
 		return &rehearser{program: *program, hearing: hearing{records: map[*rehearsal.Call]bool{}}}, nil
 	case options.ArgoCD != nil:

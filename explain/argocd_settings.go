@@ -92,7 +92,9 @@ func (a *argoApplier) useDump(live []*unstructured.Unstructured) {
 			a.Options.Settings, s.hasConfigMap = configMap.Data, true
 		}
 	}
-	s.err = errors.Join(s.err, a.readApplication())
+	if s.err = errors.Join(s.err, a.readApplication()); s.err != nil {
+		return
+	}
 	// The status may be behind, and Argo CD itself goes by the marks.
 	for _, obj := range live {
 		if a.mayTouch(obj) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/flux"
+	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/display"
 	"github.com/kubeapply/kubeapply/internal/fluxrules"
 	"github.com/kubeapply/kubeapply/internal/object"
@@ -75,7 +76,9 @@ func (x *fluxApplier) useDump(live []*unstructured.Unstructured) {
 	if x.settings.found = kustomization != nil; !x.settings.found {
 		return
 	}
-	x.settings.spec, x.settings.err = kustomization.Map("spec"), x.readKustomization(kustomization)
+	if x.settings.spec, x.settings.err = kustomization.Map("spec"), x.readKustomization(kustomization); x.settings.err != nil {
+		return
+	}
 	for _, container := range controller.Maps("spec", "template", "spec", "containers") {
 		x.readFlags(container.Strings("args"))
 	}
@@ -179,6 +182,8 @@ func (x *fluxApplier) adaptManifests() {
 	}
 	x.manifests = &set
 }
+
+func (x *fluxApplier) reshaped() *manifest.Set { return x.manifests }
 
 func (x *fluxApplier) mayTouch(live *unstructured.Unstructured) bool {
 	id := contentOf(live).ID()

@@ -8,8 +8,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubeapply/kubeapply/applyset/argocd"
 	"github.com/kubeapply/kubeapply/applyset/flux"
+	"github.com/kubeapply/kubeapply/applyset/helm"
 	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/fixtures"
 )
@@ -102,6 +106,37 @@ func TestAKustomizationThatCannotBeUsed(t *testing.T) {
 	} {
 		if _, err := planFlux(t, motdManifest, dump); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestANamespaceThatTheTargetReplacesIsNotNeeded(t *testing.T) {
+	report, err := planFlux(t, strings.Replace(motdManifest, "default", "base", 1), kustomization("targetNamespace: shop"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if warnings := strings.Join(report.Warnings, "\n"); strings.Contains(warnings, "namespace base") {
+		t.Errorf("nothing is written to the namespace base, and the report says: %s", warnings)
+	}
+}
+
+func TestAKustomizationThatCannotBeReadLeavesTheOptionsAlone(t *testing.T) {
+	secret := flux.Resource{GVK: schema.GroupVersionKind{Version: "v1", Kind: "Secret"}, Key: types.NamespacedName{Namespace: "default", Name: "token"}}
+	chosen := &explain.Flux{Options: flux.Options{Namespace: "flux-system", Name: "apps", Inventory: []flux.Resource{secret}}, FromLive: true}
+	encrypted := read("apiVersion: v1\nkind: Secret\nmetadata: {name: token, namespace: default}\nsops: {version: 3.9.0}\n")
+	_, err := explain.Plan(t.Context(), objects(kustomization("force: often, decryption: {provider: sops}")), encrypted, explain.Options{Flux: chosen})
+	if err == nil || chosen.Options.Inventory[0] != secret {
+		t.Errorf("got the error %v, and the caller's inventory is %v", err, chosen.Options.Inventory)
+	}
+}
+
+func TestAPlanIsForOneTool(t *testing.T) {
+	byHelm := &explain.Helm{Release: &helm.Release{Name: "shop"}}
+	byFlux := &explain.Flux{Options: flux.Options{Namespace: "flux-system", Name: "apps"}}
+	byArgoCD := &explain.ArgoCD{Options: argocd.Options{Name: "shop"}}
+	for i, options := range []explain.Options{{Helm: byHelm, Flux: byFlux}, {Helm: byHelm, ArgoCD: byArgoCD}, {Flux: byFlux, ArgoCD: byArgoCD}} {
+		if _, err := explain.Plan(t.Context(), nil, read(motdManifest), options); err == nil || !strings.Contains(err.Error(), "one tool") {
+			t.Errorf("pair %d: got %v", i, err)
 		}
 	}
 }

@@ -68,13 +68,13 @@ func (k *kubectlApplier) prunesByLabel(live object.Map) bool {
 		live.Has("metadata", "annotations", wellknown.LastAppliedAnnotation) && live.Selected(k.flags.Selector)
 }
 
-// selectedBy returns the manifests that kubectl's --selector leaves.
-func selectedBy(selector string, manifests *manifest.Set) *manifest.Set {
-	if selector == "" || manifests == nil {
-		return manifests
+// reshaped returns the manifests that --selector leaves.
+func (k *kubectlApplier) reshaped() *manifest.Set {
+	if k.flags.Selector == "" || k.manifests == nil {
+		return k.manifests
 	}
-	return &manifest.Set{Objects: slices.DeleteFunc(slices.Clone(manifests.Objects), func(obj manifest.Object) bool {
-		return !contentOf(obj.Unstructured).Selected(selector)
+	return &manifest.Set{Objects: slices.DeleteFunc(slices.Clone(k.manifests.Objects), func(obj manifest.Object) bool {
+		return !contentOf(obj.Unstructured).Selected(k.flags.Selector)
 	})}
 }
 
@@ -190,7 +190,7 @@ func (k *kubectlApplier) leaving(ctx context.Context, c *cluster.Cluster, w *wri
 	if k.flags.ApplySet == "" && !k.flags.Prune {
 		return nil
 	}
-	return leavingAmong(ctx, c, w, indexed(selectedBy(k.flags.Selector, k.manifests), k.namespace()), func(live object.Map) bool {
+	return leavingAmong(ctx, c, w, indexed(k.reshaped(), k.namespace()), func(live object.Map) bool {
 		if k.flags.ApplySet == "" {
 			return k.prunesByLabel(live) && live.ID().Namespace == w.ref.Namespace
 		}

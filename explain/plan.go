@@ -30,7 +30,7 @@ type Options struct {
 	Helm *Helm
 	// Flux, if set, has a Kustomization apply them instead.
 	Flux *Flux
-	// ArgoCD, if set, has an Application sync them instead.
+	// ArgoCD, if set, has an Application sync them instead. At most one of these three may be set.
 	ArgoCD *ArgoCD
 	// Previous is what the applier applied last time. It is used for the objects of which neither
 	// last-applied nor Helm's release tells that. Of two with one name, the later counts.
@@ -114,7 +114,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	}
 	live = withoutOdd(live, odd)
 	inside.Of(c).CreditQuotas()
-	assumed, err := assumeNamespaces(ctx, c, live, selectedBy(options.Kubectl.Selector, manifests), tool.namespace())
+	assumed, err := assumeNamespaces(ctx, c, live, sentBy(tool, manifests), tool.namespace())
 	if err != nil {
 		return nil, err
 	}

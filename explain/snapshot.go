@@ -74,7 +74,7 @@ func planReading(ctx context.Context, read *snapshot.Snapshot, manifests *manife
 	if err != nil {
 		return nil, err
 	}
-	ids, err := expect(read, c, tool.namespace(), selectedBy(options.Kubectl.Selector, manifests))
+	ids, err := expect(read, c, tool.namespace(), sentBy(tool, manifests))
 	if err != nil {
 		return nil, err
 	}
