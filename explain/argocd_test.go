@@ -191,7 +191,10 @@ func TestEachChangeOfARecordedSyncHasOneFinding(t *testing.T) {
 				continue
 			}
 			fail := func(format string, args ...any) { t.Errorf("%s, step %d: %s", file, i+1, fmt.Sprintf(format, args...)) }
-			options := argocd.Options{Name: "app", Namespace: step.Namespace, Prune: !step.NoPrune, SyncOptions: step.SyncOptions, IgnoreDifferences: step.IgnoreDifferences}
+			options := argocd.Options{Name: "app", Namespace: step.Namespace, Prune: !step.NoPrune}
+			if step.Spec != nil {
+				options.SyncOptions, options.IgnoreDifferences = step.Spec.SyncOptions, step.Spec.IgnoreDifferences
+			}
 			if options.Namespace == "" {
 				options.Namespace = "default"
 			}
