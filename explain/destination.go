@@ -30,9 +30,32 @@ func useSettings(tool applier, objects []*unstructured.Unstructured, isDestinati
 	}
 	if setting := controller.elsewhere(); setting != "" && !isDestination {
 		return fmt.Errorf("%s, so it may apply to another cluster than the one that holds it: "+
-			"plan with --from-cluster, and name that cluster's context with --destination-context", setting)
+			"name that cluster's context with --destination-context, or beside --live give a dump of it with --destination-live", setting)
 	}
 	return nil
+}
+
+// useDumps is useSettings for a plan from a dump. home is nil unless the settings are in a dump of their own.
+func useDumps(tool applier, live, home []*unstructured.Unstructured) error {
+	controller, syncs := tool.(syncer)
+	if home == nil || !syncs {
+		return useSettings(tool, live, false)
+	}
+	isSettings := func(obj *unstructured.Unstructured) bool { return controller.isSettings(contentOf(obj).ID()) }
+	settings := slices.DeleteFunc(slices.Clone(home), func(obj *unstructured.Unstructured) bool { return !isSettings(obj) })
+	// The destination may run a controller of its own.
+	if err := useSettings(tool, append(settings, slices.DeleteFunc(slices.Clone(live), isSettings)...), true); err != nil {
+		return err
+	}
+	return needsDestination(controller, "--destination-live")
+}
+
+// needsDestination fails if the settings name no other cluster, although the flag gives one.
+func needsDestination(tool syncer, flag string) error {
+	if tool.elsewhere() != "" {
+		return nil
+	}
+	return fmt.Errorf("%s applies these manifests to the cluster that holds its settings: leave out %s", tool.wording().name, flag)
 }
 
 // withoutSettings leaves out of a dump what a controller is only set up by, and does not write. Nothing
@@ -63,8 +86,8 @@ func readSettings(ctx context.Context, tool syncer, read *snapshot.Snapshot, c *
 	if err := cmp.Or(home.Err(), err, useSettings(tool, objects, true)); err != nil {
 		return err
 	}
-	if home != read && tool.elsewhere() == "" {
-		return fmt.Errorf("%s applies these manifests to the cluster that holds its settings: leave out --destination-context", tool.wording().name)
+	if err := needsDestination(tool, "--destination-context"); err != nil && home != read {
+		return err
 	}
 	for _, gap := range home.Gaps() {
 		read.Note(gap)

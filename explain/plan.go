@@ -95,7 +95,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 		}
 	}
 	dump := live
-	if err := useSettings(tool, dump, false); err != nil {
+	if err := useDumps(tool, dump, hidden.HomeDump); err != nil {
 		return nil, err
 	}
 	live = withoutSettings(tool, dump, manifests)

@@ -62,6 +62,9 @@ func TestAPlanIsNeverMadeForTheClusterThatOnlyHoldsTheSettings(t *testing.T) {
 		"hub": fluxKinds + "\n---\n" + remote, "edge": web, "alone": fluxKinds + "\n---\n" + local + "---\n" + web,
 	})
 	saved := filepath.Join(t.TempDir(), "saved.yaml")
+	both := writeFile(t, filepath.Join(t.TempDir(), "both.yaml"), remote+"---\n"+web)
+	own := writeFile(t, filepath.Join(t.TempDir(), "own.yaml"), strings.Replace(local, "  prune: true\n", "  ignore: [{paths: [/spec/replicas]}]\n", 1)+"---\n"+web)
+	empty := writeFile(t, filepath.Join(t.TempDir(), "empty.yaml"), "")
 	const forced, asks = "forced .spec.replicas: 5 -> 3", "has spec.kubeConfig, so it may apply to another cluster"
 	for _, c := range []struct {
 		reason, line, want string
@@ -70,8 +73,13 @@ func TestAPlanIsNeverMadeForTheClusterThatOnlyHoldsTheSettings(t *testing.T) {
 		{"its own cluster", connected + " --context alone", forced, exitChanged},
 		{"no destination is named", connected, asks, exitError},
 		{"a dump does not say which cluster it is of", planFlux + " --live -", asks, exitError},
+		{"one file is both dumps", planFlux + " --live - --destination-live " + both, forced, exitChanged},
+		{"the destination's own settings do not count", planFlux + " --live - --destination-live " + own, forced, exitChanged},
+		{"the objects beside the settings do not count", planFlux + " --live - --destination-live " + empty, "1 created", exitChanged},
+		{"the dumped settings name no other cluster", planFlux + " --live " + own + " --destination-live -", "leave out --destination-live", exitError},
 		{"the destination is named", connected + " --destination-context edge --save-live " + saved, forced, exitChanged},
 		{"the saved file remembers that", planFlux + " --live " + saved, forced, exitChanged},
+		{"and takes no other dump", planFlux + " --live " + saved + " --destination-live -", "goes with dumps alone", exitError},
 		{"the named one has none of the objects", connected + " --destination-context hub --fail-on unchecked", "inventory-absent is unchecked", exitError},
 		{"the settings name no other cluster", connected + " --context alone --destination-context edge", "leave out --destination-context", exitError},
 		{"the Kustomization is not there", connected + " --context edge", "reading Kustomization flux-system/apps", exitError},
@@ -91,6 +99,7 @@ func TestMistakesInTheFlagsForFlux(t *testing.T) {
 		planFlux + " --helm shop":                        "a plan is for one tool",
 		planFlux + " --destination-context=":             "--destination-context is empty",
 		planFlux + " --destination-context=a --live=-":   "cannot go with --live",
+		planFlux + " --destination-live=-":               "--destination-live needs --live",
 		"plan -f - --destination-context=somewhere-else": "--destination-context needs --flux",
 	} {
 		if code, _, stderr := invoke(t, line, ""); code != exitError || !strings.Contains(stderr, want) {

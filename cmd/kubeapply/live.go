@@ -26,7 +26,9 @@ type liveFlags struct {
 	connection  connectionFlags
 	// destination is the context of the cluster that a GitOps controller applies to.
 	destination string
-	saveTo      string
+	// destinationDumps stand for that cluster, where dumps have only the controller's settings.
+	destinationDumps []string
+	saveTo           string
 }
 
 func (f *liveFlags) register(command *cobra.Command) {
@@ -39,6 +41,7 @@ func (f *liveFlags) register(command *cobra.Command) {
 
 func (f *liveFlags) registerDestination(command *cobra.Command) {
 	command.Flags().StringVar(&f.destination, "destination-context", "", "Flux, Argo CD: the `name` of the context of the cluster that is applied to, if the settings name one; implies --from-cluster")
+	command.Flags().StringArrayVar(&f.destinationDumps, "destination-live", nil, "Flux, Argo CD: a dump `file` of that cluster; --live then gives only the settings; repeatable")
 }
 
 func (f *liveFlags) connects() bool {
@@ -54,7 +57,10 @@ func (f *liveFlags) validate(command *cobra.Command) error {
 	case given("destination-context") && f.destination == "":
 		return errors.New("--destination-context is empty")
 	case given("destination-context") && given("live"):
-		return errors.New("--destination-context reads a cluster, and cannot go with --live; a file that --save-live wrote with it needs no context")
+		return errors.New("--destination-context reads a cluster, and cannot go with --live; give a dump of that cluster with --destination-live, " +
+			"or to --live a file that --save-live wrote with the context")
+	case given("destination-live") && !given("live"):
+		return errors.New("--destination-live needs --live, with the Kustomization or Application")
 	case given("kubeconfig") && f.connection.kubeconfig == "", given("context") && f.connection.context == "":
 		return errors.New("--kubeconfig or --context is empty; leave it out for the usual one") // an unset variable must not choose a cluster
 	case !f.connects():
@@ -83,6 +89,24 @@ func (f *liveFlags) dump(in *input) ([]*unstructured.Unstructured, error) {
 		err = refuseFlags(in.command, "cannot go with a file from --save-live, which has the cluster's own kinds", "kube-version", "openapi")
 	}
 	return objects, err
+}
+
+// applied returns the objects of the cluster that is applied to. If that is not the one of --live, hidden gets those as the settings.
+func (f *liveFlags) applied(in *input, hidden *planning.Hidden) ([]*unstructured.Unstructured, error) {
+	home, err := f.dump(in)
+	if err != nil || len(f.destinationDumps) == 0 {
+		return home, err
+	}
+	set, err := in.whole("--destination-live", f.destinationDumps, manifest.Options{Dump: true})
+	if err != nil {
+		return nil, err
+	}
+	live := append([]*unstructured.Unstructured{}, set.Unstructured()...)
+	if slices.ContainsFunc(slices.Concat(home, live), inside.IsSavedPart) {
+		return nil, errors.New("--destination-live goes with dumps alone; a file that --save-live wrote with --destination-context has both clusters")
+	}
+	hidden.HomeDump = home
+	return live, nil
 }
 
 // open has a plan read the clusters that the flags name. It returns the one that is applied to, or nil if they name none.

@@ -98,7 +98,7 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 		return nil, err
 	}
 	in := &input{command: command}
-	live, err := f.live.dump(in)
+	live, err := f.live.applied(in, planning.Of(&options))
 	if err != nil {
 		return nil, err
 	}

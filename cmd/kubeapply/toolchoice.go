@@ -34,8 +34,8 @@ func tools() []tool {
 		{name: "Helm", flag: "helm", options: (*toolFlags).forHelm, takes: []string{
 			"namespace", "server-side", "field-manager", "force-conflicts", "helm-version", "helm-action", "helm-revision", "take-ownership",
 		}},
-		{name: "Flux", flag: "flux", options: (*toolFlags).forFlux, takes: []string{"destination-context"}, instead: "its options are read from the Kustomization"},
-		{name: "Argo CD", flag: "argocd", options: (*toolFlags).forArgoCD, takes: []string{"destination-context", "prune"}, instead: "its options are read from the Application"},
+		{name: "Flux", flag: "flux", options: (*toolFlags).forFlux, takes: []string{"destination-context", "destination-live"}, instead: "its options are read from the Kustomization"},
+		{name: "Argo CD", flag: "argocd", options: (*toolFlags).forArgoCD, takes: []string{"destination-context", "destination-live", "prune"}, instead: "its options are read from the Application"},
 	}
 }
 

@@ -2,6 +2,8 @@
 package planning
 
 import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/rehearsal"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
@@ -14,6 +16,8 @@ type Hidden struct {
 	// Home, if set, has a GitOps controller's settings, and says that Snapshot is of its destination.
 	// The two may be the same.
 	Home *snapshot.Snapshot
+	// HomeDump is Home for a plan from dumps: the live objects are the destination's.
+	HomeDump []*unstructured.Unstructured
 	// Program is run in place of a model of a tool.
 	Program *rehearsal.Program
 	// Verb takes kubectl's options to be those of kubectl create ([inside.Create]) or kubectl replace
