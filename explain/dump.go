@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,6 +63,16 @@ func assumeNamespaces(ctx context.Context, c *cluster.Cluster, live []*unstructu
 		}
 	}
 	return assumed, ctx.Err()
+}
+
+// assumeDestination makes a controller's namespace if the dump has objects in it, so that CreateNamespace=true finds it.
+func assumeDestination(c *cluster.Cluster, live []*unstructured.Unstructured, manifests *manifest.Set, tool applier) {
+	name := tool.namespace()
+	_, syncs := tool.(syncer)
+	inIt := func(obj *unstructured.Unstructured) bool { return obj.GetNamespace() == name }
+	if syncs && slices.ContainsFunc(live, inIt) && indexed(manifests, "")[contentOf(namespaceNamed(name)).ID()] == nil {
+		inside.Of(c).AssumeNamespace(name)
+	}
 }
 
 func assumedNamespaces(names []string) string {

@@ -118,6 +118,7 @@ func Plan(ctx context.Context, live []*unstructured.Unstructured, manifests *man
 	if err != nil {
 		return nil, err
 	}
+	assumeDestination(c, live, manifests, tool)
 	report, err := plan(ctx, c, tool, options, runtime.GOMAXPROCS(0), fromDump)
 	if err != nil {
 		return nil, err

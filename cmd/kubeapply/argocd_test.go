@@ -61,3 +61,13 @@ func TestAnApplicationIsReadFromItsCluster(t *testing.T) {
 		}
 	}
 }
+
+func TestANamespaceWithDumpedObjectsIsNotCreated(t *testing.T) {
+	dump := strings.NewReplacer("syncOptions: []", "syncOptions: [CreateNamespace=true]", "namespace: default", "namespace: shop", `"default"`, `"shop"`, ":default/", ":shop/").Replace(fileText(t, argoDump))
+	_, settingsAlone, _ := strings.Cut(dump, "---\n")
+	for live, want := range map[string]string{dump: "Plan: 1 configured.", settingsAlone: "Deployment shop/web"} {
+		if _, stdout, stderr := invoke(t, planArgo+" --live -", live); !strings.Contains(stdout, want) {
+			t.Errorf("want %q:\n%s%s", want, stdout, stderr)
+		}
+	}
+}
