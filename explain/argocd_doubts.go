@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/kubeapply/kubeapply/applyset/argocd"
 	"github.com/kubeapply/kubeapply/internal/display"
@@ -11,6 +12,8 @@ import (
 )
 
 // This file says what a plan for Argo CD may miss.
+
+const skipReconcile = "argocd.argoproj.io/skip-reconcile"
 
 func (a *argoApplier) doubts() (doubts []Unchecked) {
 	add := func(applies bool, name, reason string) {
@@ -29,6 +32,9 @@ func (a *argoApplier) doubts() (doubts []Unchecked) {
 	if application == nil {
 		return doubts
 	}
+	add(application.Has("metadata", "deletionTimestamp"), beingDeleted, "the Application is being deleted, so Argo CD syncs none of this, and may delete all of its objects")
+	skipped, _ := strconv.ParseBool(application.String("metadata", "annotations", skipReconcile))
+	add(skipped, "", "the Application has the annotation "+skipReconcile+", so none of this happens until that is removed")
 	for _, name := range settingsOfSources(application) {
 		add(true, name, fmt.Sprintf("the Application has %s, which changes the manifests and is not run; accept this if they were rendered with it", name))
 	}

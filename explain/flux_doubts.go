@@ -35,6 +35,7 @@ func (x *fluxApplier) doubts() []Unchecked {
 	}
 	s, hasInventory := x.settings, len(x.Options.Inventory)+len(x.settings.encrypted) > 0
 	add(s.spec.Bool("suspend"), "", "the Kustomization is suspended, so none of this happens until it is resumed")
+	add(s.deleted, beingDeleted, "the Kustomization is being deleted, so Flux applies none of this, and may delete all of its objects")
 	add(s.unreached > 0, "", "Flux stops at the first failure and prunes nothing, so the report lacks "+countOf(int64(s.unreached), "other object"))
 	add(s.labelled && !hasInventory, "no-inventory",
 		"live objects have the Kustomization's labels, and it has no status.inventory, so the plan misses what is pruned; take it from the cluster, not from Git")

@@ -25,7 +25,9 @@ import (
 type fluxSettings struct {
 	found bool
 	spec  object.Map
-	err   error
+	// deleted is set while the Kustomization waits for its finalizer.
+	deleted bool
+	err     error
 	// encrypted are the manifests that are left out, since only Flux can decrypt them.
 	encrypted []Ref
 	// labelled is set if a live object has the Kustomization's labels.
@@ -76,6 +78,7 @@ func (x *fluxApplier) useDump(live []*unstructured.Unstructured) {
 	if x.settings.found = kustomization != nil; !x.settings.found {
 		return
 	}
+	x.settings.deleted = kustomization.Has("metadata", "deletionTimestamp")
 	if x.settings.spec, x.settings.err = kustomization.Map("spec"), x.readKustomization(kustomization); x.settings.err != nil {
 		return
 	}

@@ -19,6 +19,9 @@ type inventory struct {
 	undumped []Ref
 }
 
+// beingDeleted names the doubt about a Kustomization or Application that syncs no more.
+const beingDeleted = "being-deleted"
+
 func refAt(gvk runtimeschema.GroupVersionKind, key types.NamespacedName) Ref {
 	return refOf(applyset.Result{GVK: gvk, Key: key})
 }

@@ -71,3 +71,18 @@ func TestANamespaceWithDumpedObjectsIsNotCreated(t *testing.T) {
 		}
 	}
 }
+
+func TestAControllerThatWillNotSyncIsNamed(t *testing.T) {
+	const deleted = `deletionTimestamp: "2026-01-01T00:00:00Z"`
+	for _, tt := range []struct{ line, dump, kind, metadata, want string }{
+		{planArgo, argoDump, "Application", deleted, "Not checked: being-deleted"},
+		{planFlux, fluxDump, "Kustomization", deleted, "Not checked: being-deleted"},
+		{planArgo, argoDump, "Application", `annotations: {argocd.argoproj.io/skip-reconcile: "true"}`, "none of this happens until"},
+	} {
+		head := "kind: " + tt.kind + "\nmetadata:\n"
+		dump := strings.Replace(fileText(t, tt.dump), head, head+"  "+tt.metadata+"\n", 1)
+		if _, stdout, stderr := invoke(t, tt.line+" --live -", dump); !strings.Contains(stdout, tt.want) {
+			t.Errorf("%s with %s: want %q:\n%s%s", tt.kind, tt.metadata, tt.want, stdout, stderr)
+		}
+	}
+}
