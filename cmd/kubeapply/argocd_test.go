@@ -86,3 +86,21 @@ func TestAControllerThatWillNotSyncIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAControllersSubfoldersAreNotLeftOutInSilence(t *testing.T) {
+	folder := t.TempDir()
+	writeFile(t, filepath.Join(folder, "web.yaml"), fileText(t, "../../docs/replicas/flux/web.yaml"))
+	writeFile(t, filepath.Join(folder, "more", "deep.yaml"), "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: deep, namespace: default}\n")
+	flux, argo := "--flux flux-system/apps --live "+fluxDump, "--argocd web --live "+argoDump
+	for flags, want := range map[string]string{
+		flux:               "ConfigMap default/deep: created",
+		flux + " -R=false": "Plan: 1 configured.",
+		argo:               "give -R if the Application's source has directory.recurse",
+		argo + " -R":       "ConfigMap default/deep: created",
+		argo + " -R=false": "Plan: 1 configured.",
+	} {
+		if _, stdout, stderr := invoke(t, "plan -f "+folder+" "+flags, ""); !strings.Contains(stdout+stderr, want) {
+			t.Errorf("%s: want %q:\n%s%s", flags, want, stdout, stderr)
+		}
+	}
+}

@@ -3,6 +3,10 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/utils/ptr"
@@ -67,7 +71,7 @@ A dump does not tell your context's namespace, so give -n if that is not default
 	flags.SortFlags = false
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "the manifests: a `file`, a folder, or - for standard input; repeatable")
 	flags.StringVarP(&f.kustomization, "kustomize", "k", "", "build the manifests from this `folder` with Kustomize, in place of -f")
-	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders inside a folder too")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the folders inside a folder too; the default with --flux")
 	f.lastApplied.register(command)
 	f.live.register(command)
 	f.live.registerDestination(command)
@@ -102,7 +106,9 @@ func (f *planFlags) plan(command *cobra.Command) (*explain.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	reading.Recursive = f.recursive
+	if reading.Recursive, err = f.readsSubfolders(command, options); err != nil {
+		return nil, err
+	}
 	manifests, err := f.manifests(in, reading)
 	if err != nil {
 		return nil, err
@@ -150,6 +156,33 @@ func (f *planFlags) checkManifestFlags(options explain.Options) error {
 	default:
 		return nil
 	}
+}
+
+// readsSubfolders is -R, or else what the tool does. An Application may do either, and is read only later.
+func (f *planFlags) readsSubfolders(command *cobra.Command, options explain.Options) (bool, error) {
+	switch {
+	case command.Flags().Changed("recursive"):
+		return f.recursive, nil
+	case options.ArgoCD == nil:
+		return options.Flux != nil, nil
+	}
+	for _, name := range f.files {
+		if hasManifestsInSubfolders(name) {
+			return false, fmt.Errorf("%s has manifests in its subfolders: give -R if the Application's source has directory.recurse, and -R=false if not", name)
+		}
+	}
+	return false, nil
+}
+
+func hasManifestsInSubfolders(name string) bool {
+	entries, _ := os.ReadDir(name) // what is no folder has none
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		if !entry.IsDir() {
+			return false
+		}
+		set, err := manifest.ReadPath(filepath.Join(name, entry.Name()), manifest.Options{Recursive: true})
+		return err == nil && len(set.Objects) > 0
+	})
 }
 
 func (f *planFlags) manifests(in *input, reading manifest.Options) (*manifest.Set, error) {
