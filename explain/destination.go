@@ -73,27 +73,35 @@ func withoutSettings(tool applier, dump []*unstructured.Unstructured, manifests 
 }
 
 // readSettings is useSettings for a plan on c, which copies the cluster that read reads.
-func readSettings(ctx context.Context, tool syncer, read *snapshot.Snapshot, c *cluster.Cluster, options Options) error {
+func readSettings(ctx context.Context, tool syncer, read *snapshot.Snapshot, c *cluster.Cluster, manifests *manifest.Set, options Options) error {
 	if saved := read.Added(); len(saved) > 0 {
 		return useSettings(tool, saved, true)
 	}
 	home := planning.Of(&options).Home
 	if home == nil {
-		objects, err := fetched(ctx, tool, c)
+		objects, err := fetchedSettings(ctx, tool, read, c, manifests)
 		return cmp.Or(err, useSettings(tool, objects, false))
 	}
-	objects, err := fetched(ctx, tool, home.Cluster(cluster.Options{}))
+	objects, err := fetchedSettings(ctx, tool, home, home.Cluster(cluster.Options{}), manifests)
 	if err := cmp.Or(home.Err(), err, useSettings(tool, objects, true)); err != nil {
 		return err
 	}
 	if err := needsDestination(tool, "--destination-context"); err != nil && home != read {
 		return err
 	}
-	for _, gap := range home.Gaps() {
-		read.Note(gap)
-	}
-	read.Add(objects...)
+	read.Add(home.Gaps(), objects...)
 	return nil
+}
+
+// fetchedSettings is fetched for a controller. The definition of its settings matters only if the manifests have more of that kind.
+func fetchedSettings(ctx context.Context, tool syncer, read *snapshot.Snapshot, c *cluster.Cluster, manifests *manifest.Set) ([]*unstructured.Unstructured, error) {
+	objects, err := fetched(ctx, tool, c)
+	if len(objects) > 0 && !slices.ContainsFunc(manifests.Unstructured(), func(obj *unstructured.Unstructured) bool {
+		return contentOf(obj).ID().GroupKind == contentOf(objects[0]).ID().GroupKind // the Kustomization or Application is read first
+	}) {
+		read.ForgetDefinitionGaps()
+	}
+	return objects, err
 }
 
 // fetched returns the objects that a tool asks for, besides those of its manifests.

@@ -67,7 +67,7 @@ func planReading(ctx context.Context, read *snapshot.Snapshot, manifests *manife
 	var live []*unstructured.Unstructured
 	controller, syncs := tool.(syncer)
 	if syncs { // its settings say where the objects go
-		err = readSettings(ctx, controller, read, c, options)
+		err = readSettings(ctx, controller, read, c, manifests, options)
 	} else {
 		live, err = fetched(ctx, tool, c)
 	}

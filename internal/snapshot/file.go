@@ -41,6 +41,8 @@ type part struct {
 	Document string `json:"document,omitempty"`
 	// Elsewhere is an object of [Snapshot.Add].
 	Elsewhere map[string]any `json:"elsewhere,omitempty"`
+	// Unread is a gap of [Snapshot.Add].
+	Unread *inside.Unread `json:"unread,omitempty"`
 }
 
 // savedAnswer is a question that was asked. Without Unread, the file has all of its answer.
@@ -102,6 +104,9 @@ func (s *Snapshot) parts() (parts []part) {
 	}
 	for _, obj := range s.elsewhere {
 		add("Elsewhere", "", part{Elsewhere: obj.Object})
+	}
+	for _, gap := range s.unreadElsewhere {
+		add("Elsewhere", "", part{Unread: gap})
 	}
 	return parts
 }
@@ -168,6 +173,9 @@ func (s *Snapshot) restore(p part) {
 		s.documents[p.Metadata.Name] = []byte(p.Document)
 	}
 	if p.Elsewhere != nil {
-		s.elsewhere = append(s.elsewhere, &unstructured.Unstructured{Object: p.Elsewhere})
+		s.Add(nil, &unstructured.Unstructured{Object: p.Elsewhere})
+	}
+	if p.Unread != nil {
+		s.Add([]*inside.Unread{p.Unread})
 	}
 }

@@ -32,10 +32,11 @@ type Snapshot struct {
 	memory
 	// documents are OpenAPI, by API version.
 	documents map[string][]byte
-	// elsewhere has the objects of [Snapshot.Add].
-	elsewhere []*unstructured.Unstructured
-	preferred map[runtimeschema.GroupKind]string
-	demand    map[object.ID]*demand
+	// elsewhere has the objects of [Snapshot.Add], and unreadElsewhere its gaps.
+	elsewhere       []*unstructured.Unstructured
+	unreadElsewhere []*inside.Unread
+	preferred       map[runtimeschema.GroupKind]string
+	demand          map[object.ID]*demand
 	// ownership has the search of each namespace, and under "" that of the whole cluster.
 	ownership map[string]func() ownership
 	gaps      map[string]*inside.Unread
@@ -92,6 +93,15 @@ func (s *Snapshot) Gaps() (gaps []*inside.Unread) {
 	return gaps
 }
 
+// ForgetDefinitionGaps is for a caller that has so far only read custom resources, for which any schema does.
+func (s *Snapshot) ForgetDefinitionGaps() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.gaps, func(_ string, gap *inside.Unread) bool {
+		return slices.Equal(gap.Resources, []string{"customresourcedefinitions." + definitionKind.Group})
+	})
+}
+
 // Prefer is of [inside.Source]. The server converts between versions better than a copy can.
 func (s *Snapshot) Prefer(gvk runtimeschema.GroupVersionKind) {
 	s.mu.Lock()
@@ -112,11 +122,14 @@ func (s *Snapshot) Objects() (objects []*unstructured.Unstructured) {
 }
 
 // Add keeps objects of another cluster that a tool needs, such as its own settings. They are saved
-// with the rest, and are no part of [Snapshot.Cluster].
-func (s *Snapshot) Add(objects ...*unstructured.Unstructured) {
+// with the rest, and are no part of [Snapshot.Cluster]. gaps are what could not be read there.
+func (s *Snapshot) Add(gaps []*inside.Unread, objects ...*unstructured.Unstructured) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.elsewhere = append(s.elsewhere, objects...)
+	s.elsewhere, s.unreadElsewhere = append(s.elsewhere, objects...), append(s.unreadElsewhere, gaps...)
+	for _, gap := range gaps {
+		s.gaps[gap.Error()] = gap
+	}
 }
 
 // Added returns the objects of [Snapshot.Add].
