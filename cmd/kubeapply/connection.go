@@ -31,6 +31,16 @@ func (f *connectionFlags) register(command *cobra.Command) {
 // given reports whether the user has named a cluster.
 func (f *connectionFlags) given() bool { return f.kubeconfig != "" || f.context != "" }
 
+// validate keeps an unset variable, as in --context "$CLUSTER", from choosing the current cluster.
+func (f *connectionFlags) validate(command *cobra.Command) error {
+	for _, name := range []string{"kubeconfig", "context"} {
+		if flag := command.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty; leave it out for the usual one", name)
+		}
+	}
+	return nil
+}
+
 // connection is a context of a kubeconfig.
 type connection struct {
 	config *rest.Config

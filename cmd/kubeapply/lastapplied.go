@@ -34,6 +34,9 @@ func (f *lastAppliedFlags) prepare(command *cobra.Command, live *liveFlags) erro
 	if !live.connects() && len(live.dumps) == 0 {
 		return errors.New("--from-last-applied needs objects: give --from-cluster or --live")
 	}
+	if err := f.scope.validate(command); err != nil {
+		return err
+	}
 	others := []string{"filename", "kustomize", "recursive", "previous", "prune", "applyset", "subresource"}
 	for _, t := range tools()[1:] {
 		others = append(others, t.flag)

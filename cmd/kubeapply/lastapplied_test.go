@@ -49,6 +49,7 @@ func TestPlanFromLastApplied(t *testing.T) {
 		{"a broken annotation stops a gate", "--fail-on unchecked", usual + appliedSettings("shop", "broken", "{"), exitError, "unreadable-last-applied"},
 		{"nothing to plan is no calm answer", "", settings, exitError, "no object has a usable last-applied"},
 		{"there is one source of manifests", "-f testdata/app.yaml", usual, exitError, "--filename cannot go with"},
+		{"-A is not dropped in silence", "-A -n shop", usual, exitError, "-A cannot go with -n"},
 		{"last-applied is kubectl's", "--helm shop", usual, exitError, "--helm cannot go with"},
 	} {
 		if code, stdout, stderr := invoke(t, plan+tt.flags, tt.dump); code != tt.code || !strings.Contains(stdout+stderr, tt.says) {

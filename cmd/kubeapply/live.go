@@ -50,6 +50,9 @@ func (f *liveFlags) connects() bool {
 
 // validate finds a mistake in the flags before any work is done.
 func (f *liveFlags) validate(command *cobra.Command) error {
+	if err := f.connection.validate(command); err != nil {
+		return err
+	}
 	given := command.Flags().Changed
 	switch {
 	case given("from-cluster") && !f.fromCluster:
@@ -61,8 +64,6 @@ func (f *liveFlags) validate(command *cobra.Command) error {
 			"or to --live a file that --save-live wrote with the context")
 	case given("destination-live") && !given("live"):
 		return errors.New("--destination-live needs --live, with the Kustomization or Application")
-	case given("kubeconfig") && f.connection.kubeconfig == "", given("context") && f.connection.context == "":
-		return errors.New("--kubeconfig or --context is empty; leave it out for the usual one") // an unset variable must not choose a cluster
 	case !f.connects():
 		return refuseFlags(command, "needs --from-cluster", "save-live")
 	case given("save-live") && (f.saveTo == "" || f.saveTo == standardInput):
@@ -75,6 +76,9 @@ func (f *liveFlags) validate(command *cobra.Command) error {
 	return refuseFlags(command, "is for a plan without a cluster, and cannot go with --from-cluster, --kubeconfig or --context", "live", "kube-version", "openapi")
 }
 
+// besideSaved is why a flag that chooses kinds is refused.
+const besideSaved = "cannot go with a file from --save-live, which has the cluster's own kinds"
+
 // dump returns the objects of --live. Nil stands for a cluster that is known to be empty.
 func (f *liveFlags) dump(in *input) ([]*unstructured.Unstructured, error) {
 	if len(f.dumps) == 0 {
@@ -86,7 +90,7 @@ func (f *liveFlags) dump(in *input) ([]*unstructured.Unstructured, error) {
 	}
 	objects := append([]*unstructured.Unstructured{}, set.Unstructured()...)
 	if slices.ContainsFunc(objects, inside.IsSavedPart) {
-		err = refuseFlags(in.command, "cannot go with a file from --save-live, which has the cluster's own kinds", "kube-version", "openapi")
+		err = refuseFlags(in.command, besideSaved, "kube-version", "openapi")
 	}
 	return objects, err
 }

@@ -68,6 +68,9 @@ A whole namespace or cluster is summed up by manager, unless PATH or --manager n
 }
 
 func (f *ownersFlags) run(command *cobra.Command, args []string) error {
+	if err := cmp.Or(f.connection.validate(command), f.scope.validate(command)); err != nil {
+		return err
+	}
 	list := f.inDump
 	if f.fromCluster || f.connection.given() && !command.Flags().Changed("from-cluster") {
 		list = f.inCluster
@@ -113,7 +116,7 @@ func (f *ownersFlags) readDump(command *cobra.Command) (*openapi.Catalog, []*uns
 	if saved, isSaved, err := snapshot.Saved(dump.Unstructured()); err != nil {
 		return nil, nil, err
 	} else if isSaved {
-		return saved.Catalog(), saved.Objects(), nil
+		return saved.Catalog(), saved.Objects(), refuseFlags(command, besideSaved, "kube-version", "openapi", "crd")
 	}
 	catalog, err := f.catalog.load(in)
 	if err != nil {

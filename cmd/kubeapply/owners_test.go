@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/kubeapply/kubeapply/apiserver"
 )
 
 const twoOwnedObjects = `
@@ -73,5 +75,21 @@ func TestOwners(t *testing.T) {
 func TestOwnersNamesTheManagersWhenOneIsMistyped(t *testing.T) {
 	if _, stdout, stderr := invoke(t, "owners -f - --manager kubectl", twoOwnedObjects); stdout != "" || !strings.Contains(stderr, "ci, kubectl-edit") {
 		t.Errorf("got %q and %q", stdout, stderr)
+	}
+}
+
+func TestOwnersIgnoresNoFlag(t *testing.T) {
+	useKubeconfig(t, apiserver.Start(t, apiserver.Options{}).Config(), "default")
+	const saved = "-f ../../internal/snapshot/testdata/v1.json "
+	for flags, says := range map[string]string{
+		"--from-cluster --context= service":    "--context is empty",
+		"--from-cluster --kubeconfig= service": "--kubeconfig is empty",
+		"--from-cluster -A -n shop":            "-A cannot go with -n",
+		saved + "--kube-version 1.33":          "--kube-version cannot go with a file from --save-live",
+		saved + "--crd testdata":               "--crd cannot go with a file from --save-live",
+	} {
+		if code, stdout, stderr := invoke(t, "owners "+flags, ""); code != exitError || stdout != "" || !strings.Contains(stderr, says) {
+			t.Errorf("%s: exit %d, want %q: %s%s", flags, code, says, stdout, stderr)
+		}
 	}
 }

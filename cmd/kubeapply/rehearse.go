@@ -89,11 +89,8 @@ func (f *rehearseFlags) run(command *cobra.Command, tool []string) error {
 }
 
 func (f *rehearseFlags) validate(command *cobra.Command) error {
-	// An empty variable in a CI job must not choose the current context.
-	for _, name := range []string{"kubeconfig", "context"} {
-		if flag := command.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
+	if err := f.live.connection.validate(command); err != nil {
+		return err
 	}
 	if len(f.live.dumps) > 0 {
 		return refuseFlags(command, "cannot go with --live", "from-cluster", "save-live")

@@ -27,12 +27,16 @@ func (s *scope) registerAllNamespaces(command *cobra.Command, usage string) {
 	command.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, usage)
 }
 
+func (s scope) validate(command *cobra.Command) error {
+	if s.allNamespaces && command.Flags().Lookup("namespace").Value.String() != "" {
+		return errors.New("-A cannot go with -n")
+	}
+	return nil
+}
+
 // read returns the objects, of which there is at least one. Of all kinds it passes over those that
 // it may not list, and returns why as skipped.
 func (s scope) read(from *snapshot.Snapshot) (objects []*unstructured.Unstructured, skipped *inside.Unread, err error) {
-	if s.allNamespaces && s.namespace != "" {
-		return nil, nil, errors.New("-A cannot go with -n")
-	}
 	id := object.ID{Name: s.name}
 	if !s.allNamespaces && (s.kind == nil || s.kind.Namespaced()) {
 		id.Namespace = cmp.Or(s.namespace, from.Namespace(), "default")
