@@ -28,9 +28,9 @@ import (
 const (
 	parentTypeLabel      = "applyset.kubernetes.io/is-parent-type"
 	toolingAnnotation    = wellknown.ToolingAnnotation
-	kindsAnnotation      = "applyset.kubernetes.io/contains-group-kinds"
+	kindsAnnotation      = wellknown.ApplySetKindsAnnotation
 	resourcesAnnotation  = "applyset.kubernetes.io/contains-group-resources" // before kubectl 1.29
-	namespacesAnnotation = "applyset.kubernetes.io/additional-namespaces"
+	namespacesAnnotation = wellknown.ApplySetNamespacesAnnotation
 )
 
 const (
@@ -89,7 +89,7 @@ func (r *run) resolveParent(ctx context.Context) (p parent, err error) {
 	if err := advice.CheckAddress(p.key); err != nil || p.builtIn() {
 		return p, err
 	}
-	definitions, err := r.client.List(ctx, definitionKind(), "", metav1.ListOptions{LabelSelector: parentTypeLabel})
+	definitions, err := r.client.List(ctx, wellknown.DefinitionKind(), "", metav1.ListOptions{LabelSelector: parentTypeLabel})
 	if err != nil {
 		return p, fmt.Errorf("listing the kinds that may be parents: %w", err)
 	}

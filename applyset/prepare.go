@@ -13,16 +13,11 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/internal/advice"
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
-func isNamespace(gvk schema.GroupVersionKind) bool { return gvk.Group == "" && gvk.Kind == "Namespace" }
-
-func definitionKind() schema.GroupVersionKind {
-	return schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
-}
-
 func isDependency(gvk schema.GroupVersionKind) bool {
-	return isNamespace(gvk) || gvk == definitionKind()
+	return wellknown.IsNamespace(gvk.GroupKind()) || gvk == wellknown.DefinitionKind()
 }
 
 // prepare makes a task of each object, and fails those that kubectl refuses before it writes.
@@ -34,7 +29,7 @@ func (r *run) prepare(set *manifest.Set) {
 	for i, t := range r.tasks {
 		if err := t.read(i); err != nil {
 			r.fail(t, err)
-		} else if t.GVK == definitionKind() {
+		} else if t.GVK == wellknown.DefinitionKind() {
 			r.definitions = append(r.definitions, t.Sent.Object)
 		}
 	}

@@ -38,7 +38,7 @@ func (r *run) applyAndPrune(ctx context.Context, set *manifest.Set) error {
 		wanted = newScope()
 	}
 	if r.DependenciesFirst {
-		if err := r.writeEach(ctx, func(t *task) bool { return isNamespace(t.GVK) && t.Key.Name == p.key.Namespace }); err != nil {
+		if err := r.writeEach(ctx, func(t *task) bool { return wellknown.IsNamespace(t.GVK.GroupKind()) && t.Key.Name == p.key.Namespace }); err != nil {
 			return err
 		}
 	}
@@ -51,7 +51,9 @@ func (r *run) applyAndPrune(ctx context.Context, set *manifest.Set) error {
 	if err := r.prune(ctx, p.id(), recorded); err != nil {
 		return err
 	}
-	homeIsPruned := slices.ContainsFunc(r.pruned, func(member Result) bool { return isNamespace(member.GVK) && member.Key.Name == p.key.Namespace })
+	homeIsPruned := slices.ContainsFunc(r.pruned, func(member Result) bool {
+		return wellknown.IsNamespace(member.GVK.GroupKind()) && member.Key.Name == p.key.Namespace
+	})
 	err = r.writeParent(ctx, p, wanted)
 	if wentAlong := homeIsPruned && (apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, namespaceTerminating)); err != nil && !wentAlong {
 		return aboutParent(err)

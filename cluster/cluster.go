@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kubeapply/kubeapply/cluster/internal/conditions"
+	"github.com/kubeapply/kubeapply/internal/conditions"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/warning"
 	"github.com/kubeapply/kubeapply/internal/wellknown"

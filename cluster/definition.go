@@ -11,13 +11,14 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
 // cleanupFinalizer holds a deleted definition until its objects are gone.
 const cleanupFinalizer = "customresourcecleanup.apiextensions.k8s.io"
 
-var definitionKind = runtimeschema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+var definitionKind = wellknown.DefinitionKind().GroupKind()
 
 func definedKind(definition object.Map) runtimeschema.GroupKind {
 	return runtimeschema.GroupKind{Group: definition.String("spec", "group"), Kind: definition.String("spec", "names", "kind")}

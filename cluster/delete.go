@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 var endpointsKind = runtimeschema.GroupKind{Kind: "Endpoints"}
@@ -101,7 +102,7 @@ func (r *request) finish(live object.Map, options metav1.DeleteOptions) error {
 
 // setCollectorFinalizers records the propagation policy for a garbage collector to act on.
 func (r *request) setCollectorFinalizers(obj object.Map, options metav1.DeleteOptions) {
-	if isEvent(r.key) { // no collector would take them off
+	if wellknown.IsEvent(r.key.GroupKind) { // no collector would take them off
 		return
 	}
 	policy := metav1.DeletePropagationBackground

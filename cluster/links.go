@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // link is an entry of the index by which a stock cluster's controllers find objects without a scan.
@@ -84,14 +85,10 @@ func (r *reader) linked(as role, uid string) []object.ID {
 
 // ownersOf returns the references that the garbage collector sees. It does not watch Events.
 func ownersOf(id object.ID, obj object.Map) []object.Map {
-	if isEvent(id) {
+	if wellknown.IsEvent(id.GroupKind) {
 		return nil
 	}
 	return obj.Maps("metadata", "ownerReferences")
-}
-
-func isEvent(id object.ID) bool {
-	return id.Kind == "Event" && (id.Group == "" || id.Group == "events.k8s.io")
 }
 
 func blocks(reference object.Map) bool { return reference.Bool("blockOwnerDeletion") }

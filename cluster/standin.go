@@ -10,10 +10,10 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
-	"github.com/kubeapply/kubeapply/cluster/internal/admission"
 	"github.com/kubeapply/kubeapply/cluster/internal/outcome"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // This file is the stand-in of [Options.ReadyWorkloads]. It makes the requests, and package outcome
@@ -76,8 +76,8 @@ func (c *controllers) standInFor(stored *record) error {
 	case kind == podKind && stored.content.Int("metadata", "deletionGracePeriodSeconds") > 0:
 		options := metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0)}
 		return c.send(stored, call{verb: inside.Delete, deleteOptions: &options, cause: stored.key}, func(r *request) (object.Map, error) { return nil, r.delete(options) })
-	case kind == claimKind && hasFinalizer(stored.content, admission.ClaimProtection) && !c.isMounted(stored.key):
-		return c.dropFinalizer(stored, admission.ClaimProtection)
+	case kind == claimKind && hasFinalizer(stored.content, wellknown.ClaimProtection) && !c.isMounted(stored.key):
+		return c.dropFinalizer(stored, wellknown.ClaimProtection)
 	default:
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/typed"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // Create stores a new object and returns it as stored. A Binding is not stored: it assigns its Pod
@@ -120,7 +121,7 @@ func (r *request) view() view {
 
 // convertForTracking gives what was converted as the server then compares it: as a Go value.
 func (r *request) convertForTracking(content map[string]any, apiVersion string) (map[string]any, *schema.Kind, error) {
-	if isEvent(r.key) && apiVersion != r.kind.GVK.GroupVersion().String() { // the server drops the other group's entries
+	if wellknown.IsEvent(r.key.GroupKind) && apiVersion != r.kind.GVK.GroupVersion().String() { // the server drops the other group's entries
 		return nil, nil, fmt.Errorf("%w: %s", fieldmanager.ErrVersionGone, apiVersion)
 	}
 	converted, kind, err := r.model.convert(content, apiVersion)

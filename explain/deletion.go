@@ -13,10 +13,7 @@ import (
 
 // This file explains the objects that go, and what goes with them.
 
-const (
-	namespaceKind  = "Namespace"
-	definitionKind = "CustomResourceDefinition.apiextensions.k8s.io"
-)
+const namespaceKind = "Namespace"
 
 // departed returns the report on an object that is no longer among the manifests.
 func (w *write) departed(kept bool, options *Options) Object {
@@ -63,7 +60,7 @@ func (w *write) otherMaker(root *field) string {
 // mayLinger reports whether a deleted object waits for more than the cluster's own controllers.
 func mayLinger(held object.Map) bool {
 	routine := []string{
-		"foregroundDeletion", "orphan", "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection",
+		"foregroundDeletion", "orphan", wellknown.ClaimProtection, wellknown.VolumeProtection,
 		"service.kubernetes.io/load-balancer-cleanup", "batch.kubernetes.io/job-tracking",
 	}
 	return !holdsOthers(held.ID()) &&
@@ -72,8 +69,7 @@ func mayLinger(held object.Map) bool {
 
 // holdsOthers reports whether deleting an object deletes others that do not name it as their owner.
 func holdsOthers(id object.ID) bool {
-	kind := id.GroupKind.String()
-	return kind == namespaceKind || kind == definitionKind
+	return wellknown.IsNamespace(id.GroupKind) || wellknown.IsDefinition(id.GroupKind)
 }
 
 func controllerOf(content object.Map) object.Map {
@@ -197,7 +193,7 @@ func (w *walker) startsAfresh(f *field) bool {
 		return false
 	}
 	if key, _ := f.step.Field(); !f.ownedBy(byAnyone) {
-		return key == "deployment.kubernetes.io/revision"
+		return key == wellknown.RevisionAnnotation
 	}
 	controllers := []string{wellknown.ControllerManager}
 	for _, part := range w.top.entries() {

@@ -11,7 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/applyset/helm"
@@ -119,7 +118,7 @@ func (h *hearing) takeHelmRecords(ctx context.Context, agents map[string]bool) (
 
 func (h *hearing) newHelmRun(ctx context.Context, start *rehearsal.Call) *helmRun {
 	name := start.Object.String("metadata", "labels", "name")
-	records := metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": name}.String()}
+	records := metav1.ListOptions{LabelSelector: helmmeta.RecordLabels(name).String()}
 	stored, _ := start.Start.Cluster(ctx, start).List(ctx, start.Kind, start.Namespace, records) // as Helm just has
 	before, unreadBefore := helm.FromRecords(name, start.Namespace, asSecrets(stored...))
 	after, unreadAfter := helm.FromRecords(name, start.Namespace, asSecrets(wrap(start.Manifest())))

@@ -207,7 +207,7 @@ func (k *kubectlApplier) withOwnRecords(ctx context.Context, p *planner, explana
 	}
 	parent, _ := w.explained(&p.Options)
 	if w.before == nil && p.known == fromDump {
-		k.newParent, k.newID = parent.Ref, w.after.String("metadata", "labels", "applyset.kubernetes.io/id")
+		k.newParent, k.newID = parent.Ref, w.after.String("metadata", "labels", wellknown.ApplySetIDLabel)
 	}
 	asApplySetRecord(&parent)
 	switch at := slices.IndexFunc(explanations, func(e *explanation) bool { return e.Ref == parent.Ref }); {

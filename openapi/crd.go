@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // WithCRDs returns a catalog that also serves the custom resources of some
@@ -28,7 +29,7 @@ func (c *Catalog) WithCRDs(crds ...*unstructured.Unstructured) (*Catalog, error)
 		if err != nil {
 			return nil, err
 		}
-		object.Map(content).FillType(runtimeschema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
+		object.Map(content).FillType(wellknown.DefinitionKind())
 		if failure := checkCRD(content); failure != nil {
 			failure.Object = object.Name(content)
 			return nil, failure

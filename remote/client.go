@@ -18,6 +18,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/internal/fetch"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // Client is an [applyset.Client] that sends each call to a real server. Make one with [New]. It is
@@ -139,7 +140,7 @@ func (c *Client) write(ctx context.Context, gvk schema.GroupVersionKind, namespa
 		return nil, err
 	}
 	written, err := send(resource)
-	if err != nil || len(dryRun) > 0 || gvk != definitionKind {
+	if err != nil || len(dryRun) > 0 || gvk != wellknown.DefinitionKind() {
 		return written, err
 	}
 	return written, c.awaitServed(ctx, written.GetName())

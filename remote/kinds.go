@@ -9,18 +9,17 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kubeapply/kubeapply/internal/conditions"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/snapshot"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
-
-var definitionKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 
 // Catalog returns the kinds that the server has now. It needs no right to list definitions: the
 // schema of a kind that is not embedded is read when it is first used, which must be while ctx lasts.
@@ -85,15 +84,15 @@ func (c *Client) route(gvk schema.GroupVersionKind) (snapshot.Resource, bool) {
 // awaitServed waits until the server has refused a definition's names, or shows its kind in discovery.
 func (c *Client) awaitServed(ctx context.Context, name string) error {
 	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		definition, err := c.Get(ctx, definitionKind, types.NamespacedName{Name: name})
+		definition, err := c.Get(ctx, wellknown.DefinitionKind(), types.NamespacedName{Name: name})
 		switch {
 		case apierrors.IsNotFound(err): // the write took its last finalizer
 			return true, nil
 		case err != nil:
 			return false, err
-		case hasCondition(definition, "NamesAccepted", "False") || definition.GetDeletionTimestamp() != nil:
+		case conditions.Of(definition.Object, "NamesAccepted").String("status") == "False" || definition.GetDeletionTimestamp() != nil:
 			return true, nil
-		case !hasCondition(definition, "Established", "True"):
+		case !conditions.Holds(definition.Object, "Established"):
 			return false, nil
 		}
 		_, err = c.discover(ctx)
@@ -109,11 +108,5 @@ func (c *Client) routesTo(spec object.Map) bool {
 	return !slices.ContainsFunc(spec.Maps("versions"), func(version object.Map) bool {
 		_, known := c.route(schema.GroupVersionKind{Group: spec.String("group"), Version: version.String("name"), Kind: spec.String("names", "kind")})
 		return known != version.Bool("served")
-	})
-}
-
-func hasCondition(definition *unstructured.Unstructured, name, status string) bool {
-	return slices.ContainsFunc(object.Map(definition.Object).Maps("status", "conditions"), func(condition object.Map) bool {
-		return condition.String("type") == name && condition.String("status") == status
 	})
 }

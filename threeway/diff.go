@@ -10,6 +10,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/patch"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -65,7 +66,7 @@ const kubectlTypes = "1.34"
 // diffWithoutOpenAPI is kubectl's second try, after the server's schema has given no patch. It goes
 // by its own Go types, and makes a JSON merge patch for the two groups that it has none for.
 func diffWithoutOpenAPI(served *schema.Kind, in patch.Inputs, options Options) (_ Patch, ok bool) {
-	if group := served.GVK.Group; group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io" {
+	if wellknown.IsExtensionGroup(served.GVK.Group) {
 		data, err := patch.Merge(in)
 		return Patch{Type: types.MergePatchType, Data: data}, err == nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/internal/argorules"
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
@@ -74,7 +75,7 @@ func phasesOf(obj object.Map) (phases []phase) {
 // deletePolicies returns when a hook is deleted, in Argo CD's spelling.
 func deletePolicies(hook object.Map) (policies []string) {
 	for own, helms := range map[string]string{"BeforeHookCreation": "before-hook-creation", "HookSucceeded": "hook-succeeded", "HookFailed": "hook-failed"} {
-		if slices.Contains(argorules.ListIn(hook, prefix+"hook-delete-policy"), own) || slices.Contains(argorules.ListIn(hook, "helm.sh/hook-delete-policy"), helms) {
+		if slices.Contains(argorules.ListIn(hook, prefix+"hook-delete-policy"), own) || slices.Contains(argorules.ListIn(hook, helmmeta.HookPolicyAnnotation), helms) {
 			policies = append(policies, own)
 		}
 	}

@@ -12,12 +12,13 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/typed"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
 // hasGoType reports whether Argo CD knows a kind from client-go. It takes any other as plain JSON.
 func hasGoType(kind *schema.Kind) bool {
-	return kind.Custom == nil && kind.GVK.Group != definitionKind().Group && kind.GVK.Group != "apiregistration.k8s.io"
+	return kind.Custom == nil && !wellknown.IsExtensionGroup(kind.GVK.Group)
 }
 
 // respelled returns obj as its Go type spells it, without gaining a field. One that does not fit stays as it is.

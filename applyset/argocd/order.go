@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/internal/argorules"
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -58,7 +59,7 @@ func (s *syncer) inOrder(all []*resource) (tasks []*task) {
 }
 
 func waveOf(obj object.Map) int {
-	for _, key := range []string{prefix + "sync-wave", "helm.sh/hook-weight"} {
+	for _, key := range []string{prefix + "sync-wave", helmmeta.HookWeightAnnotation} {
 		if wave, err := strconv.Atoi(obj.String("metadata", "annotations", key)); err == nil {
 			return wave
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/argorules"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -195,15 +196,9 @@ func wrap(content object.Map) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: content}
 }
 
-func definitionKind() schema.GroupKind {
-	return schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-}
+func isDefinition(obj object.Map) bool { return wellknown.IsDefinition(obj.ID().GroupKind) }
 
-func isDefinition(obj object.Map) bool { return obj.ID().GroupKind == definitionKind() }
-
-func isNamespace(obj object.Map) bool {
-	return obj.ID().GroupKind == schema.GroupKind{Kind: "Namespace"}
-}
+func isNamespace(obj object.Map) bool { return wellknown.IsNamespace(obj.ID().GroupKind) }
 
 // definedBy returns the kind that a CustomResourceDefinition defines.
 func definedBy(definition object.Map) schema.GroupKind {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kubeapply/kubeapply/internal/argorules"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // settings is what a sync needs of argocd-cm.
@@ -52,7 +53,7 @@ func readSettings(options Options) (*settings, error) {
 	switch status := []string{"/status"}; comparing.IgnoreResourceStatusField {
 	case "none", "off", "false":
 	case "crd":
-		s.ignored = append(s.ignored, IgnoreRule{Group: definitionKind().Group, Kind: definitionKind().Kind, JSONPointers: status})
+		s.ignored = append(s.ignored, IgnoreRule{Group: wellknown.DefinitionKind().Group, Kind: wellknown.DefinitionKind().Kind, JSONPointers: status})
 	default:
 		s.ignored = append(s.ignored, IgnoreRule{Group: "*", Kind: "*", JSONPointers: status})
 	}

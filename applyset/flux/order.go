@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // stage is a group of objects that all pass their dry runs before any is applied.
@@ -20,7 +22,7 @@ const (
 
 func (o Options) stageOf(kind schema.GroupKind) stage {
 	switch {
-	case isDefinition(kind), kind.String() == "Namespace", kind.String() == "ClusterRole.rbac.authorization.k8s.io":
+	case wellknown.IsDefinition(kind), wellknown.IsNamespace(kind), kind.String() == "ClusterRole.rbac.authorization.k8s.io":
 		return definitions
 	case strings.HasSuffix(kind.Kind, "Class"):
 		return classes
@@ -29,10 +31,6 @@ func (o Options) stageOf(kind schema.GroupKind) stage {
 	default:
 		return resources
 	}
-}
-
-func isDefinition(kind schema.GroupKind) bool {
-	return kind == schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 }
 
 // kindOrder has "" in the place of all other kinds. A kind's group does not count.

@@ -18,6 +18,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
 	"github.com/kubeapply/kubeapply/internal/typed"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // prepare makes a task of each object that has a name, in the order in which they are applied.
@@ -82,7 +83,7 @@ func (r *run) mark(content object.Map) {
 func (r *run) normalize(ctx context.Context, t *task) {
 	switch kind := t.GVK.GroupKind(); {
 	case kind.Group == "rbac.authorization.k8s.io" && (kind.Kind == "Role" || kind.Kind == "ClusterRole"):
-	case isDefinition(kind):
+	case wellknown.IsDefinition(kind):
 		dropUnusableCABundle(t.sent())
 	default:
 		r.passThroughGoType(ctx, t)

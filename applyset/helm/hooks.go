@@ -14,8 +14,6 @@ import (
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
-const hookWeightAnnotation = "helm.sh/hook-weight"
-
 // An event is a moment at which Helm runs hooks.
 type event string
 
@@ -64,7 +62,7 @@ func readHook(entry manifest.Object) hook {
 	if name := object.Map(entry.Object).Get("metadata", "name"); name != nil {
 		h.name = fmt.Sprint(name)
 	}
-	text, _ := annotation(entry, hookWeightAnnotation)
+	text, _ := annotation(entry, helmmeta.HookWeightAnnotation)
 	if weight, err := strconv.Atoi(text); err == nil {
 		h.weight = weight
 	}

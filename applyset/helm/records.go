@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
 	"github.com/kubeapply/kubeapply/internal/display"
@@ -41,8 +42,8 @@ func FromRecords(name, namespace string, objects []*unstructured.Unstructured) (
 		if obj == nil || !release.isRecord(obj) {
 			continue
 		}
-		labels := obj.GetLabels()
-		number, err := strconv.Atoi(labels["version"])
+		own := obj.GetLabels()
+		number, err := strconv.Atoi(own["version"])
 		if err != nil || release.index(number) >= 0 {
 			continue
 		}
@@ -50,7 +51,7 @@ func FromRecords(name, namespace string, objects []*unstructured.Unstructured) (
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: the record of revision %d cannot be read: %w", display.Text(object.Name(obj.Object)), number, err))
 		}
-		revision.Number, revision.Status = number, Status(display.Text(labels["status"]))
+		revision.Number, revision.Status = number, Status(display.Text(own["status"]))
 		release.History = append(release.History, revision)
 	}
 	slices.SortFunc(release.History, func(a, b Revision) int { return cmp.Compare(a.Number, b.Number) })
@@ -60,7 +61,7 @@ func FromRecords(name, namespace string, objects []*unstructured.Unstructured) (
 func (r *Release) isRecord(obj *unstructured.Unstructured) bool {
 	content := object.Map(obj.Object)
 	return content.String("type") == helmmeta.RecordType && obj.GetKind() == "Secret" && obj.GetNamespace() == r.namespace() &&
-		content.String("metadata", "labels", "owner") == "helm" && content.String("metadata", "labels", "name") == r.Name
+		labels.SelectorFromValidatedSet(helmmeta.RecordLabels(r.Name)).Matches(labels.Set(content.StringMap("metadata", "labels")))
 }
 
 // record is what a plan needs of Helm's record of a revision. The rest is the chart and its values.
@@ -111,11 +112,12 @@ func (x *run) addRevision(ctx context.Context, revision Revision, status Status,
 
 // recordOf returns a revision's Secret, without the chart and the times that a real one has.
 func (r *Release) recordOf(revision Revision) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: map[string]any{
+	record := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": "Secret", "type": helmmeta.RecordType, "data": map[string]any{"release": ""},
 		"metadata": map[string]any{
 			"name": fmt.Sprintf("%s%s.v%d", helmmeta.RecordPrefix, r.Name, revision.Number), "namespace": r.namespace(),
-			"labels": map[string]any{"owner": "helm", "name": r.Name, "status": string(revision.Status), "version": strconv.Itoa(revision.Number)},
 		},
 	}}
+	record.SetLabels(labels.Merge(helmmeta.RecordLabels(r.Name), labels.Set{"status": string(revision.Status), "version": strconv.Itoa(revision.Number)}))
+	return record
 }

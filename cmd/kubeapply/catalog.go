@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kubeapply/kubeapply/applyset/manifest"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
@@ -81,8 +82,7 @@ func (f *catalogFlags) builtin(in *input) (*openapi.Catalog, error) {
 
 func definitionsIn(set *manifest.Set) []*unstructured.Unstructured {
 	return slices.DeleteFunc(set.Unstructured(), func(obj *unstructured.Unstructured) bool {
-		gvk := obj.GroupVersionKind()
-		return gvk.Group != "apiextensions.k8s.io" || gvk.Kind != "CustomResourceDefinition"
+		return !wellknown.IsDefinition(obj.GroupVersionKind().GroupKind())
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubeapply/kubeapply/internal/helmmeta"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
@@ -58,10 +59,10 @@ func IsPublic(name string, inMetadata bool) bool {
 // Tools keep copies and digests of a Secret in others, in any format.
 func IsPublicAnnotation(key string) bool {
 	return slices.Contains([]string{
-		"meta.helm.sh/release-name", "meta.helm.sh/release-namespace", "helm.sh/resource-policy",
-		wellknown.HelmHookAnnotation, "helm.sh/hook-weight", "helm.sh/hook-delete-policy",
+		helmmeta.ReleaseNameAnnotation, helmmeta.ReleaseNamespaceAnnotation, helmmeta.PolicyAnnotation,
+		wellknown.HelmHookAnnotation, helmmeta.HookWeightAnnotation, helmmeta.HookPolicyAnnotation,
 		"kubernetes.io/service-account.name", "kubernetes.io/service-account.uid",
-		"applyset.kubernetes.io/tooling", "applyset.kubernetes.io/contains-group-kinds", "applyset.kubernetes.io/additional-namespaces",
+		wellknown.ToolingAnnotation, wellknown.ApplySetKindsAnnotation, wellknown.ApplySetNamespacesAnnotation,
 	}, key)
 }
 

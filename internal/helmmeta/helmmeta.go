@@ -4,6 +4,8 @@ package helmmeta
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -13,6 +15,7 @@ const (
 	ReleaseNamespaceAnnotation = "meta.helm.sh/release-namespace"
 	PolicyAnnotation           = "helm.sh/resource-policy"
 	HookPolicyAnnotation       = "helm.sh/hook-delete-policy"
+	HookWeightAnnotation       = "helm.sh/hook-weight"
 )
 
 // AfterSuccess is the policy of a hook that Helm deletes once it has succeeded.
@@ -23,6 +26,9 @@ const (
 	RecordType   = "helm.sh/release.v1"
 	RecordPrefix = "sh.helm.release.v1."
 )
+
+// RecordLabels are those that all records of a release have.
+func RecordLabels(release string) labels.Set { return labels.Set{"owner": "helm", "name": release} }
 
 // AwaitedHook is the warning about a hook of which [IsAwaited] holds.
 const AwaitedHook = "is a hook that Helm waits for, and is taken to succeed: what it does when it runs is not shown"

@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // ID identifies an object, whatever its API version. Namespace is empty for a cluster-scoped one.
@@ -42,7 +44,7 @@ func (id ID) Key() types.NamespacedName {
 // Stored returns the identity under which a server keeps the object. It differs only for an Event
 // of events.k8s.io, which is the core group's Event of that name.
 func (id ID) Stored() ID {
-	if id.Kind == "Event" && id.Group == "events.k8s.io" {
+	if wellknown.IsEvent(id.GroupKind) {
 		id.Group = ""
 	}
 	return id

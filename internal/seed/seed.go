@@ -66,7 +66,7 @@ func define(ctx context.Context, c *cluster.Cluster, set *manifest.Set) error {
 	}
 	found := false
 	for _, obj := range set.Objects {
-		if gvk := obj.GroupVersionKind(); gvk.Group != "apiextensions.k8s.io" || gvk.Kind != "CustomResourceDefinition" {
+		if !wellknown.IsDefinition(obj.GroupVersionKind().GroupKind()) {
 			continue
 		}
 		found = true

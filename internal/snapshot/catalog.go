@@ -12,10 +12,11 @@ import (
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 	"github.com/kubeapply/kubeapply/openapi"
 )
 
-var definitionKind = runtimeschema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+var definitionKind = wellknown.DefinitionKind().GroupKind()
 
 // Catalog returns every kind that the cluster serves. The schema of one that is not embedded is read
 // when it is first used: from its definition, or else from the cluster's OpenAPI.

@@ -14,6 +14,7 @@ import (
 	"github.com/kubeapply/kubeapply/internal/inorder"
 	"github.com/kubeapply/kubeapply/internal/inside"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // This file finds what a deletion takes along. No API tells that, so every kind is listed.
@@ -77,7 +78,7 @@ func (s *Snapshot) search(name string, query Query, take func(Resource, []*unstr
 	var resources []Resource
 	for kind := range s.resources {
 		// Events have no owners that count, and nobody misses them.
-		if r := s.resourceOf(kind); r.takes("list") && r.takes("delete") && (r.Namespaced || query.Namespace == "") && !isEvent(r) {
+		if r := s.resourceOf(kind); r.takes("list") && r.takes("delete") && (r.Namespaced || query.Namespace == "") && !wellknown.IsEvent(r.GVK().GroupKind()) {
 			resources = append(resources, r)
 		}
 	}
@@ -107,8 +108,4 @@ func (s *Snapshot) search(name string, query Query, take func(Resource, []*unstr
 		}
 	}
 	return unread
-}
-
-func isEvent(r Resource) bool {
-	return r.Kind == "Event" && (r.GVK().Group == "" || r.GVK().Group == "events.k8s.io")
 }

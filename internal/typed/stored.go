@@ -3,6 +3,7 @@ package typed
 import (
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/schema"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 // Stored returns decoded content as it is after being written to etcd and read again. Protobuf does
@@ -14,7 +15,7 @@ func Stored(kind *schema.Kind, content map[string]any) map[string]any {
 	switch group := kind.GVK.Group; {
 	case kind.Custom != nil:
 		return object.CopyMap(content)
-	case group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io": // stored as JSON
+	case wellknown.IsExtensionGroup(group): // stored as JSON
 		if again, unknown, err := Decode(kind, content); err == nil && len(unknown) == 0 {
 			return again
 		}

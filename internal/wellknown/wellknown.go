@@ -9,6 +9,21 @@ const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
 // ToolingAnnotation names the tool, and its version, that manages an ApplySet.
 const ToolingAnnotation = "applyset.kubernetes.io/tooling"
 
+// The annotations in which an ApplySet's parent says where its members are.
+const (
+	ApplySetKindsAnnotation      = "applyset.kubernetes.io/contains-group-kinds"
+	ApplySetNamespacesAnnotation = "applyset.kubernetes.io/additional-namespaces"
+)
+
+// RevisionAnnotation numbers the templates of a Deployment, on it and on its ReplicaSets.
+const RevisionAnnotation = "deployment.kubernetes.io/revision"
+
+// The finalizers that keep a deleted claim, and a deleted volume, while it is in use.
+const (
+	ClaimProtection  = "kubernetes.io/pvc-protection"
+	VolumeProtection = "kubernetes.io/pv-protection"
+)
+
 // HelmHookAnnotation makes a document of a chart a hook, and lists the events at which it runs.
 const HelmHookAnnotation = "helm.sh/hook"
 

@@ -4,10 +4,9 @@ import (
 	"slices"
 
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
-)
 
-// ClaimProtection is the finalizer that keeps a deleted claim while a Pod uses it.
-const ClaimProtection = "kubernetes.io/pvc-protection"
+	"github.com/kubeapply/kubeapply/internal/wellknown"
+)
 
 // protectStorage adds the finalizer that holds a storage object for as long as it is in use.
 func protectStorage(r *Request) error {
@@ -17,9 +16,9 @@ func protectStorage(r *Request) error {
 	var finalizer string
 	switch r.ID.GroupKind {
 	case claimKind.GroupKind():
-		finalizer = ClaimProtection
+		finalizer = wellknown.ClaimProtection
 	case runtimeschema.GroupKind{Kind: "PersistentVolume"}:
-		finalizer = "kubernetes.io/pv-protection"
+		finalizer = wellknown.VolumeProtection
 	case runtimeschema.GroupKind{Group: storageClassKind.Group, Kind: "VolumeAttributesClass"}:
 		finalizer = "kubernetes.io/vac-protection"
 	default:

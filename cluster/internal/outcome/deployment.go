@@ -9,14 +9,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kubeapply/kubeapply/cluster/internal/conditions"
+	"github.com/kubeapply/kubeapply/internal/conditions"
 	"github.com/kubeapply/kubeapply/internal/object"
 	"github.com/kubeapply/kubeapply/internal/wellknown"
 )
 
 const (
-	hashLabel          = "pod-template-hash"
-	revisionAnnotation = "deployment.kubernetes.io/revision"
+	hashLabel = "pod-template-hash"
 )
 
 // Rollout is what becomes of a Deployment and its ReplicaSets. Helm 3 waits for the set that has the
@@ -85,7 +84,7 @@ func ownedBy(deployment, fresh object.Map, sets []object.Map) (owned []object.Ma
 }
 
 func revisionOf(obj object.Map) int {
-	revision, _ := strconv.Atoi(obj.String("metadata", "annotations", revisionAnnotation)) // none counts as 0
+	revision, _ := strconv.Atoi(obj.String("metadata", "annotations", wellknown.RevisionAnnotation)) // none counts as 0
 	return revision
 }
 
@@ -132,14 +131,14 @@ func promote(set, deployment object.Map, older []object.Map) string {
 			annotations[name] = value
 		}
 	}
-	annotations[revisionAnnotation] = strconv.Itoa(revision)
+	annotations[wellknown.RevisionAnnotation] = strconv.Itoa(revision)
 	return strconv.Itoa(revision)
 }
 
 // Finish gives the Deployment its status and its revision, in place.
 func (r Rollout) Finish(deployment object.Map, now time.Time) {
 	if r.revision != "" {
-		deployment.Ensure("metadata", "annotations")[revisionAnnotation] = r.revision
+		deployment.Ensure("metadata", "annotations")[wellknown.RevisionAnnotation] = r.revision
 	}
 	observe(deployment)
 	count(deployment, r.replicas, "replicas", "readyReplicas", "availableReplicas")

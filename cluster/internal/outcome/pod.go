@@ -3,7 +3,7 @@ package outcome
 import (
 	"time"
 
-	"github.com/kubeapply/kubeapply/cluster/internal/conditions"
+	"github.com/kubeapply/kubeapply/internal/conditions"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
