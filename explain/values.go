@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"maps"
 
@@ -152,17 +151,11 @@ func foldStringData(manifest object.Map) map[string]any {
 	if _, found := manifest["stringData"]; !found || !display.IsSecret(manifest.String("apiVersion"), manifest.String("kind")) {
 		return manifest
 	}
-	folded, data := maps.Clone(manifest), map[string]any{}
-	maps.Copy(data, manifest.Map("data"))
-	for key, value := range manifest.Map("stringData") {
-		if text, ok := value.(string); ok {
-			value = base64.StdEncoding.EncodeToString([]byte(text))
-		}
-		data[key] = value
+	folded := maps.Clone(manifest)
+	if len(folded.Map("stringData")) > 0 {
+		folded.Detach("data")
 	}
-	if delete(folded, "stringData"); len(data) > 0 {
-		folded["data"] = data
-	}
+	object.FoldStringData(folded)
 	return folded
 }
 

@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"context"
-	"encoding/base64"
 	"slices"
 	"strings"
 
@@ -65,13 +64,7 @@ func (s *syncer) normalize(kind *schema.Kind, obj object.Map) {
 	obj.Remove("metadata", "creationTimestamp")
 	switch gvk := kind.GVK; {
 	case display.IsSecret(gvk.GroupVersion().String(), gvk.Kind):
-		for key, entry := range obj.Map("stringData") {
-			if text, isText := entry.(string); isText {
-				entry = base64.StdEncoding.EncodeToString([]byte(text))
-			}
-			obj.Ensure("data")[key] = entry
-		}
-		delete(obj, "stringData")
+		object.FoldStringData(obj)
 		for key, entry := range obj.Map("data") {
 			if entry == nil {
 				obj.Map("data")[key] = ""

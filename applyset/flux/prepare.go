@@ -112,7 +112,7 @@ func (r *run) passThroughGoType(ctx context.Context, t *task) {
 	dropUnsetCreationTimes(content)
 	switch t.Sent.Object = content; t.GVK.GroupKind().String() {
 	case "Secret":
-		encodeStringData(content)
+		object.FoldStringData(content)
 	case "Service":
 		defaultProtocols(t.sent().Map("spec"))
 	case "Pod":
@@ -149,13 +149,6 @@ func defaultProtocols(withPorts ...object.Map) {
 			}
 		}
 	}
-}
-
-func encodeStringData(secret object.Map) {
-	for key, text := range secret.StringMap("stringData") {
-		secret.Ensure("data")[key] = base64.StdEncoding.EncodeToString([]byte(text))
-	}
-	secret.Remove("stringData")
 }
 
 // dropUnusableCABundle takes out the placeholder that a definition has until something injects a certificate.

@@ -20,18 +20,10 @@ func configData() group {
 	return group{
 		kinds: map[runtimeschema.GroupKind]*Kind{
 			{Kind: "ConfigMap"}: {Validate: validateConfigMap},
-			{Kind: "Secret"}:    {Decoded: foldStringData, Validate: validateSecret},
+			{Kind: "Secret"}:    {Decoded: object.FoldStringData, Validate: validateSecret},
 		},
 		staticDefaults: map[string]fields{"core.v1.Secret": {"type": "Opaque"}},
 	}
-}
-
-func foldStringData(secret object.Map) {
-	for key, value := range secret.Map("stringData") {
-		text, _ := value.(string)
-		secret.Ensure("data")[key] = base64.StdEncoding.EncodeToString([]byte(text))
-	}
-	delete(secret, "stringData")
 }
 
 func validateConfigMap(w *Write, obj node) {
