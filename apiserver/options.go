@@ -32,8 +32,9 @@ type Options struct {
 	// those of envtest's WebhookInstallOptions are. No other address is ever dialled. A write that
 	// matches a webhook that is not called gets a warning.
 	CallWebhooks bool
-	// Cluster is served in place of a new one, for a test that needs its own hooks or clock. It gets
-	// what CRDPaths and DumpPaths hold, and nothing else. Release, Stock and ReadyWorkloads must then be zero.
+	// Cluster is served in place of a new one, for a test that needs its own hooks or clock. What
+	// CRDPaths and DumpPaths hold is added to it. What a new server makes for itself, such as the Service
+	// kubernetes, is not. Release, Stock and ReadyWorkloads must then be zero.
 	Cluster *cluster.Cluster
 }
 

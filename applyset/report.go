@@ -31,9 +31,9 @@ type Result struct {
 	Output string
 	// Err is set when Action is Failed.
 	Err error
-	// Hook is the event, such as "pre-upgrade", at which Helm ran the object as a hook. It is empty for
-	// any other object. A hook has one result each time that it runs. Its Action is Replaced if Helm
-	// deleted an earlier one first, and its After is nil if Helm deleted it once it had succeeded.
+	// Hook is when the tool ran the object as a hook: Helm's event, such as "pre-upgrade", or Argo CD's
+	// phase. It is empty for any other object. A hook has one result each time that it runs. Its Action is
+	// Replaced if the tool deleted an earlier one first, and its After is nil if the tool deleted it afterwards.
 	Hook string
 
 	// Manifest is the set's own entry, not a copy. It is zero for an object that was pruned.

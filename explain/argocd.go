@@ -22,9 +22,11 @@ import (
 type ArgoCD struct {
 	// Options need the Application's name.
 	Options argocd.Options
-	// FromLive has [Plan] take the other options from that Application and from argocd-cm, which must
-	// be among the live objects. The name may then be NAMESPACE/NAME. The sync is the automated one,
-	// if there is one, unless Options.Prune asks for a manual sync that prunes.
+	// FromLive has a plan take the other options from that Application, which must be among the live
+	// objects. Argo CD's settings are taken from argocd-cm, and are [Unchecked] if that is not there too.
+	//
+	// Options.Name may then be NAMESPACE/NAME. The sync is the automated one, if there is one, unless
+	// Options.Prune asks for a manual sync that prunes.
 	FromLive bool
 }
 

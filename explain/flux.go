@@ -24,7 +24,7 @@ import (
 type Flux struct {
 	// Options need the Kustomization's namespace and name.
 	Options flux.Options
-	// FromLive has [Plan] take the other options from that Kustomization, which must be among the live
+	// FromLive has a plan take the other options from that Kustomization, which must be among the live
 	// objects. The controller's flags are taken from its Deployment in flux-system, if that is there too.
 	FromLive bool
 }

@@ -24,7 +24,7 @@ import (
 // Options say how the manifests are applied, and how much is explained. The zero value is a plain
 // kubectl apply, with remedies.
 type Options struct {
-	// Kubectl holds the flags of kubectl apply.
+	// Kubectl holds the flags of kubectl apply. No other tool reads them.
 	Kubectl applyset.Options
 	// Helm, if set, has Helm apply the manifests instead.
 	Helm *Helm

@@ -58,7 +58,7 @@ type IgnoreRule struct {
 	ManagedFieldsManagers []string `json:"managedFieldsManagers,omitempty"`
 }
 
-// Resource names an object.
+// Resource names an object of the Application.
 type Resource struct {
 	GVK schema.GroupVersionKind
 	Key types.NamespacedName
