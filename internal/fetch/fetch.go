@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
@@ -41,7 +42,7 @@ func New(config *rest.Config) (*Reader, error) {
 	r := &Reader{config: dynamic.ConfigFor(Unthrottled(config))}
 	r.config.ContentType, r.config.AcceptContentTypes = "application/json", "application/json"
 	r.config.WarningHandlerWithContext = rest.NoWarnings{}
-	r.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return onlyGet{next} })
+	r.config.Wrap(func(next http.RoundTripper) http.RoundTripper { return onlyGet{impatient{next, answerTimeout}} })
 	var err error
 	if r.http, err = rest.HTTPClientFor(r.config); err == nil {
 		r.rest, err = rest.UnversionedRESTClientForConfigAndClient(r.config, r.http)
@@ -75,6 +76,25 @@ func (t onlyGet) RoundTrip(request *http.Request) (*http.Response, error) {
 		_ = request.Body.Close() // a transport must, and the refusal matters more
 	}
 	return nil, errNotGet
+}
+
+// answerTimeout is longer than the minute after which a server gives up by itself.
+const answerTimeout = 70 * time.Second
+
+// impatient limits the wait for an answer to begin. A config's Timeout would also count a login, and a long list.
+type impatient struct {
+	next  http.RoundTripper
+	limit time.Duration
+}
+
+func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(request.Context())
+	timer := time.AfterFunc(t.limit, cancel)
+	response, err := t.next.RoundTrip(request.WithContext(ctx))
+	if !timer.Stop() && err != nil {
+		err = fmt.Errorf("it took the connection, and gave no answer in %s", t.limit)
+	}
+	return response, err
 }
 
 // failure names the cause of a failed request in one line.

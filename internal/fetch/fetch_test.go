@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/rest"
 )
@@ -25,5 +27,18 @@ func TestNothingButGetLeavesTheTransport(t *testing.T) {
 	}
 	if server.Close(); !slices.Equal(arrived, []string{http.MethodGet}) {
 		t.Errorf("the server got %q", arrived)
+	}
+}
+
+func TestAServerThatNeverAnswersIsGivenUp(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer server.Close()
+	reader, err := New(&rest.Config{Host: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.http = &http.Client{Transport: impatient{http.DefaultTransport, time.Millisecond}}
+	if _, err := reader.Overview(t.Context()); err == nil || !strings.Contains(err.Error(), server.URL+": it took the connection, and gave no answer") {
+		t.Errorf("got %v", err)
 	}
 }
