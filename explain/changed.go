@@ -19,6 +19,9 @@ func (w *walker) disputed(f *field, s scope, rivals []string) verdict {
 	} else {
 		v.cause, v.reason = Forced, "it is taken from "+names+" by force"
 	}
+	if w.refused && w.secret && f.under("stringData") {
+		v.reason = names + " applied this key too; stringData is never stored, so that conflicts even if the values are the same"
+	}
 	if w.sameByForce(f) {
 		v.reason = "it is owned by " + names + ", and the manifest differs only in defaults or spelling, which still counts"
 		v.surprising, v.harmless = w.refused, true

@@ -225,3 +225,19 @@ func TestAMaskedValueThatChangesIsNeverSaidToStay(t *testing.T) {
 		}
 	}
 }
+
+func TestAConflictOverStringDataSaysNothingFalseOfTheValue(t *testing.T) {
+	live := writeFile(t, filepath.Join(t.TempDir(), "live.yaml"), `
+apiVersion: v1
+kind: Secret
+metadata:
+  name: token
+  managedFields: [{manager: vault, operation: Apply, apiVersion: v1, fieldsType: FieldsV1, fieldsV1: {"f:stringData": {"f:password": {}}}}]
+data: {password: `+encoded("hunter2")+"}")
+	for flags, want := range map[string]string{"": "even if the values are the same", "--force-conflicts": "forced .stringData.password (STDIN"} {
+		_, stdout, stderr := invoke(t, "plan -f - --server-side --live "+live+" "+flags, token)
+		if !strings.Contains(stdout, want) || strings.Contains(stdout, "(none)") || strings.Contains(stdout, "gone") {
+			t.Errorf("%s: want %q:\n%s%s", flags, want, stdout, stderr)
+		}
+	}
+}

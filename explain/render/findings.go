@@ -91,7 +91,7 @@ func (p *page) outcome(group []explain.Finding, remedy int) string {
 	switch one := len(group) == 1 && !isLong(after); {
 	case group[0].Remedies[remedy].Action == explain.Rename:
 		return "the new object is accepted"
-	case group[0].Cause == explain.Refusal && (group[0].Path == wholeObject || after == nil && group[0].Before == nil && group[0].Manifest == nil):
+	case isNeverStored(group[0]), group[0].Cause == explain.Refusal && (group[0].Path == wholeObject || after == nil && group[0].Before == nil && group[0].Manifest == nil):
 		return "it is accepted"
 	case all(func(explain.Finding) json.RawMessage { return nil }):
 		return "it is then gone"

@@ -109,10 +109,19 @@ func keysOf(path string) []string {
 	return strings.Split(strings.TrimSuffix(path[strings.LastIndexByte(path, '[')+1:], "]"), ",")
 }
 
+// isNeverStored holds for a dispute over a Secret's stringData, which has owners and no value.
+func isNeverStored(f explain.Finding) bool {
+	return (f.Cause == explain.Conflict || f.Cause == explain.Forced) && f.Object.Kind == "Secret" && strings.HasPrefix(f.Path, ".stringData") && f.Before == nil
+}
+
 // sides names the two values that a line compares. The zero value is before and after.
 type sides struct{ from, to string }
 
 func (p *page) values(depth int, cause string, f explain.Finding, where string) {
+	if isNeverStored(f) {
+		p.add(depth, cause, p.code(f.Path), where)
+		return
+	}
 	from, to, names := f.Before, f.After, sides{}
 	switch f.Cause {
 	case explain.Conflict, explain.Refusal:
