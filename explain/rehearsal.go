@@ -70,6 +70,8 @@ func (r *rehearser) sortOut(seen *witness) {
 		case errors.As(call.Err, &unread):
 			if call.Writes() {
 				r.failures = append(r.failures, fmt.Errorf("the tool writes %s, and %s", call.ID(), unread.Error()))
+			} else if r.trace.Failure != nil {
+				r.doubt("", "the tool may have failed only because the copy refused it a read: "+unread.Error())
 			}
 		case call.DryRun:
 			dryRuns++

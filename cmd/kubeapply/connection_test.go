@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -52,5 +53,15 @@ func TestAKubeconfigFromAPipeServesBothContexts(t *testing.T) {
 	line := fmt.Sprintf("%s --kubeconfig /dev/fd/%d --destination-context edge", planFlux, reader.Fd())
 	if code, stdout, stderr := invoke(t, line, ""); code != exitChanged || !strings.Contains(stdout, "forced .spec.replicas") {
 		t.Errorf("exit %d:\n%s%s", code, stdout, stderr)
+	}
+}
+
+func TestARehearsalTellsOfAReadThatItRefused(t *testing.T) {
+	saved := filepath.Join(t.TempDir(), "saved.json")
+	invoke(t, "plan -f - --save-live "+saved+" --kubeconfig "+kubeconfigOf(t, map[string]string{"hub": fileText(t, "testdata/live.yaml")}), settings)
+	var out strings.Builder
+	run(t.Context(), append([]string{"rehearse", "--live", saved, "--"}, asTool("GET "+webPath)...), strings.NewReader(""), &out, io.Discard)
+	if !strings.Contains(out.String(), "failed only because the copy refused it a read: cannot get deployments.apps") {
+		t.Error(out.String())
 	}
 }
