@@ -227,3 +227,13 @@ func TestNothingIsWrittenForBadInput(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureOverAnObjectOfNoManifestNamesTheInventory(t *testing.T) {
+	options := apps()
+	options.Inventory = []flux.Resource{{GVK: schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Gone"}}}
+	options.Inventory[0].Key.Name = "old"
+	_, err := flux.Reconcile(t.Context(), cluster.New(cluster.Options{}), read(t, configMap("a", "")), options)
+	if err == nil || !strings.Contains(err.Error(), "it is in the inventory and not among the manifests") {
+		t.Errorf("got %v", err)
+	}
+}

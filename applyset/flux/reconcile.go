@@ -156,6 +156,8 @@ func (r *run) fail(t *task, cause error) error {
 	}
 	var hint string
 	switch {
+	case t.Manifest.Unstructured == nil && t.Before == nil:
+		hint = "it is in the inventory and not among the manifests, so Flux tries to prune it"
 	case advice.Status(cause) == nil:
 	case errors.Is(cause, errNoNamespace):
 		hint = errNoNamespace.Error()
