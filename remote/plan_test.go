@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/explain"
@@ -177,6 +178,33 @@ func TestPruningThatCannotBeSeenWhole(t *testing.T) {
 	l.forbid("secrets")
 	if _, err := l.try(set, configMap("stays", "a")); err == nil || !strings.Contains(err.Error(), "right to get secrets") {
 		t.Errorf("without the parent: %v", err)
+	}
+}
+
+func TestAnUnavailableAPIIsNotPassedOver(t *testing.T) {
+	l, set := newLab(t), applyset.Options{Namespace: "default", ApplySet: "app"}
+	l.apply(set, configMap("stays", "a"), configMap("goes", "a"))
+	l.on(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path != "/apis" {
+			return false
+		}
+		w.Header().Set("Content-Type", discovery.AcceptV2)
+		fmt.Fprint(w, `{"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList",
+			"items": [{"metadata": {"name": "example.com"}, "versions": [{"version": "v1", "freshness": "Stale"}]}]}`)
+		return true
+	})
+	if got := summary(l.plan(configMap("stays", "a"))); strings.Contains(got, "unchecked") {
+		t.Errorf("a plan that deletes nothing: %s", got)
+	}
+	report, err := l.try(set, configMap("stays", "a"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := summary(report); !strings.HasSuffix(got, "goes deleted, unchecked dependents") || !strings.Contains(report.Unchecked[0].Reason, "example.com/v1 is unavailable") {
+		t.Errorf("a plan that deletes: %s, %v", got, report.Unchecked)
+	}
+	if _, err := l.try(applyset.Options{}, widget(1)); err == nil || !strings.Contains(err.Error(), "example.com/v1 is unavailable") {
+		t.Errorf("a plan of one of its objects: %v", err)
 	}
 }
 

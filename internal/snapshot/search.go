@@ -3,7 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -84,6 +83,9 @@ func (s *Snapshot) search(name string, query Query, take func(Resource, []*unstr
 	}
 	var mu sync.Mutex
 	missed := map[string]error{}
+	for _, version := range s.overview.Unavailable { // nothing tells which kinds it has
+		missed["the kinds of "+version] = errUnavailable(version)
+	}
 	inorder.Spread(atOnce, len(resources), func(i int) {
 		listed, err := s.server.List(resources[i], query)
 		mu.Lock()
@@ -102,10 +104,16 @@ func (s *Snapshot) search(name string, query Query, take func(Resource, []*unstr
 		return nil
 	}
 	unread := &inside.Unread{Verb: "list", Resources: slices.Sorted(maps.Keys(missed)), Namespace: query.Namespace, Search: name}
+	var someForbidden bool
 	for _, resource := range unread.Resources {
-		if err := missed[resource]; !apierrors.IsForbidden(err) {
-			unread.Problem = fmt.Sprintf("not all are forbidden; %v", err)
+		if err := missed[resource]; apierrors.IsForbidden(err) {
+			someForbidden = true
+		} else {
+			unread.Problem = err.Error()
 		}
+	}
+	if someForbidden && unread.Problem != "" {
+		unread.Problem = "the user lacks the right to some; " + unread.Problem
 	}
 	return unread
 }

@@ -109,9 +109,13 @@ func (s *Snapshot) KubectlFlags() (flags []string) {
 // CheckAvailable fails for an API version of which it is not known what it serves.
 func (s *Snapshot) CheckAvailable(version runtimeschema.GroupVersion) error {
 	if slices.Contains(s.overview.Unavailable, version.String()) {
-		return fmt.Errorf("the cluster's API %s is unavailable, so its objects cannot be read; see kubectl get apiservices", version)
+		return errUnavailable(version.String())
 	}
 	return nil
+}
+
+func errUnavailable(apiVersion string) error {
+	return fmt.Errorf("the cluster's API %s is unavailable, so its objects cannot be read (see kubectl get apiservices)", apiVersion)
 }
 
 // Resource returns a kind at a version, if that is served.
