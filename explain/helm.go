@@ -40,10 +40,10 @@ type HelmAction string
 
 // The Helm commands. A rollback and an uninstall need no manifests.
 const (
-	HelmInstall   HelmAction = "install"
-	HelmUpgrade   HelmAction = "upgrade"
-	HelmRollback  HelmAction = "rollback"
-	HelmUninstall HelmAction = "uninstall"
+	HelmInstall   = HelmAction(helm.Install)
+	HelmUpgrade   = HelmAction(helm.Upgrade)
+	HelmRollback  = HelmAction(helm.Rollback)
+	HelmUninstall = HelmAction(helm.Uninstall)
 )
 
 // helmApplier is the adapter for Helm.

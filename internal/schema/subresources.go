@@ -45,13 +45,3 @@ func (k *Kind) Subresource(name string) (Subresource, bool) {
 		return Subresource{}, false
 	}
 }
-
-// ServedSubresources returns those that [Kind.Subresource] finds, sorted by name.
-func (k *Kind) ServedSubresources() (served []Subresource) {
-	for _, name := range k.Subresources {
-		if subresource, found := k.Subresource(name); found {
-			served = append(served, subresource)
-		}
-	}
-	return served
-}
