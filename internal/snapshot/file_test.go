@@ -16,7 +16,7 @@ import (
 )
 
 // The sample is frozen: every later release must read it. It was saved from a real server by a user of
-// one namespace, and then cut to a few API groups and given a part of the kind Elsewhere.
+// one namespace, and then cut to a few API groups and given the keys of the format that it lacked.
 func sample(t *testing.T, name string, replacements ...string) string {
 	t.Helper()
 	text, err := os.ReadFile("testdata/" + name)
@@ -55,7 +55,7 @@ func TestTheFrozenSampleGivesItsPlan(t *testing.T) {
 	}
 	want := []string{
 		"Widget shop/one configured", "ConfigMap shop/absent created", "Pod shop/lost refused",
-		"get:customresourcedefinitions", "list:mutatingwebhookconfigurations", "list:priorityclasses",
+		"get:customresourcedefinitions", "get:secrets", "list:mutatingwebhookconfigurations", "list:priorityclasses",
 		"list:validatingadmissionpolicybindings", "list:validatingwebhookconfigurations",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
