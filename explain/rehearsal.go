@@ -189,7 +189,7 @@ func patchAsSecret(call *rehearsal.Call) object.Map {
 		var values []any
 		for _, operation := range operations {
 			// The words of managedFields, such as Apply, would be masked in all that is said of the Secret.
-			if operation := object.AsMap(operation); !strings.HasPrefix(object.Map(operation).String("path"), "/metadata/managedFields") {
+			if operation := object.AsMap(operation); !strings.HasPrefix(operation.String("path"), "/metadata/managedFields") {
 				values = append(values, operation["value"])
 			}
 		}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/kubeapply/kubeapply/internal/conditions"
 	"github.com/kubeapply/kubeapply/internal/object"
 )
 
@@ -102,9 +103,7 @@ func (w *workload) pods() int64 {
 }
 
 func (w *workload) hasFinished() bool {
-	return slices.ContainsFunc(w.content.Maps("status", "conditions"), func(condition object.Map) bool {
-		return condition.String("status") == "True" && slices.Contains([]string{"Complete", "Failed"}, condition.String("type"))
-	})
+	return conditions.Holds(w.content, "Complete") || conditions.Holds(w.content, "Failed")
 }
 
 // replacesPods reports whether the controller replaces the Pods of an older template.

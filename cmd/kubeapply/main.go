@@ -57,8 +57,8 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubeapply",
 		Short: "Say what an apply will do, and why, without a cluster",
-		Long: `kubeapply does what kubectl apply, Helm and kube-apiserver do to your objects, without a
-cluster, and says why each field changes. It connects to a cluster only when told to, and then only reads.`,
+		Long: `kubeapply does what kubectl apply, Helm, Flux, Argo CD and kube-apiserver do to your objects, and
+says why each field changes. It connects to a cluster only when told to, and then only reads.`,
 		Example: `  kubeapply plan -f app.yaml --from-cluster`,
 	}
 	root.AddCommand(planCommand(), rehearseCommand(), ownersCommand(), schemaCommand(), replayCommand(), serveCommand())
