@@ -139,8 +139,8 @@ func TestHelmsRecordsAreRead(t *testing.T) {
 	}
 }
 
+// It runs alone, since the kind vanishes for every user of the server.
 func TestFailuresAreOneLine(t *testing.T) {
-	t.Parallel()
 	admin := Admin(t)
 	crd, doodad := custom("Doodad")
 	admin.Apply(crd)
@@ -163,6 +163,7 @@ func TestFailuresAreOneLine(t *testing.T) {
 		}
 		server.ServeHTTP(w, r)
 	})), "stopped serving the kind")
+	Eventually(t, "discovery has dropped the kind", func() bool { return !strings.Contains(admin.Run("", "kubectl", "api-resources").Stdout, "doodads") })
 
 	if left, _ := filepath.Glob(filepath.Join(folder, "*")); len(left) > 0 {
 		t.Errorf("a plan that failed left %q", left)
