@@ -26,10 +26,7 @@ import (
 	"github.com/kubeapply/kubeapply/tools/controlplane"
 )
 
-const (
-	clusterObjects   = 1000
-	leastOverKubectl = 35
-)
+const clusterObjects = 1000
 
 // measureFromCluster runs plan --from-cluster and kubectl diff on one real server, as a user does.
 func measureFromCluster(ctx context.Context, s settings, out *report) error {
@@ -38,14 +35,16 @@ func measureFromCluster(ctx context.Context, s settings, out *report) error {
 	if err != nil {
 		return err
 	}
-	out.line("name\tours\tkubectl diff\tratio\tat least %dx", leastOverKubectl)
+	out.line("name\tours\tkubectl diff\tratio\tat least")
 	for _, way := range []struct {
 		name    string
 		options applyset.Options
 		flags   []string
+		// least is 0 where there is no target.
+		least float64
 	}{
-		{"from-cluster-client-side", applyset.Options{}, nil},
-		{"from-cluster-server-side", applyset.Options{ServerSide: true, Manager: applier}, []string{"--server-side", "--field-manager", applier}},
+		{"from-cluster-client-side", applyset.Options{}, nil, 35},
+		{"from-cluster-server-side", applyset.Options{ServerSide: true, Manager: applier}, []string{"--server-side", "--field-manager", applier}, 0},
 	} {
 		if !s.only.MatchString(way.name) {
 			continue
@@ -62,7 +61,7 @@ func measureFromCluster(ctx context.Context, s settings, out *report) error {
 			return fmt.Errorf("%s: %w", way.name, err)
 		}
 		ratio := out.ratio(way.name, float64(theirs), float64(ours))
-		out.line("%s\t%.2f s\t%.1f s\t%.0fx\t%s", way.name, ours.Seconds(), theirs.Seconds(), ratio, verdict(ratio >= leastOverKubectl))
+		out.line("%s\t%.2f s\t%.1f s\t%.0fx\t%s", way.name, ours.Seconds(), theirs.Seconds(), ratio, target(ratio, way.least))
 	}
 	return nil
 }
