@@ -65,13 +65,14 @@ func run(ctx context.Context, s settings, only, profile string) (err error) {
 		defer pprof.StopCPUProfile()
 	}
 	measure, rounds := measurePeers, 31
-	if s.growth {
+	switch {
+	case s.growth:
 		rounds, measure = 5, func(ctx context.Context, s settings, out *report) error {
 			return errors.Join(measureGrowth(ctx, s, out), measureRemedies(ctx, s, out))
 		}
-	} else if s.plan {
+	case s.plan:
 		measure = measureLargePlan
-	} else if s.cluster {
+	case s.cluster:
 		measure, rounds = measureFromCluster, 5
 	}
 	if s.rounds <= 0 {

@@ -46,7 +46,8 @@ func TestTheGuidesJob(t *testing.T) {
 	job := func() (summary string, passed bool) {
 		page := filepath.Join(t.TempDir(), "summary.md")
 		step := exec.CommandContext(t.Context(), "bash", "-e", "-c", workflow.Jobs["plan"].Steps[1].Run)
-		step.Dir, step.Env = checkout, append(reader.Command("kubeapply").Env, "KUBECONFIG=", "PLAN_KUBECONFIG="+kubeconfig, "GITHUB_STEP_SUMMARY="+page)
+		step.Dir, step.Env = checkout, reader.Command("kubeapply").Env
+		step.Env = append(step.Env, "KUBECONFIG=", "PLAN_KUBECONFIG="+kubeconfig, "GITHUB_STEP_SUMMARY="+page)
 		output, err := step.CombinedOutput()
 		written, _ := os.ReadFile(page)
 		return string(written) + string(output), err == nil

@@ -112,7 +112,7 @@ func (p *play) send(method, path, body string) note {
 		query.Set("fieldManager", "test")
 		request.URL.RawQuery = query.Encode()
 	}
-	response := must(p.HTTP.Do(request))
+	response := must(p.HTTP.Do(request)) //nolint:bodyclose // it is closed below, which the linter cannot see through must
 	defer response.Body.Close()
 	reply := object.AsMap(must(object.ParseJSON(must(io.ReadAll(response.Body)))))
 

@@ -13,8 +13,8 @@ import (
 
 func addData(key string) string { return fmt.Sprintf(`[{op: add, path: /data/%s, value: set}]`, key) }
 
-func onlyFor(group, version, resource, more string) string {
-	return fmt.Sprintf(`rules: [{operations: ["*"], apiGroups: [%q], apiVersions: [%s], resources: [%s]}], %s`, group, version, resource, more)
+func onlyForV1(group, resource, more string) string {
+	return fmt.Sprintf(`rules: [{operations: ["*"], apiGroups: [%q], apiVersions: [v1], resources: [%s]}], %s`, group, resource, more)
 }
 
 func replying(code int, body string) http.HandlerFunc {
@@ -52,8 +52,8 @@ var eitherStage = []hook{
 	{name: "if-ignored", settings: `matchConditions: [{name: c, expression: "object.data.wanted == 'yes'"}], ` + ignore},
 	{name: "in-system", settings: `namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}`},
 	{name: "cluster-wide", settings: `rules: [{operations: [CREATE], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], scope: Cluster}]`},
-	{name: "exact", settings: onlyFor("autoscaling", "v1", "horizontalpodautoscalers", "matchPolicy: Exact")},
-	{name: "at-v1", settings: onlyFor("autoscaling", "v1", "horizontalpodautoscalers", "")},
+	{name: "exact", settings: onlyForV1("autoscaling", "horizontalpodautoscalers", "matchPolicy: Exact")},
+	{name: "at-v1", settings: onlyForV1("autoscaling", "horizontalpodautoscalers", "")},
 	{name: "bodies", settings: `objectSelector: {}, rules: [{operations: ["*"], apiGroups: ["", apps], apiVersions: [v1], resources: [deployments/scale, pods/binding, pods/eviction]}]`},
 }
 
@@ -75,8 +75,8 @@ var mutatingOnly = []hook{
 	{name: "move", patch: `[{op: add, path: /metadata/namespace, value: kube-system}]`},
 	{name: "corrupt", patch: `[{op: add, path: /metadata/managedFields, value: [{manager: odd}]}]`},
 	{name: "sidecar", patch: `[{op: add, path: /spec/containers/-, value: {name: sidecar, image: s}}]`},
-	{name: "cpu", patch: `[{op: add, path: /spec/targetCPUUtilizationPercentage, value: 55}]`, settings: onlyFor("autoscaling", "v1", "horizontalpodautoscalers", "")},
-	{name: "size", patch: `[{op: add, path: /spec/size, value: 7}, {op: remove, path: /spec/colour}]`, settings: onlyFor("example.com", "v1", "widgets", "")},
+	{name: "cpu", patch: `[{op: add, path: /spec/targetCPUUtilizationPercentage, value: 55}]`, settings: onlyForV1("autoscaling", "horizontalpodautoscalers", "")},
+	{name: "size", patch: `[{op: add, path: /spec/size, value: 7}, {op: remove, path: /spec/colour}]`, settings: onlyForV1("example.com", "widgets", "")},
 }
 
 const widgets = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com},
