@@ -61,7 +61,7 @@ func (a *argoApplier) fetch(ctx context.Context, c applyset.Client) error {
 	if key.Namespace == "" && apierrors.IsNotFound(err) {
 		found, err = c.List(ctx, applicationKind(), metav1.NamespaceAll, metav1.ListOptions{FieldSelector: "metadata.name=" + key.Name})
 	}
-	if err != nil && key.Namespace == "" {
+	if err = askIfInstalled("Argo CD", err); err != nil && key.Namespace == "" {
 		return fmt.Errorf("looking for the Application %s: %w; if it is not in the namespace %s, name it as NAMESPACE/NAME", key.Name, err, argoNamespace)
 	} else if err != nil {
 		return fmt.Errorf("reading the Application %s: %w", key, err)

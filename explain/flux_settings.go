@@ -56,7 +56,7 @@ func (x *fluxApplier) fetch(ctx context.Context, c applyset.Client) error {
 		return nil
 	}
 	if _, err := c.Get(ctx, x.kustomization().GVK, x.kustomization().Key); err != nil {
-		return fmt.Errorf("reading %s: %w", inventoryID(x.kustomization()), err)
+		return fmt.Errorf("reading %s: %w", inventoryID(x.kustomization()), askIfInstalled("Flux", err))
 	}
 	_, _ = c.Get(ctx, fluxController().GVK, fluxController().Key) // without it, the flags are the default ones
 	return ctx.Err()

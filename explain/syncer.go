@@ -2,6 +2,8 @@ package explain
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/kubeapply/kubeapply/applyset"
 	"github.com/kubeapply/kubeapply/internal/object"
+	"github.com/kubeapply/kubeapply/openapi"
 )
 
 // syncer is an applier that a controller runs again and again. It has settings where a command has
@@ -104,4 +107,12 @@ func (w *write) destruction() verdict {
 // whole stands for an object with its owners. Its values would only bury the reason.
 func (f *field) whole() *field {
 	return &field{pathText: wholeObject, shares: f.owners(), sharesKnown: true}
+}
+
+// askIfInstalled adds a question to an error which says that the kind of a tool's settings is not served.
+func askIfInstalled(tool string, err error) error {
+	if unknown := (*openapi.UnknownKindError)(nil); errors.As(err, &unknown) {
+		return fmt.Errorf("is this the cluster in which %s runs? It has %w", tool, err)
+	}
+	return err
 }

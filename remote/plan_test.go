@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/kubeapply/kubeapply/applyset"
+	"github.com/kubeapply/kubeapply/applyset/argocd"
+	"github.com/kubeapply/kubeapply/applyset/flux"
 	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/openapi"
 	"github.com/kubeapply/kubeapply/remote"
@@ -205,6 +207,19 @@ func TestAnUnavailableAPIIsNotPassedOver(t *testing.T) {
 	}
 	if _, err := l.try(applyset.Options{}, widget(1)); err == nil || !strings.Contains(err.Error(), "example.com/v1 is unavailable") {
 		t.Errorf("a plan of one of its objects: %v", err)
+	}
+}
+
+func TestAClusterWithoutTheTool(t *testing.T) {
+	l := newLab(t)
+	for tool, options := range map[string]explain.Options{
+		"Flux":    {Flux: &explain.Flux{FromLive: true, Options: flux.Options{Namespace: "flux-system", Name: "apps"}}},
+		"Argo CD": {ArgoCD: &explain.ArgoCD{FromLive: true, Options: argocd.Options{Name: "shop"}}},
+	} {
+		_, err := remote.Plan(t.Context(), l.client, setOf(t, configMap("a", "b")), options)
+		if unknown := (*openapi.UnknownKindError)(nil); !errors.As(err, &unknown) || !strings.Contains(err.Error(), "in which "+tool+" runs") {
+			t.Errorf("%s: %v", tool, err)
+		}
 	}
 }
 
