@@ -167,6 +167,8 @@ func (f *ownersFlags) choose(catalog *openapi.Catalog, args []string) (err error
 		kind, name, named := strings.Cut(args[0], "/")
 		if f.scope.kind, err = catalog.Find(kind); named && err == nil {
 			f.scope.name = name
+		} else if err != nil && (kind == "all" || strings.Contains(kind, ",") && !strings.Contains(kind, "[")) {
+			return fmt.Errorf("owners takes one type, not %q; without a type it lists all kinds", kind)
 		} else if f.scope.kind, f.query.path, err = splitAddress(catalog, args[0]); err != nil {
 			return fmt.Errorf("%w; a path without a type starts with a dot", err)
 		}

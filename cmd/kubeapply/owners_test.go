@@ -85,6 +85,8 @@ func TestOwnersIgnoresNoFlag(t *testing.T) {
 		"--from-cluster --context= service":    "--context is empty",
 		"--from-cluster --kubeconfig= service": "--kubeconfig is empty",
 		"--from-cluster -A -n shop":            "-A cannot go with -n",
+		"--from-cluster deploy,svc":            `takes one type, not "deploy,svc"`,
+		"--from-cluster all":                   `takes one type, not "all"`,
 		saved + "--kube-version 1.33":          "--kube-version cannot go with a file from --save-live",
 		saved + "--crd testdata":               "--crd cannot go with a file from --save-live",
 	} {
