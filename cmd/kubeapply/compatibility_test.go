@@ -9,6 +9,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kubeapply/kubeapply/apiserver"
+	"github.com/kubeapply/kubeapply/applyset/argocd"
+	"github.com/kubeapply/kubeapply/applyset/flux"
 	"github.com/kubeapply/kubeapply/explain"
 	"github.com/kubeapply/kubeapply/fixtures"
 	"github.com/kubeapply/kubeapply/managedfields"
@@ -27,7 +30,10 @@ func TestWhatWasReleasedStays(t *testing.T) {
 			}
 		})
 	}
-	for _, value := range []any{explain.Report{}, explain.Change{}, fixtures.Transcript{}, managedfields.Field{}, openapi.Field{}, ownersOutput{}} {
+	for _, value := range []any{
+		explain.Report{}, explain.Change{}, fixtures.Transcript{}, managedfields.Field{}, openapi.Field{}, ownersOutput{},
+		apiserver.History{}, flux.IgnoreRule{}, argocd.IgnoreRule{},
+	} {
 		have = append(have, jsonKeys(reflect.TypeOf(value))...)
 	}
 	for name, pointer := range map[string]any{
