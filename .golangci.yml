@@ -15,6 +15,10 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
+  settings:
+    nolintlint:
+      # Whether staticcheck sees a deprecation varies with the linter's cache.
+      allow-unused: true
   exclusions:
     presets:
       - std-error-handling
