@@ -15,10 +15,6 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
-  settings:
-    nolintlint:
-      # Whether staticcheck sees a deprecation varies with the linter's cache.
-      allow-unused: true
   exclusions:
     presets:
       - std-error-handling
@@ -26,6 +22,9 @@ linters:
       # A failed assertion in a test is a failed test.
       - path: _test\.go
         linters: [forcetypeassert]
+      # staticcheck has reported one deprecation in one run and not in the next.
+      - linters: [nolintlint]
+        text: is unused for linter "staticcheck"
 formatters:
   enable:
     - gofmt
